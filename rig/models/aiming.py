@@ -1,7 +1,6 @@
-"""An explicit aim beside implicit adaptation (after Albert et al. 2022).
+"""A model with an explicit aiming strategy beside implicit adaptation (after Albert et al. 2022).
 
-A `Parameter` is given its name, default, least and greatest value, description, and the values at
-which a fit starts its search. `family` chooses the code in `rig.fit.families` that fits the model.
+The implicit state is handled by the base class, `Linear`. This module adds the explicit aim.
 """
 
 from collections.abc import Mapping
@@ -20,14 +19,23 @@ class ExplicitImplicit(Linear):
     """
 
     name = "explicit-implicit"
-    family = "aiming"
+    family = "aiming"  # chooses the code in rig.fit.families that fits it
+    # Each has a name, a default, a lowest and a highest value, and a description. A `noise` has no
+    # limits to give, and ends with the value from which a fit starts.
     parameters = (
-        Parameter("retention_implicit", 0.98, 0, 1, "The implicit state's retention.", (0.98,)),
-        Parameter("rate_implicit", 0.03, 0, 1, "The implicit state's rate.", (0.02, 0.1)),
-        Parameter("retention_explicit", 0.95, 0, 1, "The aim's retention.", (0.7, 0.95)),
-        Parameter("rate_explicit", 0.3, 0, 1, "The aim's rate.", (0.25,)),
         Parameter(
-            "competition", 0, 0, 1, "1 if both learn from the target error.", (0.5,),
+            "retention_implicit", 0.98, 0, 1, "The implicit state's retention.", starts=(0.98,)
+        ),
+        Parameter("rate_implicit", 0.03, 0, 1, "The implicit state's rate.", starts=(0.02, 0.1)),
+        Parameter("retention_explicit", 0.95, 0, 1, "The aim's retention.", starts=(0.7, 0.95)),
+        Parameter("rate_explicit", 0.3, 0, 1, "The aim's rate.", starts=(0.25,)),
+        Parameter(
+            "competition",
+            0,
+            0,
+            1,
+            "1 if both learn from the target error.",
+            starts=(0.5,),
             widest_interval=0.9,
         ),
         MOTOR_NOISE,
@@ -37,7 +45,7 @@ class ExplicitImplicit(Linear):
         WIDTH,
         overnight("overnight_implicit", 1, "The share of the implicit state that lasts a night."),
         overnight("overnight_explicit", 1, "The same for the aim."),
-    )  # fmt: skip
+    )
 
     @staticmethod
     def processes(values: Mapping[str, Any]) -> list[Process]:
@@ -48,10 +56,10 @@ class ExplicitImplicit(Linear):
         """Begin with no implicit state, and an aim near the target."""
         super().begin()
         self._aim = self.draw("aim_noise")
-        self._aimed_s: float | None = None
+        self._aimed_s: float | None = None  # when the aim was last used
 
     def _aim_at(self, cue: Cue) -> float:
-        """The aim's angle from the target, for a report or a reach."""
+        """The aim's angle from the target, less what was forgotten if a night has passed."""
         if self._aimed_s is not None and cue.t_s - self._aimed_s > NIGHT_S:
             self._aim *= self.values["overnight_explicit"]
         self._aimed_s = cue.t_s
@@ -74,6 +82,7 @@ class ExplicitImplicit(Linear):
         if seen.cue.no_aiming:  # the aim was not used, so this error says nothing of it
             error = None
         elif error is not None:
+            # Without competition, the implicit state's error is measured from the aim.
             seen = seen._replace(error_deg=error - (1 - values["competition"]) * self._aim)
         super().learn(seen)
         self._aim *= values["retention_explicit"]

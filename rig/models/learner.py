@@ -13,30 +13,36 @@ from typing import NamedTuple
 
 from rig.engine.scene import Item
 
-# How strongly the plain learner corrects a tracking error, under each kind of control.
+# How strongly `Learner.steer` corrects a tracking error, under each kind of control.
 _RATE_CONTROL_GAIN = 4  # metres of the hand for each metre of error
 _POSITION_CONTROL_GAIN = 3  # the same, in each second
 
 
 class Cue(NamedTuple):
-    """The screen at the go cue. Directions are degrees, counter-clockwise from the right."""
+    """What a learner is told before a reach: the screen at the go cue.
 
-    t_s: float  # runs on through the days of a dry run
+    Directions are degrees, counter-clockwise from the right.
+    """
+
+    t_s: float  # the time, on a clock that runs on from day to day in a dry run
     target_deg: float | None  # as first shown; None if it is hidden
-    color: str  # of the target; with none, of the start before the go cue and at it
+    # The target's colour. With no target, it is the start's colour before the go cue and at it.
+    color: str
     no_aiming: bool = False  # the instructions say to go straight for the target
 
 
 class Seen(NamedTuple):
-    """One reach, as the participant met it."""
+    """What a learner is told after a reach: what the participant did, and saw."""
 
     cue: Cue
     hand_deg: float  # the direction that `aim` gave
-    error_deg: float | None  # the last cursor seen, from the target first shown
-    task_error_deg: float | None  # the same, from the target last shown
+    # The angle from the target, as first shown, to where the cursor was last seen. It is None if
+    # the cursor or the target was not seen.
+    error_deg: float | None
+    task_error_deg: float | None  # the same from the target as last shown, as after a jump
     rewarded: bool | None  # None if the trial showed neither reward nor failure
     score: float | None
-    feedback: tuple[Item, ...]  # all that the feedback showed
+    feedback: tuple[Item, ...]  # everything that was on the screen during the feedback
 
 
 class Learner(ABC):
@@ -62,14 +68,20 @@ class Learner(ABC):
         return self._left_hand
 
     def report(self, about: str, cue: Cue, hand_deg: float | None) -> float:
-        """The direction to report: the aim 'before' a reach, the felt hand 'after' it."""
+        """The direction, in degrees, that the participant reports when asked.
+
+        If `about` is 'before', that is the aim of the coming reach. If it is 'after', it is where
+        the hand was felt to go, and `hand_deg` is where it really went.
+        """
         if about == "after" and hand_deg is not None:
             return hand_deg
         return 90.0 if cue.target_deg is None else cue.target_deg  # 90 is straight ahead
 
     def start_tracking(self, t_s: float, control: str) -> None:
         """Begin a tracking trial, under 'position' or 'rate' control."""
-        self._control, self._hand, self._last_s = control, 0.0, 0.0
+        self._control = control
+        self._hand = 0.0  # its x, in metres
+        self._last_s = 0.0  # when `steer` was last called
 
     def steer(self, t_s: float, error_m: float) -> float:
         """Return the hand's x at the time `t_s` into a tracking trial.

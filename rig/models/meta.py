@@ -1,11 +1,10 @@
 """Learning how to learn (Sugiyama, Schweighofer and Izawa 2023).
 
-The learner's *policy* is its retention and its rate. Each update of its state is noisy. When a
-reward follows, the policy moves so that an update like the last one becomes more likely.
+This is a state-space learner whose retention and rate, together called its *policy*, are learned
+from reward. Each update of its state has planning noise. When a reward follows, the policy moves so
+that an update like the last one, noise included, becomes more likely.
 
-The *task error* is the angle from the target, as it was last shown, to the cursor. A policy
-*sticks* if a retention or rate that has reached 0 or 1 stays there. A parameter's tuple holds the
-values at which a fit begins its search.
+`aim` and `learn` simulate the model. `expect` predicts real data from it, for a fit.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,26 +27,32 @@ _ON_TARGET_DEG = 1e-6  # only a clamp puts the cursor this near the target
 
 
 class Policy:
-    """The retention and the rate, which reward changes."""
+    """The retention and the rate, which reward changes.
+
+    With `sticks`, a retention or a rate that has reached 0 or 1 stays there for good.
+    """
 
     def __init__(self, values: Mapping[str, float], sticks: bool = True) -> None:
         self._sticks = sticks
-        self.values, self.retention, self.rate = values, values["retention"], values["rate"]
-        self._state = self._error = 0.0
+        self.values = values
+        self.retention, self.rate = values["retention"], values["rate"]
+        self._state = self._error = 0.0  # from which the last update began
 
     def update(self, state: float, error: float) -> float:
         """Return the next state, and remember what this update began from."""
         self._state, self._error = state, error
         return self.retention * state - self.rate * error
 
-    def reinforce(self, surprise: float, score: float | None, task_error: float | None) -> None:
+    def reinforce(self, scaled_noise: float, score: float | None, task_error: float | None) -> None:
         """Move the retention and the rate by the reward that followed the last update.
 
-        `surprise` is that update's noise over its variance.
+        `scaled_noise` is the planning noise of that update, divided by its variance. The reward is
+        the weighted score, less the weighted `task_error`: the angle from the target, as it was
+        last shown, to the cursor.
         """
         values = self.values
         reward = values["score_weight"] * (score or 0.0)
-        push = surprise * (reward - values["task_error_weight"] * abs(task_error or 0.0))
+        push = scaled_noise * (reward - values["task_error_weight"] * abs(task_error or 0.0))
         if push:
             self.retention = self._moved(
                 self.retention, values["meta_retention"] * push * self._state
@@ -55,7 +60,7 @@ class Policy:
             self.rate = self._moved(self.rate, -values["meta_rate"] * push * self._error)
 
     def _moved(self, value: float, change: float) -> float:
-        """Change a share. If the policy sticks, it stays at 0 or 1 once it is there."""
+        """The retention or the rate after a change, kept within 0 and 1."""
         stuck = self._sticks and not 0 < value < 1
         return value if stuck else min(max(value + change, 0.0), 1.0)
 
@@ -64,18 +69,20 @@ class MetaLearning(Filtered):
     """A state-space learner whose retention and rate are themselves learned from reward."""
 
     name = "meta-learning"
-    needs = ("hand_angle_deg", "rotation_deg", "score")
-    states = ("state_deg", "retention", "rate")
+    needs = ("hand_angle_deg", "rotation_deg", "score")  # the columns of data that a fit must have
+    states = ("state_deg", "retention", "rate")  # the columns that a fit adds to states.csv
+    # Each has a name, a default, a lowest and a highest value, and a description. A `noise` has no
+    # limits to give, and ends with the value from which a fit starts.
     parameters = (
-        Parameter("retention", 0.97, 0, 1, "The retention at first.", (0.85, 0.96)),
-        Parameter("rate", 0.4, 0, 1, "The rate at first.", (0.1, 0.35)),
+        Parameter("retention", 0.97, 0, 1, "The retention at first.", starts=(0.85, 0.96)),
+        Parameter("rate", 0.4, 0, 1, "The rate at first.", starts=(0.1, 0.35)),
         Parameter(
             "meta_retention",
             4.9e-5,
             -0.01,
             0.01,
             "How fast reward moves retention.",
-            (0,),
+            starts=(0,),
             widest_interval=3e-4,
         ),
         Parameter(
@@ -84,7 +91,7 @@ class MetaLearning(Filtered):
             -0.02,
             0.02,
             "How fast reward moves the rate.",
-            (0,),
+            starts=(0,),
             widest_interval=8e-4,
         ),
         noise("planning_noise", 0.75, "The SD of the noise in each update.", 0.35),
@@ -97,7 +104,9 @@ class MetaLearning(Filtered):
 
     def begin(self) -> None:
         """Begin with no state, and with the first retention and rate."""
-        self.policy, self._state, self._surprise = Policy(self.values), 0.0, 0.0
+        self.policy = Policy(self.values)
+        self._state = 0.0
+        self._scaled_noise = 0.0  # the last update's planning noise, over its variance
 
     def aim(self, cue: Cue) -> float:
         """Aim at the state, plus motor noise."""
@@ -107,46 +116,54 @@ class MetaLearning(Filtered):
 
     def learn(self, seen: Seen) -> None:
         """Credit the score to the last update, and then update the state."""
-        self.policy.reinforce(self._surprise, seen.score, seen.task_error_deg)
+        self.policy.reinforce(self._scaled_noise, seen.score, seen.task_error_deg)
         # It learns from the prediction error, which leaves its own motor noise out.
         motor_noise = angles.wrap(seen.hand_deg - target_of(seen.cue) - self._state)
         error = seen.error_deg or 0.0
-        drift = self.draw("planning_noise")
+        planning_noise = self.draw("planning_noise")
         prediction_error = error - motor_noise if abs(error) > _ON_TARGET_DEG else 0.0
-        self._state = drift + self.policy.update(self._state, prediction_error)
-        self._surprise = drift / self.values["planning_noise"] ** 2 if drift else 0.0
+        self._state = planning_noise + self.policy.update(self._state, prediction_error)
+        self._scaled_noise = (
+            planning_noise / self.values["planning_noise"] ** 2 if planning_noise else 0.0
+        )
 
     @staticmethod
     def expect(
         values: Mapping[str, float], trials: Sequence[Observation]
     ) -> Iterator[tuple[float, ...]]:
-        """Predict each trial by a Kalman filter, with the expected noise of each update."""
-        # The data do not show whether a bound was reached, and sticking would make the
+        """Predict each trial's hand angle from the trials before it.
+
+        Yields the hand's mean and variance, and then the three `states`. The data do not show the
+        learner's state, so a Kalman filter keeps an estimate of it, with that estimate's variance.
+        Nor do they show the planning noise, so the policy is reinforced by its expected value.
+        """
+        # The data do not show whether the policy reached 0 or 1, and sticking there would make the
         # likelihood jump.
         policy = Policy(values, sticks=False)
         state, variance = values.get("start_state", 0.0), 0.0
-        motor_variance, planning_variance = (
-            values["noise"] ** 2 + LEAST_VARIANCE,
-            values["planning_noise"] ** 2,
-        )
+        motor_variance = values["noise"] ** 2 + LEAST_VARIANCE
+        planning_variance = values["planning_noise"] ** 2
         for hand, seen, offset, clamp, _rewarded, score, task_error, new_day in trials:
             if new_day:
                 state, variance = state * values["overnight"], variance * values["overnight"] ** 2
             hand_variance = variance + motor_variance
             yield state, hand_variance, state, policy.retention, policy.rate
+
+            # Correct the estimate by where the hand really went.
             if hand is not None:
-                surprise = (hand - state) / hand_variance
-                policy.reinforce(surprise, score, task_error)
-                state, variance = (
-                    state + variance * surprise,
-                    variance * motor_variance / hand_variance,
-                )
-            keep, error = policy.retention, 0.0
+                scaled_noise = (hand - state) / hand_variance
+                policy.reinforce(scaled_noise, score, task_error)
+                state = state + variance * scaled_noise
+                variance = variance * motor_variance / hand_variance
+
+            # Let the state learn from the prediction error, as the learner's does. `slope` is how
+            # much the next state changes with this one, and so how much uncertainty carries over.
+            slope, error = policy.retention, 0.0
             if seen and clamp is None:
-                keep, error = keep - policy.rate, state + offset
+                slope = slope - policy.rate
+                error = state + offset
             elif seen and clamp and hand is not None:
-                keep, error = keep - policy.rate, state + clamp - hand
-            state, variance = (
-                policy.update(state, error),
-                keep * keep * variance + planning_variance,
-            )
+                slope = slope - policy.rate
+                error = state + clamp - hand
+            state = policy.update(state, error)
+            variance = slope * slope * variance + planning_variance

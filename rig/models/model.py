@@ -1,8 +1,9 @@
 """The base classes of the models of learning, and how a model declares its parameters.
 
-A *cue* is what a learner is told before a reach: the time, the target's direction and a colour. A
-cohort's *spread* is the SD by which its simulated people differ. To *filter* is to estimate a
-model's hidden states from the trials so far, as a Kalman filter does.
+Every model is a `LearningModel`: a learner with a name and a tuple of `Parameter`s, so that a user
+can choose it, set its values and fit it. State-space models build on it through
+`rig.models.linear`. Most others derive from `Filtered`, and say for themselves how they predict
+real data, which they are handed as `Observation`s.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from rig.models.learner import Cue, Learner
 
 AHEAD = 90.0  # deg: the direction straight away from the body
 LEAST_VARIANCE = 1e-10  # deg²: a noiseless simulation must still have a likelihood
-NIGHT_S = 6 * 3600.0  # a learner takes a longer gap between trials for a night
+NIGHT_S = 6 * 3600.0  # a gap between trials that is longer than this counts as a night
 
 
 class Parameter(NamedTuple):
@@ -27,16 +28,20 @@ class Parameter(NamedTuple):
     low: float
     high: float
     doc: str  # a sentence that describes it to the user
-    starts: tuple[float, ...] = ()  # where a fit begins its search; with none, it is held
-    scale: Literal["linear", "log", "sd"] = "linear"  # an SD is searched as a variance
-    below: str = ""  # a fit keeps it at or under this other parameter
+    # The values from which a fit begins its search. With none, it is held at its default.
+    starts: tuple[float, ...] = ()
+    # What a fit searches over: the value itself, its logarithm, or for an SD its square.
+    scale: Literal["linear", "log", "sd"] = "linear"
+    below: str = ""  # a fit keeps it at or under the parameter of this name
     unit: str = ""
-    # An interval this wide identifies nothing. By default it is half the range.
+    # If its confidence interval is this wide, the data say nothing of it. 0 means half its range.
     widest_interval: float = 0.0
     # It is fitted only where the data have several of these. Elsewhere it has no effect.
     needs_several: Literal["", "targets", "cues", "days"] = ""
-    several_peaks: bool = False  # the likelihood may have several along it: climb from every start
-    # The share of a cohort's spread by which people differ in it. None: all, if it is fitted.
+    # Whether the likelihood may have several peaks along it, so that a fit must follow every start.
+    several_peaks: bool = False
+    # The people of a simulated cohort differ by an SD, the cohort's spread. This scales that SD
+    # for this parameter. None means 1 if the parameter is fitted, and otherwise no difference.
     spread_share: float | None = None
 
     @property
@@ -51,18 +56,20 @@ class Parameter(NamedTuple):
 
 
 def noise(name: str, default: float, doc: str, *starts: float) -> Parameter:
-    """Declare the standard deviation of a noise, in degrees."""
-    return Parameter(name, default, 0.0, 360.0, doc, starts, "sd", unit="deg")
+    """Declare the SD of a noise, in degrees. It is fitted if it is given any `starts`."""
+    return Parameter(name, default, 0.0, 360.0, doc, starts=starts, scale="sd", unit="deg")
 
 
 def overnight(name: str, default: float, doc: str) -> Parameter:
     """Declare the share of a state that survives a night."""
-    return Parameter(name, default, 0, 1, doc, (0.6,), needs_several="days")
+    return Parameter(name, default, 0, 1, doc, starts=(0.6,), needs_several="days")
 
 
 def first_state(name: str) -> Parameter:
     """Declare the value of a state before the first trial that is fitted."""
-    return Parameter(name, 0, -180, 180, "The first state.", (0,), unit="deg", widest_interval=60)
+    return Parameter(
+        name, 0, -180, 180, "The first state.", starts=(0,), unit="deg", widest_interval=60
+    )
 
 
 def target_of(cue: Cue) -> float:
@@ -128,29 +135,37 @@ class LearningModel(Learner):
 
 
 class Observation(NamedTuple):
-    """One reach as the data hold it. What is not known, or does not apply, is None."""
+    """One reach of the data that are fitted. What is not known, or does not apply, is None."""
 
     hand: float | None  # in degrees from the target
     seen: bool  # whether a cursor was seen
-    offset: float  # from the hand to the cursor, unless it is clamped
-    clamp: float | None
-    rewarded: float | None
+    offset: float  # the angle from the hand to the cursor, such as a rotation, unless it is clamped
+    clamp: float | None  # a clamped cursor's angle from the target
+    rewarded: float | None  # 1 after a reward, and 0 after a failure
     score: float | None
-    task_error: float | None
+    task_error: float | None  # the angle from the target, as it was last shown, to the cursor
     new_day: bool  # whether a night lies between the last reach and this one
 
 
 class Filtered(LearningModel):
-    """A model whose likelihood comes from filtering its hidden states, trial by trial."""
+    """A model that is fitted by its own prediction of each trial, which `expect` gives.
+
+    Data do not show a model's states, so `expect` estimates them from the trials so far. That is
+    called filtering, as in a Kalman filter.
+    """
 
     family = "filtered"
     states: ClassVar[tuple[str, ...]]  # the columns that `expect` adds to states.csv
-    # Fitted as well when the trials take up earlier learning. `expect` finds them in `values`.
+    # The states before the first trial. They are fitted too, if the data begin after some learning
+    # has taken place. `expect` then finds them in `values`.
     first_states: ClassVar[tuple[Parameter, ...]] = ()
 
     @staticmethod
     def expect(
         values: Mapping[str, float], trials: Sequence[Observation]
     ) -> Iterator[tuple[float, ...]]:
-        """Predict each trial from those before it: the hand's mean, its variance, and `states`."""
+        """Predict each trial from those before it, given the parameters' `values`.
+
+        Yield a tuple for each trial: the hand's mean, its variance, and then each of `states`.
+        """
         raise NotImplementedError

@@ -1,8 +1,8 @@
 """Load a model from a lab's own Python file.
 
-A spec is the text that names a model and any of its values, such as `mine.py:Mine:rate=0.2`. A
-model's `needs` are the columns that a fit must have, and its `family` names the code that fits it.
-In the 'taught' families, a `teacher` gives the signal from which the state learns.
+A user names such a model by a *spec*, a text such as `mine.py:Mine:rate=0.2`: the file, the class,
+and any values of its parameters. `rig.models.registry` reads the spec, and calls `load_model` to
+run the file and check its class. See docs/own-model.md.
 """
 
 import re
@@ -21,7 +21,8 @@ OWN_SPEC = re.compile(r"\s*(?P<file>.+?\.py)(?::\s*(?P<name>\w*)\s*(?::(?P<given
 class AllowedSpec(str):
     """A spec whose Python file the user has allowed to run.
 
-    The permission is a type, so that it travels with the text to a worker process.
+    It is an ordinary string in all but its type. The permission is marked by the type so that it
+    travels with the text, even to another process that does part of a fit or a simulation.
     """
 
 
@@ -36,10 +37,11 @@ def load_model(path: Path, class_name: str) -> type[LearningModel]:
     check_model(model, place)
     model.file = path
     # Other processes cannot import the file's module by name, so they are sent the class itself.
+    # cloudpickle is the library that turns objects into bytes for sending.
     import cloudpickle
 
     cloudpickle.register_pickle_by_value(sys.modules[model.__module__])
-    checked: type[LearningModel] = model
+    checked: type[LearningModel] = model  # for the type checker
     return checked
 
 
@@ -49,19 +51,20 @@ def check_model(model: type, place: Place) -> None:
     if not issubclass(model, LearningModel):
         hint = "Derive it from Taught, Linear or Filtered, which rig.models.base has."
         raise InputError(f"'{name}' is not a model.", hint, place)
+    # The class attributes that `LearningModel`, `Filtered` and `Taught` leave to a subclass.
     wanted = ["name", "parameters", "needs", "family"]
     if issubclass(model, Filtered):
         wanted.append("states")
     if getattr(model, "family", "").startswith("taught"):
         wanted.append("teacher")
     lacking = [member for member in wanted if not hasattr(model, member)]
-    lacking += sorted(model.__abstractmethods__)
+    lacking += sorted(model.__abstractmethods__)  # required methods that it has not written
     if lacking:
         raise InputError(f"'{name}' has no {lacking[0]}.", "Add it to the class.", place)
     if not re.fullmatch(r"[a-z][a-z0-9-]*", model.name):
         hint = "Write it in small letters, digits and hyphens."
         raise InputError(f"'{model.name}' cannot be a model's name.", hint, place)
-    try:
+    try:  # use the default values once, to see whether a parameter is missing
         values = model.complete({})
         if issubclass(model, Linear):
             for process in model.processes(values):

@@ -1,7 +1,9 @@
-"""The default simulated participant's learner. Its way of moving is in rig.simulation.manner.
+"""The learner `person`, which moves the simulated participant unless another one is named.
 
-A *bow* is a path's curve to one side. A parameter's `spread_share` scales how much the people of a
-simulated cohort differ in it. `clamp_limit` is the most that a clamp can move the hand.
+It is the `state-space` model with some human traits added: biases that depend on the direction, an
+explicit aim that it can report, and a response to a clamp that hardly depends on the clamp's size.
+It also holds the parameters of how a person moves, such as the reaction time and the bow (the curve
+of a path to one side). Those are used by `rig.simulation.manner`.
 """
 
 from math import copysign, cos, radians
@@ -31,6 +33,8 @@ class Person(StateSpace):
     """
 
     name = "person"
+    # Each has a name, a default, a lowest and a highest value, and a description. `spread_share`
+    # scales how much the people of a simulated cohort differ in it.
     parameters = (
         RETENTION._replace(default=0.985),
         StateSpace.parameter("rate"),
@@ -68,10 +72,12 @@ class Person(StateSpace):
     def begin(self) -> None:
         """Begin with no state, and draw this person's own biases."""
         super().begin()
-        # The body's draws. Both hands begin with the same, and so keep time with each other.
+        # Random numbers for the timing of movements, and for stray reaches. The two hands begin
+        # with copies of this one generator, and so keep time with each other.
         self.body_random = Random(self.random.random())
-        self._biases, self._bows = _Pattern(self.random), _Pattern(self.random)
-        self._implicit: dict[int, float] = {}  # by the direction of each target met so far
+        self._biases, self._bows = _DirectionPattern(self.random), _DirectionPattern(self.random)
+        # For the direction of each target met so far, the implicit part of the state, in degrees.
+        self._implicit: dict[int, float] = {}
         self.is_under_clamp = False
 
     def usual_bow(self, direction: float) -> float:
@@ -86,12 +92,16 @@ class Person(StateSpace):
         """Report the hand after a reach. Before it, report what is learnt but not yet implicit."""
         if about == "after":
             return super().report(about, cue, hand_deg)
-        self._step(self.seconds_since_last(cue))
+        self._forget_and_learn(self.seconds_since_last(cue))
         aim = self._state_at(cue) - self._implicit.get(_direction(cue), 0.0)
         return target_of(cue) + (0.0 if self.is_under_clamp else aim) + self.draw("report_noise")
 
     def learn(self, seen: Seen) -> None:
-        """Learn from the error. Under a clamp, head for `clamp_limit` whatever its size."""
+        """Learn from the error, and let a little more of the state become implicit.
+
+        Under a clamp, all of the state is implicit. It then heads for `clamp_limit`, the most
+        that a clamp can move the hand, whatever the size of the clamp above `FULL_CLAMP_DEG`.
+        """
         super().learn(seen)
         if seen.error_deg is not None:
             self.is_under_clamp = self._is_clamped(seen)
@@ -103,23 +113,26 @@ class Person(StateSpace):
         largest = self.largest_clamped_error(self.values)
         if self.is_under_clamp and seen.error_deg is not None and largest is not None:
             size = min(abs(seen.error_deg) / FULL_CLAMP_DEG, 1.0) * largest
-            self._error = copysign(size, seen.error_deg) / self._mean_share(seen.cue)
+            self._error = copysign(size, seen.error_deg) / self._mean_generalisation(seen.cue)
 
-    def _mean_share(self, cue: Cue) -> float:
+    def _mean_generalisation(self, cue: Cue) -> float:
         """How much an error at this target teaches the average target.
 
         Every target forgets on every trial, so without this the limit would fall as targets are
         added.
         """
         shares = [
-            self._share(self._processes[0], None, other, cue.color, _direction(cue))
+            self._generalisation(self._processes[0], None, other, cue.color, _direction(cue))
             for other in self._implicit
         ]
         return sum(shares) / len(shares) if self.values["width"] < 360 else 1.0
 
 
-class _Pattern:
-    """A random, smooth function of direction, whose SD is 1."""
+class _DirectionPattern:
+    """A random, smooth function of direction, whose SD is 1.
+
+    It is the sum of two cosines, with one and two cycles around the circle.
+    """
 
     def __init__(self, random: Random) -> None:
         self._waves = [(cycles, random.gauss(0, 1), random.uniform(0, 360)) for cycles in (1, 2)]

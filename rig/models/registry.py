@@ -40,11 +40,17 @@ MODELS = {model.name: model for model in _BUILT_IN}
 
 
 def allowed(spec: str, allow_code: bool) -> str:
-    """Mark a spec that names a Python file as one that may run, if the user has allowed code."""
-    if not allow_code or not (match := OWN_SPEC.fullmatch(spec)):
+    """Mark a spec that names a Python file as one that may run, if the user has allowed code.
+
+    Such a spec is `mine.py:Mine:rate=0.2`, for example. Any other is returned as it is.
+    """
+    match = OWN_SPEC.fullmatch(spec) if allow_code else None
+    if not match:
         return spec
     # A worker process, or a later resume, may have another current folder.
-    return AllowedSpec(f"{Path(match['file']).absolute()}{spec[match.end('file') :]}")
+    file = Path(match["file"]).absolute()
+    class_and_values = spec[match.end("file") :]
+    return AllowedSpec(f"{file}{class_and_values}")
 
 
 def register(model: type[LearningModel]) -> str:
@@ -59,7 +65,7 @@ def register(model: type[LearningModel]) -> str:
 
 
 def split_spec(spec: str) -> tuple[type[LearningModel], str]:
-    """Find the model that a spec names. Returns it, and the text of the values."""
+    """Find the model that a spec names. Returns it, and its values' text: 'rate=0.2,noise=1'."""
     if match := OWN_SPEC.fullmatch(spec):
         if not isinstance(spec, AllowedSpec):
             problem = f"This model runs the Python file '{match['file']}', which can do anything."
@@ -67,11 +73,11 @@ def split_spec(spec: str) -> tuple[type[LearningModel], str]:
             raise InputError(problem, remedy)
         name = register(load_model(Path(match["file"]), match["name"] or ""))
         return MODELS[name], (match["given"] or "").strip()
-    name, _, given = (part.strip() for part in spec.partition(":"))
+    name, _, values_text = (part.strip() for part in spec.partition(":"))
     model = MODELS.get(name.casefold().replace("_", "-"))
     if model is None:
         raise InputError(f"There is no learner '{name}'.", suggest(name, MODELS))
-    return model, given
+    return model, values_text
 
 
 def read_spec(spec: str) -> tuple[type[LearningModel], dict[str, float]]:
@@ -79,9 +85,9 @@ def read_spec(spec: str) -> tuple[type[LearningModel], dict[str, float]]:
 
     In place of the name may stand FILE.py:Class, if the spec has been `allowed`.
     """
-    model, given = split_spec(spec)
+    model, values_text = split_spec(spec)
     values: dict[str, float] = {}
-    for item in filter(str.strip, given.split(",")):
+    for item in filter(str.strip, values_text.split(",")):
         key, equals, text = (part.strip() for part in item.partition("="))
         if not equals:
             hint = f"Write {model.name}:KEY=VALUE,KEY=VALUE, with decimal points."
@@ -90,7 +96,7 @@ def read_spec(spec: str) -> tuple[type[LearningModel], dict[str, float]]:
         if key in values:
             raise InputError(f"'{spec}' sets {key} twice.", "Keep one of them.")
         values[key] = inf if text.casefold() == "off" else units.number(text)
-    model.complete(values)
+    model.complete(values)  # refuses a value that is out of its range
     return model, values
 
 
@@ -102,7 +108,8 @@ def write_spec(model: type[LearningModel], values: Mapping[str, float]) -> str:
         if not (parameter.is_optional and value == parameter.default):
             items.append(f"{name}={value:.6g}")
     name = f"{model.file}:{model.__name__}" if model.file else model.name
-    return allowed(f"{name}:{','.join(items)}" if items else name, model.file is not None)
+    spec = f"{name}:{','.join(items)}" if items else name
+    return allowed(spec, allow_code=model.file is not None)
 
 
 def make_learner(spec: str, seed: int) -> LearningModel:

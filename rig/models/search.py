@@ -12,8 +12,10 @@ import numpy as np
 from rig.models.learner import Cue, Seen
 from rig.models.model import AHEAD, LearningModel, Parameter, noise
 
-# From the middle outwards, so that of two equal peaks the one with more room around it is taken.
+# The directions in which the target may lie, from 0 to 180 degrees. They are ordered from the
+# middle outwards, so that of two equal peaks of belief the one with more room around it is taken.
 DIRECTIONS = AHEAD + np.array(sorted(range(-90, 91), key=abs), float)
+# A `Parameter` has a name, a default, a lowest and a highest value, and a description.
 _COMMON_PARAMETERS = (
     noise("noise", 20.0, "The SD of its moves about the prediction.", 20.0),
     Parameter("trials", 14, 1, 1e6, "It starts afresh after this many, or on a new colour."),
@@ -22,7 +24,11 @@ _FIRST_MOVES_DEG = (20, 160)  # the range from which a search's first move is dr
 
 
 class Belief:
-    """Where the target is thought to be. A fit passes a column of values for the parameter."""
+    """The base class of beliefs about where the target is. `guess` is the best guess, in degrees.
+
+    `values` are the model's parameters, and `first` is the direction of the search's first move.
+    A fit tries many values of a parameter at once, by passing a NumPy column in place of a number.
+    """
 
     def __init__(self, values: Mapping[str, Any], first: float) -> None:
         self.values, self.guess = values, first
@@ -36,14 +42,14 @@ class Belief:
         raise NotImplementedError
 
     def regressors(self, direction: float, rewarded: float, width: float) -> dict[str, float]:
-        """The values that a scanner's signal is regressed on, for one trial.
+        """One trial's values of the model-based regressors, for an fMRI analysis.
 
         It is called before that trial's `update`. `width` is the width of the reward zone.
         """
         return {}
 
 
-class Posterior(Belief):
+class PosteriorBelief(Belief):
     """A probability for each direction, of which the peak is the guess."""
 
     def begin(self, first: float) -> None:
@@ -59,6 +65,7 @@ class Posterior(Belief):
         return density / density.sum(-1, keepdims=True)
 
     def _density_after(self, direction: float, rewarded: float) -> Any:
+        """Bayes' rule: a reward makes nearby directions likelier, and a failure less likely."""
         near = self._gaussian_about(direction)
         return self._normalised(self.density * (near if rewarded else 1 - near))
 
@@ -77,12 +84,13 @@ class Posterior(Belief):
         }
 
 
-class Gradient(Belief):
+class GradientBelief(Belief):
     """A guess that steps towards the moves that earn more than expected."""
 
     def begin(self, first: float) -> None:
         """Expect the baseline reward."""
-        self._expected, self._count = self.values["baseline"], 1
+        self._expected = self.values["baseline"]  # the mean of the baseline and the rewards so far
+        self._count = 1  # how many values are in that mean
 
     def update(self, direction: float, rewarded: float) -> None:
         """Step by the surprise in the reward, and update the mean reward."""
@@ -93,15 +101,15 @@ class Gradient(Belief):
         self._expected += surprise / self._count
 
 
-class Average(Belief):
+class AverageBelief(Belief):
     """A guess that is the mean of the last two moves, weighted by their rewards."""
 
     def begin(self, first: float) -> None:
         """Begin with one move that has no weight."""
-        self._last: tuple[float, Any] = (first, 0.0)
+        self._last: tuple[float, Any] = (first, 0.0)  # the last move's direction and weight
 
     def update(self, direction: float, rewarded: float) -> None:
-        """Average this move with the last."""
+        """AverageBelief this move with the last."""
         before, weight_before = self._last
         weight = 1.0 if rewarded else self.values["failure_weight"]
         self.guess = (weight_before * before + weight * direction) / (weight_before + weight)
@@ -115,14 +123,16 @@ class Search(LearningModel):
     straight ahead, and not angles from the target.
     """
 
-    family = "search"
+    family = "search"  # chooses the code in rig.fit.families that fits it
+    # The columns of data that a fit must have.
     needs = ("hand_angle_deg", "target_deg", "rewarded", "block_trial")
     belief: ClassVar[type[Belief]]
 
     def begin(self) -> None:
         """Begin with no belief."""
         self._belief: Belief | None = None
-        self._color, self._trials = "", 0
+        self._color = ""  # the colour that cues the present search
+        self._trials = 0  # how many it has had
 
     def aim(self, cue: Cue) -> float:
         """Move at random on a search's first trial, and later about the guess."""
@@ -131,7 +141,8 @@ class Search(LearningModel):
         self._trials += 1
         if self._belief is None:
             return self.random.uniform(*_FIRST_MOVES_DEG)
-        # Laplace noise: the thesis fits by the least absolute error.
+        # The thesis fits by the least absolute error, which assumes Laplace noise. That is the
+        # difference of two exponential draws, and is scaled here to an SD of 1.
         unit_noise = (self.random.expovariate(1) - self.random.expovariate(1)) / 2**0.5
         return float(np.asarray(self._belief.guess).item() + self.values["noise"] * unit_noise)
 
@@ -145,10 +156,18 @@ class Search(LearningModel):
 class BayesianSearch(Search):
     """A search by the peak of a Bayesian belief."""
 
-    name, belief = "bayesian-search", Posterior
+    name = "bayesian-search"
+    belief = PosteriorBelief
     parameters = (
         Parameter(
-            "width", 20, 2, 120, "How far one outcome reaches: an SD.", (20,), "log", unit="deg"
+            "width",
+            20,
+            2,
+            120,
+            "How far one outcome reaches: an SD.",
+            starts=(20,),
+            scale="log",
+            unit="deg",
         ),
         *_COMMON_PARAMETERS,
     )
@@ -157,9 +176,12 @@ class BayesianSearch(Search):
 class PolicyGradient(Search):
     """A search by steps along the gradient of the reward."""
 
-    name, belief = "policy-gradient", Gradient
+    name = "policy-gradient"
+    belief = GradientBelief
     parameters = (
-        Parameter("rate", 0.8, 0, 4, "The step towards a move that beat the baseline.", (0.8,)),
+        Parameter(
+            "rate", 0.8, 0, 4, "The step towards a move that beat the baseline.", starts=(0.8,)
+        ),
         Parameter("baseline", 0.5, 0, 1, "The reward expected on a search's first trial."),
         *_COMMON_PARAMETERS,
     )
@@ -168,8 +190,11 @@ class PolicyGradient(Search):
 class RewardWeighted(Search):
     """A search by the reward-weighted mean of the last two moves."""
 
-    name, belief = "reward-weighted", Average
+    name = "reward-weighted"
+    belief = AverageBelief
     parameters = (
-        Parameter("failure_weight", 0.2, 1e-3, 1, "A failure's weight; a reward's is 1.", (0.2,)),
+        Parameter(
+            "failure_weight", 0.2, 1e-3, 1, "A failure's weight; a reward's is 1.", starts=(0.2,)
+        ),
         *_COMMON_PARAMETERS,
     )

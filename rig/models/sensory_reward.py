@@ -1,9 +1,12 @@
 """A Kalman filter for what is seen, with an actor-critic for reward (Izawa and Shadmehr 2011).
 
 The model has two states. One is its estimate of the *rotation*, which it learns from the cursor.
-The other is its *preference*, a shift of its aim that it learns from reward. The critic learns the
-*value*, which is the reward that it expects, and the actor keeps the share of a random search that
-did better than that.
+The other is its *preference*, a shift of its aim that it learns from reward. For that it adds a
+random angle, the *search*, to each reach. The critic learns the *value*, which is the reward that
+it expects. The actor adds a share of the search to the preference if the reward was greater than
+that, and subtracts a share if it was less.
+
+`aim` and `learn` simulate the model. `expect` predicts real data from it, for a fit.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,14 +27,24 @@ from rig.models.model import (
 
 
 class Gains:
-    """How far a trial moves each state. This follows from the feedback alone."""
+    """The learning rates of the two states, which change from trial to trial.
+
+    They depend only on whether a cursor was seen and a reward given, and not on where the hand
+    went. So the simulation and the fit can both use this class.
+    """
 
     def __init__(self, values: Mapping[str, float]) -> None:
-        self.values, self.uncertainty, self.value = values, 1.0, 0.0
+        self.values = values
+        self.uncertainty = 1.0  # the variance that the learner ascribes to its estimated rotation
+        self.value = 0.0  # the reward that it expects
         self._cursor_variance = values["noise"] ** 2 + values["visual_noise"] ** 2
 
     def after(self, seen: bool, rewarded: float | None) -> tuple[float, float]:
-        """Take in a trial. Return the Kalman gain, and the share of the search that is kept."""
+        """Take in whether a trial showed a cursor, and its reward. Return the two rates.
+
+        The first is the Kalman gain: the share of the prediction error that is added to the
+        estimated rotation. The second is the share of the search that is added to the preference.
+        """
         values = self.values
         gain = self.uncertainty / (self.uncertainty + self._cursor_variance) if seen else 0.0
         self.uncertainty = (
@@ -46,8 +59,11 @@ class SensoryReward(Filtered):
     """A learner that estimates the rotation from the cursor, and shifts its aim by reward."""
 
     name = "sensory-reward"
+    # The columns of data that a fit must have, and those that it adds to states.csv.
     needs = ("hand_angle_deg", "rotation_deg", "rewarded")
     states = ("sensory_deg", "reward_deg", "value")
+    # Each has a name, a default, a lowest and a highest value, and a description. A `noise` has no
+    # limits to give, and ends with the value from which a fit starts, if it is fitted.
     parameters = (
         Parameter(
             "visual_noise",
@@ -55,12 +71,12 @@ class SensoryReward(Filtered):
             0.1,
             1e4,
             "The SD that it ascribes to a seen cursor.",
-            (4, 50),
-            "log",
+            starts=(4, 50),
+            scale="log",
             unit="deg",
         ),
-        Parameter("rate_value", 0.13, 0, 1, "The critic's rate.", (0.15,)),
-        Parameter("rate_reward", 0.14, 0, 1, "The actor's rate.", (0.04, 0.2)),
+        Parameter("rate_value", 0.13, 0, 1, "The critic's rate.", starts=(0.15,)),
+        Parameter("rate_reward", 0.14, 0, 1, "The actor's rate.", starts=(0.04, 0.2)),
         noise("exploration", 2.3, "The SD of the search.", 1.0),
         noise("noise", 1.0, "The SD of motor noise."),
         noise("drift", 0.3, "How far it expects the rotation to move in one trial."),
@@ -72,7 +88,8 @@ class SensoryReward(Filtered):
     def begin(self) -> None:
         """Begin with no estimate and no preference."""
         self._gains = Gains(self.values)
-        self.rotation = self.preference = self._search = self._command = 0.0
+        self.rotation = self.preference = self._search = 0.0
+        self._command = 0.0  # the last reach's intended angle from the target, before motor noise
 
     def aim(self, cue: Cue) -> float:
         """Aim at the preference less the estimated rotation, plus search and motor noise."""
@@ -102,7 +119,12 @@ class SensoryReward(Filtered):
     def expect(
         values: Mapping[str, float], trials: Sequence[Observation]
     ) -> Iterator[tuple[float, ...]]:
-        """Predict each trial by a Kalman filter, which is exact once the feedback is given."""
+        """Predict each trial's hand angle from the trials before it.
+
+        Yields the hand's mean and variance, and then the three `states`. This is a second Kalman
+        filter, apart from the learner's own: it estimates the learner's states from the hand. It
+        is exact once the feedback is known.
+        """
         gains, retention = Gains(values), values["retention"]
         motor_variance = values["noise"] ** 2 + LEAST_VARIANCE
         search_variance = values["exploration"] ** 2
@@ -127,15 +149,18 @@ class SensoryReward(Filtered):
             if clamp is not None:
                 offset = clamp - (mean if hand is None else hand)
             gain, search_kept = gains.after(seen, rewarded)
-            of_old, of_new = retention * (1 - gain), retention * gain
+            # The next estimate of the rotation is a weighted sum of the old one and the one seen.
+            old_weight, seen_weight = retention * (1 - gain), retention * gain
             # These two are the covariances of the next states with this trial's hand.
-            rotation_with_hand = of_old * (covariance - rotation_variance) + of_new * motor_variance
+            rotation_with_hand = (
+                old_weight * (covariance - rotation_variance) + seen_weight * motor_variance
+            )
             preference_with_hand = preference_variance - covariance + search_kept * search_variance
-            rotation = of_old * rotation + of_new * offset
-            covariance *= of_old
+            rotation = old_weight * rotation + seen_weight * offset
+            covariance *= old_weight
             preference_variance += search_kept * search_kept * search_variance
-            rotation_variance *= of_old * of_old
-            rotation_variance += of_new * of_new * motor_variance
+            rotation_variance *= old_weight * old_weight
+            rotation_variance += seen_weight * seen_weight * motor_variance
 
             # Correct them by where the hand really went.
             if hand is not None:

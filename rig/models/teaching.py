@@ -3,9 +3,8 @@
 A *teacher* is the rule that turns a reach into the *signal* from which the state learns. Each model
 here is a `Taught` model with a teacher of its own.
 
-A *missing* trial is one that has no hand angle in the data. `family` chooses the code in
-`rig.fit.families` that fits a model. A fit as a *curve* runs the model on the schedule alone,
-without noise, and is refused for a family that has no curve.
+`Teacher` and `Taught` are also the usual base classes of a lab's own model: see docs/own-model.md.
+The arguments of a `Parameter` are its name, default, lowest value, highest value and description.
 """
 
 from collections.abc import Mapping
@@ -46,11 +45,18 @@ class Teacher:
         """Set what it remembers before the first reach."""
 
     def signal(self, hand: Any, error: Any | None) -> Any:
-        """Take in a reach, and return the signal. `error` is None if no cursor was seen."""
+        """Take in a reach, and return the signal.
+
+        `hand` and `error` are the angles of the hand and of the cursor from the target, in degrees.
+        `error` is None if no cursor was seen.
+        """
         raise NotImplementedError
 
     def expected_signal(self, hand: Any, error: Any | None) -> Any:
-        """Return the signal of a missing trial, from the hand and error that the fit expects."""
+        """Return the signal of a trial whose hand angle is missing from the data.
+
+        `hand` and `error` are those that the fit expects.
+        """
         return self.signal(hand, error)
 
     def states(self) -> dict[str, Any]:
@@ -64,7 +70,7 @@ class Taught(Linear):
     Without a parameter called `retention`, the state does not fade.
     """
 
-    family = "taught"
+    family = "taught"  # chooses the code in rig.fit.families that fits it
     teacher: ClassVar[type[Teacher]]
 
     @staticmethod
@@ -103,16 +109,23 @@ class SaturatedError(Teacher):
 class Saturating(Taught):
     """A state-space learner whose correction stops growing with the error."""
 
-    name, teacher = "saturating", SaturatedError
+    name = "saturating"
+    teacher = SaturatedError
     parameters = (
         RETENTION,
-        Parameter("rate", 0.2, 0, 1, "The share of a small error corrected.", (0.05, 0.3)),
+        Parameter("rate", 0.2, 0, 1, "The share of a small error corrected.", starts=(0.05, 0.3)),
         Parameter(
-            "saturation", 5, 0.1, 1000, "No error teaches more than one of this size would.",
-            (3, 30), "log", unit="deg",
+            "saturation",
+            5,
+            0.1,
+            1000,
+            "No error teaches more than one of this size would.",
+            starts=(3, 30),
+            scale="log",
+            unit="deg",
         ),
         *COMMON,
-    )  # fmt: skip
+    )
 
 
 class ErrorMemory(Teacher):
@@ -144,13 +157,15 @@ class ErrorMemory(Teacher):
         """Return a missing trial's signal, with the mean sign that noise would give its error."""
         if error is None:
             return self.signal(hand, error)
-        # tanh(0.85 z) is within 0.02 of the mean sign of N(z, 1).
-        return self._weigh_and_remember(
-            error, np.tanh(0.85 * error / (self.values["noise"] + 1e-9))
-        )
+        # For a normal variable with mean z and SD 1, tanh(0.85 z) is within 0.02 of its mean sign.
+        mean_sign = np.tanh(0.85 * error / (self.values["noise"] + 1e-9))
+        return self._weigh_and_remember(error, mean_sign)
 
     def _weigh_and_remember(self, error: Any, sign: Any) -> Any:
-        """Return the error, times its sensitivity over the first one, and remember it."""
+        """Return the error times its sensitivity, and update the sensitivity to the last error.
+
+        The result is divided by `rate`, the first sensitivity, because `Taught` multiplies by it.
+        """
         values = self.values
         bases = np.exp(-0.5 * ((error - self._centres) / self._sd) ** 2)
         gained = (self._weights * bases).sum(-1, keepdims=True)
@@ -170,23 +185,36 @@ class ErrorMemory(Teacher):
 class MemoryOfErrors(Taught):
     """A learner whose sensitivity to an error follows its history (after Herzfeld et al. 2014)."""
 
-    name, teacher = "memory-of-errors", ErrorMemory
-    # Without its noise, every error would have the sign of the last. So it has no mean curve.
+    name = "memory-of-errors"
+    teacher = ErrorMemory
+    # A fit to a mean learning curve runs a model on the schedule alone, without noise. That is
+    # refused for this model, in which every error would then have the sign of the last.
     family = "taught, without a curve"
     parameters = (
         RETENTION,
-        Parameter("rate", 0.1, 1e-3, 1, "The sensitivity to any error, at first.", (0.05, 0.2)),
         Parameter(
-            "sensitivity_step", 0.005, 0, 0.2, "How far one pair of errors moves it.", (0.003,),
+            "rate", 0.1, 1e-3, 1, "The sensitivity to any error, at first.", starts=(0.05, 0.2)
+        ),
+        Parameter(
+            "sensitivity_step",
+            0.005,
+            0,
+            0.2,
+            "How far one pair of errors moves it.",
+            starts=(0.003,),
             widest_interval=0.03,
         ),
         Parameter("basis_width", 5, 1, 90, "The SD of each Gaussian over errors.", unit="deg"),
         *COMMON,
-    )  # fmt: skip
+    )
 
 
 class FeltHand(Teacher):
-    """Where the hand is felt: drawn towards the target, and shifted towards the cursor."""
+    """A teacher whose signal is where the hand is felt to be.
+
+    The felt hand is drawn towards the target, where it was expected, and shifted towards the
+    cursor. The latter is the proprioceptive shift.
+    """
 
     def begin(self) -> None:
         """Begin with no shift."""
@@ -214,19 +242,31 @@ class FeltHand(Teacher):
 class Premo(Taught):
     """The proprioceptive re-alignment model (Tsay, Kim, Haith and Ivry 2022)."""
 
-    name, teacher = "premo", FeltHand
+    name = "premo"
+    teacher = FeltHand
     parameters = (
-        Parameter("rate", 0.3, 0, 1, "The share of the felt error corrected.", (0.1, 0.4)),
-        Parameter("shift_ratio", 0.75, 0, 1, "The shift's share of a small discrepancy.", (0.7,)),
+        Parameter("rate", 0.3, 0, 1, "The share of the felt error corrected.", starts=(0.1, 0.4)),
         Parameter(
-            "shift_limit", 5, 0.1, 90, "The largest shift.", (1.5, 4, 10), "log", unit="deg",
+            "shift_ratio", 0.75, 0, 1, "The shift's share of a small discrepancy.", starts=(0.7,)
+        ),
+        Parameter(
+            "shift_limit",
+            5,
+            0.1,
+            90,
+            "The largest shift.",
+            starts=(1.5, 4, 10),
+            scale="log",
+            unit="deg",
             several_peaks=True,
         ),
-        Parameter("shift_retention", 0.95, 0, 1, "The shift's retention with no cursor.", (0.9,)),
+        Parameter(
+            "shift_retention", 0.95, 0, 1, "The shift's retention with no cursor.", starts=(0.9,)
+        ),
         Parameter("hand_weight", 0.25, 0, 1, "The hand's weight against the expected hand."),
         Parameter("cursor_weight", 0.8, 0, 1, "The cursor's weight against the expected cursor."),
         *COMMON,
-    )  # fmt: skip
+    )
 
     def report(self, about: str, cue: Cue, hand_deg: float | None) -> float:
         """Report the target before a reach, and the felt hand after it."""

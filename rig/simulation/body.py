@@ -1,10 +1,12 @@
-"""What every stand-in does: it watches the screen, presses keys and sends scanner pulses.
+"""`Body`, the base class of every stand-in for a person.
 
-A stand-in is whatever takes a person's place. A share is a fraction, from 0 to 1, of a movement's
-time or of its length.
+To the session's loop, a body looks like a device: on each tick, `poll` gives the hand's position
+and any *signals*, which are the other inputs, such as a key press or a scanner's pulse. Unlike a
+device, it is also shown each frame, through `see`. Each scene has an `ask`, which says what the
+instructions want of the participant now, such as to go 'home' (to the start) or to press a 'key'.
 
-Each scene has an `ask`, which says what the instructions ask of the participant now. A signal is
-any input other than a position, such as a key. The action 'trigger' asks for a scanner's pulse.
+The base class does what all stand-ins have in common: it goes home, presses keys, sends scanner
+pulses, and carries out a planned movement. Its subclasses plan the reaches.
 """
 
 from bisect import insort
@@ -21,18 +23,22 @@ from rig.engine.records import Event, Reading, Signal
 from rig.engine.scene import Scene
 
 KEY_AFTER_S = 0.5  # from a screen that asks for keys to the first of them
-KEY_EVERY_S = 0.05
+KEY_EVERY_S = 0.05  # between the presses of a series
 PULSE_EVERY_S = 2.0  # of the simulated scanner
-RETURN_S = 0.25
+RETURN_S = 0.25  # how long the way back to the start takes
 REPORT_AFTER_S = 0.3  # from a screen that asks for a direction to the start of the answer
-POINTING_S = 0.4
+POINTING_S = 0.4  # how long the hand takes to point in the direction that it reports
 POINTING_OVERSHOOT = 1.2  # a hand that reports a direction goes this many times as far as it must
-# A movement: the hand's position at each share of its duration, from 0 to 1.
+# A movement, as a function. Given a share of its duration, from 0 to 1, it returns the hand's
+# position at that time.
 Trajectory = Callable[[float], tuple[float, float]]
 
 
 def eased(share: float) -> float:
-    """The share of a movement's length that is covered in this share of its time."""
+    """The share of a movement's length that is covered in this share of its time.
+
+    Both run from 0 to 1. The movement speeds up from rest and slows down again smoothly.
+    """
     return (1 - cos(pi * share)) / 2
 
 
@@ -54,7 +60,7 @@ class Stroke(NamedTuple):
         return path((t - from_s) / (until_s - from_s) if t < until_s else 1.0)
 
     def along(self, times: Iterable[float]) -> list[XY]:
-        """The same for many times."""
+        """The hand's position at each of these times, as `at` gives it."""
         from_s, until_s, path, _ = self
         seconds = until_s - from_s
         return [path((t - from_s) / seconds if t < until_s else 1.0) for t in times]
@@ -63,22 +69,24 @@ class Stroke(NamedTuple):
 class Body:
     """A simulated person's body: a source of readings that is shown each frame."""
 
-    channels: tuple[str, ...] = ()
-    streams = True  # sends a reading on every tick, moving or not
+    channels: tuple[str, ...] = ()  # the names of a device's raw numbers, of which it has none
+    streams = True  # whether it sends a reading on every tick, moving or not
     motor_hands: tuple[str, ...] = ()  # the hands that hold a simulated robot
     return_s = RETURN_S  # how long it takes to go home
 
     def __init__(self) -> None:
-        self.x = self.y = 0.0
+        self.x = self.y = 0.0  # the hand's position, in metres
         self.home = 0.0, 0.0  # the start that the screen last showed
         self.scene = Scene(0)
-        self.hand_readings: dict[str, Sequence[Reading]] = {}  # only a body with two has these
+        # Only a body with two hands fills these in, for 'left' and 'right'.
+        self.hand_readings: dict[str, Sequence[Reading]] = {}
         self.hand_channels: dict[str, tuple[str, ...]] = {}
+        # The planned movement, as `move` was given it.
         self._path: Trajectory | None = None
         self._from_s = self._until_s = 0.0
         self._centre: XY | None = None
-        self._planned: list[tuple[float, Signal]] = []  # signals to send, each after its time
-        self._pulse_s = inf
+        self._planned_signals: list[tuple[float, Signal]] = []  # each with its time, soonest first
+        self._next_pulse_s = inf  # when the scanner's next pulse comes
 
     def left_hand(self) -> "Body":
         """A body like this one, to be the left hand beside it. Call it before either has moved."""
@@ -107,15 +115,19 @@ class Body:
         None if that is not known.
         """
         if scene is not self.scene:
-            before, self.scene = self.scene.ask, scene
-            home_before, self.home = self.home, self.start_in(scene)
-            if scene.ask != before or scene.ask.action in ("key", "trigger"):
+            ask_before, home_before = self.scene.ask, self.home
+            self.scene = scene
+            self.home = self.start_in(scene)
+            if scene.ask != ask_before or scene.ask.action in ("key", "trigger"):
                 self.asked(scene, t)
             elif self.home != home_before and scene.ask.action in ("home", "rest"):
                 self.go_home(t)
 
     def start_in(self, scene: Scene) -> tuple[float, float]:
-        """Where a scene has its start. One that has none leaves it where it was."""
+        """The position of the start in this scene.
+
+        If the scene shows none, it is (0, 0) for going home or tracking, and otherwise unchanged.
+        """
         for item in scene.items:
             if item.role == "start":
                 return item.x, item.y
@@ -125,8 +137,8 @@ class Body:
         """Respond to a screen that asks for something new."""
         action = scene.ask.action
         if action in ("answer", "home"):  # keys for a question that has timed out are not pressed
-            self._planned = [
-                (at_s, signal) for at_s, signal in self._planned if signal.name != "key"
+            self._planned_signals = [
+                (at_s, signal) for at_s, signal in self._planned_signals if signal.name != "key"
             ]
         if action == "key":
             self.send(t + KEY_AFTER_S, Signal("key", "space"))
@@ -135,14 +147,14 @@ class Body:
         elif action == "answer":
             for number, key in enumerate(scene.ask.keys):
                 self.send(t + KEY_AFTER_S + KEY_EVERY_S * number, Signal("key", key))
-        elif action == "trigger":
-            self._pulse_s = min(self._pulse_s, t + PULSE_EVERY_S)
+        elif action == "trigger":  # the session waits for the scanner, so start its pulses
+            self._next_pulse_s = min(self._next_pulse_s, t + PULSE_EVERY_S)
         if action in ("home", "rest", "key", "trigger"):
             self.go_home(t)
 
     def send(self, t: float, signal: Signal) -> None:
         """Plan a signal, such as a key press, for the time `t`."""
-        insort(self._planned, (t, signal), key=itemgetter(0))
+        insort(self._planned_signals, (t, signal), key=itemgetter(0))
 
     def move(
         self, from_s: float, seconds: float, path: Trajectory, centre: XY | None = None
@@ -170,7 +182,8 @@ class Body:
 
     def go_home(self, t: float) -> None:
         """Drop any planned movement, and return to the start."""
-        (home_x, home_y), self._path = self.home, None
+        self._path = None
+        home_x, home_y = self.home
         x, y = self.x - home_x, self.y - home_y
 
         def path(share: float) -> tuple[float, float]:
@@ -187,7 +200,11 @@ class Body:
 
     def next_signal_s(self) -> float:
         """When it will send its next signal, unless the scene changes."""
-        return min(self._pulse_s, self._planned[0][0]) if self._planned else self._pulse_s
+        return (
+            min(self._next_pulse_s, self._planned_signals[0][0])
+            if self._planned_signals
+            else self._next_pulse_s
+        )
 
     def stroke(self) -> Stroke | None:
         """The planned movement, if nothing but a new scene can change it, or else None.
@@ -199,30 +216,36 @@ class Body:
 
     def has_more_to_do(self) -> bool:
         """Whether a movement or a key is still to come, even if the scene does not change."""
-        return self._path is not None or bool(self._planned)
+        return self._path is not None or bool(self._planned_signals)
 
     def poll(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:
-        """The hand's position at this time, and the signals that have fallen due."""
+        """The hand's position at this time, as one reading, and the signals whose time has come."""
         if self._path and t_s >= self._from_s:
             if t_s < self._until_s:
                 self.x, self.y = self._path((t_s - self._from_s) / (self._until_s - self._from_s))
             else:
-                (self.x, self.y), self._path = self._path(1.0), None
-        # It arrives when it is measured, and a body has no clock of its own to stamp it with.
+                self.x, self.y = self._path(1.0)
+                self._path = None
+        # A reading begins with three times: when it arrived, when it was measured, and the time on
+        # the device's own clock, which a body does not have.
         readings = ((t_s, t_s, nan, self.x, self.y),)
-        if not self._planned and t_s < self._pulse_s:
+        if not self._planned_signals and t_s < self._next_pulse_s:
             return readings, ()
         signals = []
-        while self._planned and self._planned[0][0] <= t_s:
-            signals.append(self._planned.pop(0)[1])
-        if t_s >= self._pulse_s:
-            signals.append(Signal("trigger", None, self._pulse_s))
-            self._pulse_s += PULSE_EVERY_S
+        while self._planned_signals and self._planned_signals[0][0] <= t_s:
+            signals.append(self._planned_signals.pop(0)[1])
+        if t_s >= self._next_pulse_s:
+            signals.append(Signal("trigger", None, self._next_pulse_s))
+            self._next_pulse_s += PULSE_EVERY_S
         return readings, signals
 
     def point(self, direction: float, cursor: tuple[float, float], t: float) -> None:
-        """Report a direction in the way that the screen asks."""
-        ask, (x0, y0) = self.scene.ask, self.home
+        """Report a direction, in degrees, by hand, by a click or by keys, as the screen asks.
+
+        The keys turn a marker that is now at the position `cursor`.
+        """
+        ask = self.scene.ask
+        x0, y0 = self.home
         if ask.action == "report_hand":
             x, y = angles.point(direction, POINTING_OVERSHOOT * ask.extent)
 

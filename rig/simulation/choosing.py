@@ -7,20 +7,23 @@ from random import Random
 
 from rig.engine.scene import Item
 
-LEARNING_RATE = 0.1  # for each of a target's two features
-DECISIVENESS = 5.0  # the inverse temperature, for outcomes that run from 0 to 1
+LEARNING_RATE = 0.1  # for each of a target's two features: its place and its colour
+# The softmax's inverse temperature, for outcomes that run from 0 to 1. The larger it is, the more
+# surely the better target is chosen.
+DECISIVENESS = 5.0
 
 
 class Chooser:
-    """Learns a value for each place and each look of a target by the delta rule.
+    """Learns a value for each place and each colour of a target, by the delta rule.
 
-    A target is worth the sum of the two, and one is chosen by the softmax of their worth.
+    A target is worth the sum of its two values. The chance that it is chosen grows exponentially
+    with its worth, which is the softmax rule.
     """
 
     def __init__(self, random: Random) -> None:
         self._random = random
         self._values: dict[Hashable, float] = defaultdict(float)
-        self._largest_score = 0.0
+        self._largest_score = 0.0  # scores are divided by it, so that none exceeds 1
         self._chosen: Item | None = None
 
     def choose(self, targets: Sequence[Item]) -> Item:

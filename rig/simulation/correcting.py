@@ -1,9 +1,11 @@
-"""How a simulated participant keeps up with events: a jump, a moving target, a series of tones.
+"""How a simulated participant changes a reach in response to events within the trial.
 
-Points are complex numbers here, so that one multiplication turns and scales a step.
+It corrects for a target that jumps or moves, and for a cursor that jumps. It also shifts the start
+of a reach to keep time with a series of tones. `rig.simulation.participant` makes a `Corrections`
+for each reach that may need this, and shows it every frame.
 
-An anchor is a named point that a task moves on every tick, and that items of the scene can follow.
-A glimpse is a cursor that appears in mid-reach, after being hidden.
+Points are complex numbers here, x + yj, so that one multiplication turns and scales a step. A
+`tick` is the logged row of numbers of the tick that a frame shows.
 """
 
 from collections.abc import Sequence
@@ -20,11 +22,15 @@ DELAY_S = 0.12  # from a change on the screen to the first change in the hand's 
 CORRECTION_S = 0.15  # from there until the hand heads for its new goal
 LEAST_JUMP_M = 0.003  # a smaller jump of the cursor is not noticed
 BEAT_SPREAD_S = 0.04  # tones whose intervals differ by less than this are a beat
+# Where these fields are in a tick. Each y comes straight after its x.
 _HAND, _CURSOR, _VISIBLE = map(Tick._fields.index, ("hand_x_m", "cursor_x_m", "cursor_visible"))
 
 
 def with_items_in_place(scene: Scene, tick: Sequence[float] | None) -> Scene:
-    """The scene as a frame drew it: with each item that follows a task's anchor where that is."""
+    """The scene as it was drawn, with each item that follows an anchor moved to that anchor.
+
+    An anchor is a named point that a task moves on every tick, such as that of a moving target.
+    """
     if tick is None or not any(item.follows in scene.anchors for item in scene.items):
         return scene
     items = list(scene.items)
@@ -40,9 +46,9 @@ def with_items_in_place(scene: Scene, tick: Sequence[float] | None) -> Scene:
 class Corrections:
     """Bends one planned reach towards a target that has moved, and against a cursor that has.
 
-    `ask` has the reach's own times, which count from `go_s`.
-    `plan` is when the reach begins, how long it lasts and its path.
-    `goal` is the place of the target with `target_id` or, if none was seen, where the reach aims.
+    `ask` holds this reach's reaction time and movement time, and `go_s` is the time of the go cue.
+    `plan` is when the reach begins, how many seconds it lasts, and its path. `goal` is the position
+    of the target with `target_id` or, if no target was seen, the point at which the reach aims.
     """
 
     def __init__(
@@ -55,17 +61,20 @@ class Corrections:
         target_id: str,
     ) -> None:
         self._body, self._goal, self._target_id = body, goal, target_id
-        self._from_s, self._seconds, self._planned = plan
-        self._leaves_s = go_s + ask.reaction_s
+        self._from_s, self._seconds, self._planned_path = plan
+        self._leaves_s = go_s + ask.reaction_s  # when the hand is to leave the start
         self._arrives_s = self._leaves_s + ask.movement_s
-        self._start = complex(*self._planned(0.0))
-        self._changes: list[tuple[float, complex]] = []  # of the hand's goal, and when each begins
-        self._target_moved = self._cursor_jumped = self._corrected = 0j
+        self._start = complex(*self._planned_path(0.0))
+        # Each change of the hand's goal: when it begins, and by how much the goal moves.
+        self._changes: list[tuple[float, complex]] = []
+        self._target_moved = 0j  # from `goal` to where the target will be on arrival
+        self._cursor_jumped = 0j  # the sum of the cursor's jumps
+        self._corrected = 0j  # the sum of the changes
         self._cursor_per_hand = 1 + 0j  # the cursor's step for a step of the hand
         self._target_seen: tuple[float, complex] | None = None  # when, and where
         self._cursor_seen: tuple[complex, complex] | None = None  # the hand, and the cursor
-        self._scene = body.scene.number
-        self._tones: list[float] = []
+        self._scene_number = body.scene.number
+        self._tones: list[float] = []  # when each was heard
         body.move(self._from_s, self._seconds, self._path)
 
     @property
@@ -74,8 +83,9 @@ class Corrections:
         return bool(self._changes)
 
     def see(self, scene: Scene, tick: Sequence[float], t: float) -> None:
-        """Look at a frame, whose items are in their places."""
-        is_new, self._scene = scene.number != self._scene, scene.number
+        """Look at a frame shown at `t`. Pass its scene as `with_items_in_place` gives it."""
+        is_new = scene.number != self._scene_number
+        self._scene_number = scene.number
         if scene.ask.on_beat and scene.sounds and (is_new or not self._tones):
             self._hear(t)
         if not scene.ask.corrects:
@@ -98,11 +108,13 @@ class Corrections:
         if beat_s < DELAY_S or t >= self._from_s:
             return
         ahead_s = self._leaves_s - t
-        if (beats := round(ahead_s / beat_s)) >= 1:
-            later_s = max(beats * beat_s - ahead_s, t - self._from_s)
-            self._from_s += later_s
-            self._leaves_s += later_s
-            self._arrives_s += later_s
+        beats = round(ahead_s / beat_s)
+        if beats >= 1:
+            # This is negative if the reach is brought forward, but it cannot begin before now.
+            shift_s = max(beats * beat_s - ahead_s, t - self._from_s)
+            self._from_s += shift_s
+            self._leaves_s += shift_s
+            self._arrives_s += shift_s
             self._body.move(self._from_s, self._seconds, self._path)
 
     def _watch_target(self, scene: Scene, t: float) -> None:
@@ -121,17 +133,16 @@ class Corrections:
             self._cursor_seen = None
             return
         hand, cursor = complex(*tick[_HAND : _HAND + 2]), complex(*tick[_CURSOR : _CURSOR + 2])
-        before, self._cursor_seen = self._cursor_seen, (hand, cursor)
+        before = self._cursor_seen
+        self._cursor_seen = hand, cursor
         if before is None:
-            if is_new_scene:  # a glimpse, which is set against where the hand is felt to be
+            if is_new_scene:  # a hidden cursor has appeared: compare it with the felt hand
                 self._cursor_jumped = cursor - hand
             return
         hand_before, cursor_before = before
         hand_step, cursor_step = hand - hand_before, cursor - cursor_before
-        if (
-            is_new_scene
-            and abs(jump := cursor_step - self._cursor_per_hand * hand_step) > LEAST_JUMP_M
-        ):
+        jump = cursor_step - self._cursor_per_hand * hand_step
+        if is_new_scene and abs(jump) > LEAST_JUMP_M:
             self._cursor_jumped += jump
         elif min(abs(hand_step), abs(cursor_step)) > LEAST_STEP_M:
             self._cursor_per_hand = cursor_step / hand_step
@@ -139,7 +150,7 @@ class Corrections:
     def _path(self, share: float) -> tuple[float, float]:
         """The planned path, with the changes that have begun by this share of its time."""
         t = self._from_s + share * self._seconds
-        planned = complex(*self._planned(share))
+        planned = complex(*self._planned_path(share))
         change = sum(
             step * eased(min((t - begins_s) / CORRECTION_S, 1.0))
             for begins_s, step in self._changes

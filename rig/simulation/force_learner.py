@@ -8,11 +8,14 @@ from rig.models.model import target_of
 class ForceLearner(Learner):
     """Stands between a participant and its learner, and tells the learner what the arm has felt.
 
-    In a session with a field, the hand is always aimed at the target. The angle by which the
-    learner would have aimed aside becomes `against_deg`, which the arm turns into a force against
-    the field. The error that the learner is told is `felt_deg`: how far the hand was pushed aside.
-    `carried_deg` is the direction in which the robot last carried the hand out, if no reach has
-    followed.
+    A learner knows only angles: where it aims, and the error that it sees. With `learns_field`,
+    the hand is always aimed at the target, and the angle by which the learner would have aimed
+    aside is kept as `against_deg`. `rig.simulation.robot` turns that into a force against the
+    field, and sets `felt_deg` to how far the hand was pushed aside all the same. The learner is
+    told that as its error.
+
+    `carried_deg` is the direction of the last passive movement, in which the robot carried the
+    hand out. It is None again once a reach has followed.
     """
 
     def __init__(self, learner: Learner, learns_field: bool) -> None:

@@ -1,10 +1,13 @@
 """How a simulated participant moves: in straight lines at fixed times, or like a person.
 
-Points are complex numbers here, so that one multiplication turns a step. A bow is a path's curve to
-one side. A lapse is a reach that is badly timed, and a stray one that goes in a random direction.
+A learner only says in which direction to reach. A `Manner` adds the rest: the reaction time, the
+movement time and the shape of the path. The learner `person` gets a `HumanManner`, with times that
+vary and paths that *bow*, or curve to one side. It also has rare *lapses*, which are badly timed
+reaches, and *strays*, which go in a random direction. Every other learner gets the plain `Manner`.
 
-A shooting movement passes through the target without stopping. A reach is `on_beat` if tones may
-lead up to the moment at which it is to start.
+An `Ask` says what the instructions want of a reach, with its usual times and their limits. A
+`Trajectory` is a function from a share of a movement's time, 0 to 1, to the hand's position. Points
+are complex numbers here, x + yj, so that multiplying by `rect(1, angle)` turns a step.
 """
 
 from cmath import rect
@@ -18,25 +21,30 @@ from rig.models.learner import Learner
 from rig.models.person import Person
 from rig.simulation.body import Trajectory, eased
 
-# The SDs of the logs of times, from one reach to the next.
-REACTION_SD, MOVEMENT_SD, ON_BEAT_SD, LAPSE_SD = 0.22, 0.2, 0.03, 0.5
+# How much times vary from one reach to the next, as SDs of their logarithms.
+REACTION_SD = 0.22
+MOVEMENT_SD = 0.2
+ON_BEAT_SD = 0.03  # of the reaction time, where tones lead up to the moment to start
+LAPSE_SD = 0.5  # the further variation of both times in a lapse
 MARGIN = 0.1  # a time keeps this share of its allowed range, or of itself, away from a limit
+MOST_DRAWS = 20  # the number of tries at drawing a time that falls within its limits
+QUICKEST_ON_ROBOT = 0.9  # the least share of the usual movement time that a reach on a robot takes
 HABIT_SHARE = 0.5  # of the variance of a path's bow, the share that is the same on every reach
-LOOKS_AT = 0.2  # the share of the way at which the cursor's direction is judged
-CORRECTS_AFTER_S = 0.15
-CORRECTION_S = 0.2
-MOST_DRAWS = 20  # of a time that has to fall within limits
-QUICKEST_ON_ROBOT = 0.9  # of the movement time that is asked for
-SLOW_REACH_S = 0.4  # a quicker shooting movement is over before it can be corrected
+
+# The correction of a reach's direction while it is under way.
+ERROR_NOTICED_AT = 0.2  # the cursor's error is noticed once it has gone this share of the way
+CORRECTS_AFTER_S = 0.15  # from then until the path begins to turn
+CORRECTION_S = 0.2  # how long the turn takes
+SLOW_REACH_S = 0.4  # a quicker reach that shoots through the target is over too soon for it
 
 
 class Manner:
-    """The manner of a named learner: straight paths, at exactly the times that are asked for."""
+    """The plain manner: straight paths, at exactly the times that are asked for."""
 
-    on_robot = False  # there the simulated arm bends and corrects the path
+    on_robot = False  # on a robot, it is the simulated arm that bends and corrects the path
 
     def timed(self, ask: Ask) -> Ask:
-        """The request, with the reaction and movement time that this reach will have."""
+        """The same `ask`, but with the reaction and movement time that this reach will have."""
         return ask
 
     def stray_direction(self) -> float | None:
@@ -44,7 +52,7 @@ class Manner:
         return None
 
     def curved(self, path: Trajectory, direction: float, extent: float) -> Trajectory:
-        """A straight path, as it is really made. It is still on course at `extent`."""
+        """A straight path in `direction`, with any bow added. It rejoins the line at `extent`."""
         return path
 
     def correction(self, ask: Ask) -> float:
@@ -66,21 +74,23 @@ class HumanManner(Manner):
             reaction_s *= values["reaction_time"] / USUAL_REACTION_S
             reaction_sd = REACTION_SD
         movement_s = ask.movement_s * values["slowness"]
-        reaction_s = self._draw(reaction_s, reaction_sd, ask.reaction_limits, ask.reaction_s)
-        movement_s = self._draw(movement_s, MOVEMENT_SD, ask.movement_limits, ask.movement_s)
+        reaction_s = self._draw_time(reaction_s, reaction_sd, ask.reaction_limits, ask.reaction_s)
+        movement_s = self._draw_time(movement_s, MOVEMENT_SD, ask.movement_limits, ask.movement_s)
         if random.random() < values["lapses"]:
             reaction_s *= random.lognormvariate(0, LAPSE_SD)
             movement_s *= max(random.lognormvariate(0, LAPSE_SD), 1.0)
-        if self.on_robot:  # whose limits on speed and force were checked for the usual pace
+        if self.on_robot:  # its limits on speed and force were checked for the usual pace only
             movement_s = max(movement_s, QUICKEST_ON_ROBOT * ask.movement_s)
         return replace(ask, reaction_s=reaction_s, movement_s=movement_s)
 
-    def _draw(
+    def _draw_time(
         self, median_s: float, sd: float, limits: tuple[float, float] | None, safe_s: float
     ) -> float:
-        """A log-normal time within the limits, or `safe_s` if chance gives none."""
+        """Draw a log-normal time within the limits. If every try misses them, return `safe_s`."""
         low, high = limits or (0.0, inf)
-        low, high = low + MARGIN * min(high - low, low), high - MARGIN * min(high - low, safe_s)
+        allowed_range = high - low
+        low = low + MARGIN * min(allowed_range, low)
+        high = high - MARGIN * min(allowed_range, safe_s)
         median_s = min(max(median_s, low), high)
         for _ in range(MOST_DRAWS):
             seconds = median_s * self._person.body_random.lognormvariate(0, sd)
@@ -107,7 +117,7 @@ class HumanManner(Manner):
         def bowed(share: float) -> tuple[float, float]:
             step = complex(*path(share)) - start
             share_of_way = abs(step) / extent
-            if 0 < share_of_way < 1:
+            if 0 < share_of_way < 1:  # this turn moves it aside by about bow * extent * sin²
                 step *= rect(1, bow * sin(pi * share_of_way) ** 2 / share_of_way)
             return start.real + step.real, start.imag + step.imag
 
@@ -127,7 +137,10 @@ def manner_of(learner: Learner) -> Manner:
 
 
 def turned(path: Trajectory, by_deg: float, from_share: float, over_share: float) -> Trajectory:
-    """The path, turned smoothly about its start. The two shares are of the movement's time."""
+    """The path, turned smoothly about its start by `by_deg`.
+
+    The turn begins at `from_share` of the movement's time, and takes `over_share` of that time.
+    """
     start = complex(*path(0.0))
 
     def corrected(share: float) -> tuple[float, float]:

@@ -1,6 +1,10 @@
 """Read a file of recorded movements, with the columns trial, t_s, x_m and y_m.
 
 A file for two hands has left_x_m, left_y_m, right_x_m and right_y_m in place of the last two.
+`rig.simulation.playback` plays the movements in a person's place.
+
+Such files can be large, so a plain CSV file is read by NumPy, which is quick. Any other file, and
+any file with a mistake in it, goes through `rig.files.tables`, which can say where the mistake is.
 """
 
 import warnings
@@ -19,9 +23,9 @@ from rig.errors import InputError, Place, suggest
 from rig.files.tables import MAX_BYTES, MAX_ROWS, Table, read_table
 
 COLUMNS = ("trial", "t_s", "x_m", "y_m")
-MAX_REACH_M = 2.0
-SLOWEST_REACTION_S = 3.0
-LONG_TRIAL_S = 60.0
+MAX_REACH_M = 2.0  # a larger x or y cannot be in metres
+SLOWEST_REACTION_S = 3.0  # a trial's first row is expected within this time of its go cue
+LONG_TRIAL_S = 60.0  # few trials last longer
 NOT_SECONDS_STEP = 0.5  # rows that are all this far apart in time are probably in milliseconds
 FIRST_STEP_M = 0.02  # a hand that sets off from rest goes less far than this in one reading
 FILLED_STEP_S = 0.01  # between the rows with which a gap is filled
@@ -56,7 +60,7 @@ def _plain_header(path: Path) -> Sequence[str]:
 def read_movements(path: Path, side: str = "") -> Movements:
     """Each trial's rows as (t_s, x_m, y_m), with the time counted from that trial's go cue.
 
-    `side` says which hand of a file for two.
+    For a file with two hands, `side` is 'left' or 'right'.
     """
     columns = _read_plain_csv(path, _column_names(side))
     if columns is None or _unplayable_row(*columns):
@@ -67,13 +71,16 @@ def read_movements(path: Path, side: str = "") -> Movements:
     times = _from_go_cue([t[rows] for rows in trials], path)
     _refuse_another_origin([np.column_stack([t[rows], x[rows], y[rows]]) for rows in trials], path)
     return {
-        int(trial[rows[0]]): _with_gaps_filled(np.column_stack([own, x[rows], y[rows]]))
-        for rows, own in zip(trials, times, strict=True)
+        int(trial[rows[0]]): _with_gaps_filled(np.column_stack([trial_t, x[rows], y[rows]]))
+        for rows, trial_t in zip(trials, times, strict=True)
     }
 
 
 def _refuse_another_origin(trials: list[NDArray[np.float64]], path: Path) -> None:
-    """Refuse positions that count from elsewhere, such as a tablet's corner."""
+    """Refuse positions that are not measured from the start, but from, say, a tablet's corner.
+
+    Each trial is an array whose rows are time, x and y.
+    """
     elsewhere = [rows[0] for rows in trials if _sets_off_elsewhere(rows)]
     if len(elsewhere) > len(trials) / 2:
         _, x, y = np.median(elsewhere, axis=0)
@@ -84,19 +91,22 @@ def _refuse_another_origin(trials: list[NDArray[np.float64]], path: Path) -> Non
 
 def _sets_off_elsewhere(rows: NDArray[np.float64]) -> bool:
     """Whether the hand first rests outside the start, and then moves."""
-    since, x, y = (rows - rows[0]).T
-    gone = np.hypot(x, y)
-    rests = gone[: np.searchsorted(since, AT_REST_S) + 1].max() < AT_REST_M
-    return bool(np.hypot(*rows[0, 1:]) > OUTSIDE_START_M and rests and gone.max() > FIRST_STEP_M)
+    elapsed_s, x, y = (rows - rows[0]).T
+    distance = np.hypot(x, y)  # from where the hand was at first
+    begins_outside = np.hypot(*rows[0, 1:]) > OUTSIDE_START_M
+    rests = distance[: np.searchsorted(elapsed_s, AT_REST_S) + 1].max() < AT_REST_M
+    return bool(begins_outside and rests and distance.max() > FIRST_STEP_M)
 
 
 def _with_gaps_filled(rows: NDArray[np.float64]) -> list[tuple[float, float, float]]:
     """A trial's rows, with a straight path wherever the hand went far between two sparse rows.
 
-    The engine takes a long silence for rest, as with a mouse, and would see a leap.
+    When no reading comes for `REST_S`, the engine takes the hand to be at rest, as a mouse would
+    be. Without the added rows, it would then see the hand jump.
     """
     steps = np.diff(rows, axis=0)
     far = np.hypot(steps[:, 1], steps[:, 2]) > FIRST_STEP_M
+    # From the last gap backwards, so that new rows do not shift the gaps that are still to fill.
     for before in np.flatnonzero(far & (steps[:, 0] > REST_S))[::-1]:
         count = ceil(min(steps[before, 0], LONG_TRIAL_S) / FILLED_STEP_S)
         between = np.linspace(rows[before], rows[before + 1], count + 1)[1:-1]
@@ -105,16 +115,19 @@ def _with_gaps_filled(rows: NDArray[np.float64]) -> list[tuple[float, float, flo
 
 
 def _from_go_cue(times: list[NDArray[np.float64]], path: Path) -> list[NDArray[np.float64]]:
-    """Each trial's times from its go cue. On a session's clock, that is taken as its first row."""
-    starts = np.array([own[0] for own in times])
-    ends = np.array([own[-1] for own in times])
-    steps = np.concatenate([np.diff(own) for own in times])
+    """Each trial's times, counted from its go cue.
+
+    If the file's clock runs on through the session, each trial's first row is taken as its go cue.
+    """
+    starts = np.array([trial_t[0] for trial_t in times])
+    ends = np.array([trial_t[-1] for trial_t in times])
+    steps = np.concatenate([np.diff(trial_t) for trial_t in times])
     steps = steps[steps > 0]
     if len(steps) and steps.min() >= NOT_SECONDS_STEP and np.median(ends - starts) > LONG_TRIAL_S:
         problem = f"The rows are {np.median(steps):g} apart in 't_s', which cannot be seconds."
         raise InputError(problem, "If they are milliseconds, divide them by 1000.", Place(path))
     if _on_session_clock(starts, ends):
-        return [own - own[0] for own in times]
+        return [trial_t - trial_t[0] for trial_t in times]
     return times
 
 
@@ -122,7 +135,7 @@ def _on_session_clock(starts: NDArray[np.float64], ends: NDArray[np.float64]) ->
     """Whether the clock runs on from trial to trial, if only within each block."""
     if np.median(starts) > LONG_TRIAL_S:
         return True
-    follows = starts[1:] >= ends[:-1]
+    follows = starts[1:] >= ends[:-1]  # whether each trial begins after the last one has ended
     if not len(follows) or follows.mean() <= 0.5:
         return False
     # A few short trials may follow one another by chance, if each begins at its reaction time.
@@ -152,14 +165,14 @@ def _read_any_table(path: Path, names: Sequence[str]) -> list[NDArray[np.float64
     if not table.rows:
         raise InputError("There is no movement in it.", "Add rows below the header.", Place(path))
     columns = [_numbers(table, name) for name in names]
-    if fault := _unplayable_row(*columns):
-        row, problem, hint = fault
+    if mistake := _unplayable_row(*columns):
+        row, problem, hint = mistake
         raise InputError(problem, hint, Place(path, table.lines[row]))
     return columns
 
 
 def _by_trial(trial: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows in order of trial, and where in that order each trial begins."""
+    """The row numbers sorted by trial, and where in that order each trial begins."""
     order = trial.argsort(kind="stable")
     return order, np.flatnonzero(np.diff(trial[order], prepend=nan))
 
@@ -189,7 +202,7 @@ def _numbers(table: Table, name: str) -> NDArray[np.float64]:
     with suppress(ValueError):
         if np.isfinite(values := np.fromiter(map(float, cells), np.float64, len(cells))).all():
             return values
-    # The slow way knows more ways to write a number, and what to say of one that is none.
+    # Cell by cell is slower, but accepts units, such as '8 cm', and can say which cell is wrong.
     values = np.empty(len(cells))
     for row, cell in enumerate(cells):
         try:

@@ -1,12 +1,16 @@
 """A simulated participant: it reads each scene, asks its learner where to aim, and moves.
 
-Points are often complex numbers here, so that one multiplication turns a step. A cue is what the
-learner is told before a reach: the time, the target's direction and a colour.
+A reach goes like this. `_look` takes in each new scene, and so finds the target. At the go cue,
+`asked` gives the learner a `Cue`, gets a direction back, and plans the movement. `_watch` then
+follows the cursor on each frame. When the feedback is over, `_learn` tells the learner what was
+seen. Throughout, the scene's `ask` says what the instructions want of the participant now.
 
-A steered reach is guided by sight into a target or along a corridor, after its first movement. The
-`manner` holds a person's habits of moving, such as uneven timing, curved paths and slips, which are
-reaches in a stray direction. A cloud is a cursor that is drawn as scattered dots. In tracking, the
-remapping is what it has seen of how the cursor follows the hand.
+The details are left to other modules of this package: `manner` (timing and curved paths),
+`steering` (reaches that are guided by sight into targets or along a corridor), `correcting`
+(responses to jumps and tones), `choosing` (among several targets) and `remapping` (a mirrored or
+turned cursor in tracking).
+
+Points are often complex numbers here, x + yj, so that multiplying by `rect(1, angle)` turns a step.
 """
 
 from cmath import rect
@@ -25,19 +29,26 @@ from rig.models.learner import Cue, Learner, Seen
 from rig.simulation.body import Body, Stroke, eased
 from rig.simulation.choosing import Chooser
 from rig.simulation.correcting import DELAY_S, Corrections, with_items_in_place
-from rig.simulation.manner import CORRECTION_S, CORRECTS_AFTER_S, LOOKS_AT, manner_of, turned
+from rig.simulation.manner import (
+    CORRECTION_S,
+    CORRECTS_AFTER_S,
+    ERROR_NOTICED_AT,
+    manner_of,
+    turned,
+)
 from rig.simulation.remapping import Remapping
 from rig.simulation.steering import (
     OVERSHOOT,
     Steering,
-    along,
     has_targets_waiting,
     needs_steering,
+    path_through,
     place_of,
     way_to,
 )
 
-_X, _Y, _VISIBLE, _INPUT_X, _INPUT_Y = map(
+# Where these fields are in a `tick`, the logged row of numbers of the tick that a frame shows.
+_CURSOR_X, _CURSOR_Y, _VISIBLE, _INPUT_X, _INPUT_Y = map(
     Tick._fields.index, ("cursor_x_m", "cursor_y_m", "cursor_visible", "input_x_m", "input_y_m")
 )
 _HAND_X, _HAND_Y = map(Tick._fields.index, ("hand_x_m", "hand_y_m"))
@@ -46,38 +57,51 @@ ARM_M = 0.5  # the hand goes no further from the start, however large an error g
 
 
 class Participant(Body):
-    """A body that does as its learner says. `day_s` is added to the times that it is told."""
+    """A stand-in that reaches and tracks as its learner says.
+
+    `day_s` is the time at which this session began on the learner's own clock, which runs on from
+    one day to the next.
+    """
 
     def __init__(self, learner: Learner, day_s: float = 0.0) -> None:
         super().__init__()
         self.learner, self.day_s = learner, day_s
         self.manner = manner_of(learner)
-        self._correction = 0.0  # the share of the cursor's error that is still to be put right
-        self._cursor_is_final = False  # from then on, the cursor says no more about the aim
-        self._cue = Cue(0.0, None, "")
+        self._chooser = Chooser(getattr(learner, "random", None) or Random(0))
+
+        # What it has seen of the trial.
+        self._target: Item | None = None  # the one that it has chosen, or must reach first
         self._first_target_deg: float | None = None  # the target's direction when first seen
         self._last_target_deg: float | None = None  # and when last seen, after any jump
-        self._target: Item | None = None  # the one that it has chosen, or must reach first
-        self._chooser = Chooser(getattr(learner, "random", None) or Random(0))
-        self._steering: Steering | None = None
-        self._corrections: Corrections | None = None
-        self._hand_seen = 0j  # from the start, on the last frame of a steered reach
-        self._leaves_s = 0.0  # when the newest reach is to leave the start
-        self._cloud_offset = 0j  # from the cursor to the middle of its dots
-        self._color = ""  # the context of the cue
+        self._color = ""  # the contextual cue that the learner is told, usually the target's colour
         self._start_radius = 0.005
-        self._hand_deg: float | None = None
-        self._reaching = False
         self._cursor: tuple[float, float] | None = None  # as last seen, from the start
+        self._cursor_is_final = False  # from then on, the cursor says no more about the aim
+        self._cloud_offset = 0j  # from a cursor that is drawn as scattered dots to their middle
+        self._hand_seen = 0j  # from the start, on the last frame of a steered reach
         self._feedback: tuple[Item, ...] = ()
-        self._to_report = False
-        self._tracking_from: float | None = None
-        self._tracking_error_m = 0.0, 0.0
+        self._to_report = False  # a direction is to be reported on the next frame
+
+        # The newest reach.
+        self._reaching = False  # from the go cue until the feedback is over
+        self._cue = Cue(0.0, None, "")
+        self._hand_deg: float | None = None  # the direction in which it set off
+        self._leaves_s = 0.0  # when it is to leave the start
+        # Three ways in which it may change under way: by steering into targets, by correcting for
+        # events, or else by putting right this share of the cursor's error.
+        self._steering: Steering | None = None
+        self._event_corrections: Corrections | None = None
+        self._share_to_correct = 0.0
+
+        # Tracking.
+        self._tracking_from_s: float | None = None  # when it began, or None while it does not track
+        self._tracking_error_m = 0.0, 0.0  # along x and y
         self._remapping = Remapping()
-        self._second_axis = _PlainTracker()  # a learner tracks along x only
+        self._second_axis = _PlainTracker()  # moves the hand along y: a learner tracks along x only
 
     def left_hand(self) -> Body:
         """A participant like this one, with the learner's other hand."""
+        # The second argument tells `deepcopy` what to put in the learner's place.
         return deepcopy(self, {id(self.learner): self.learner.left_hand()})
 
     def see(self, scene: Scene, tick: Sequence[float] | None, t: float) -> None:
@@ -89,26 +113,34 @@ class Participant(Body):
             return
         if self._to_report:
             self._to_report = False
-            about = scene.ask.about
+            about = scene.ask.about  # 'before' a reach or 'after' it
             cue = self._cue if about == "after" else self._cue_at(t)
             hand = self._hand_deg if about == "after" else None
-            self.point(self.learner.report(about, cue, hand), (tick[_X], tick[_Y]), t)
+            self.point(self.learner.report(about, cue, hand), (tick[_CURSOR_X], tick[_CURSOR_Y]), t)
         elif self._reaching:
-            if self._corrections:
+            if self._event_corrections:
                 scene = with_items_in_place(scene, tick)
-                self._corrections.see(scene, tick, t)
+                self._event_corrections.see(scene, tick, t)
             self._watch(scene, tick, t)
-        elif self._tracking_from is not None:
+        elif self._tracking_from_s is not None:
             self._tracking_error_m = _tracking_error(scene, tick)
+            # In pursuit it is the target that follows the paradigm's input, and so moves.
             in_pursuit = any(item.follows == "input" for item in scene.items)
             if in_pursuit and scene.ask.about == "position" and tick[_VISIBLE]:
-                self._remapping.watch((self.x, self.y), (tick[_X], tick[_Y]))
+                self._remapping.watch((self.x, self.y), (tick[_CURSOR_X], tick[_CURSOR_Y]))
                 self._tracking_error_m = self._remapping.for_hand(self._tracking_error_m)
 
     def _watch(self, scene: Scene, tick: Sequence[float], t: float) -> None:
-        """Follow the cursor of a reach. Its error is that of the first movement, uncorrected."""
+        """Follow the cursor on one frame of a reach, or of its feedback (the action 'watch').
+
+        The error that is kept for the learner is that of the first movement, before any correction.
+        """
         steering = self._steering
-        cursor = complex(tick[_X], tick[_Y]) + self._cloud_offset if tick[_VISIBLE] else None
+        cursor = (
+            complex(tick[_CURSOR_X], tick[_CURSOR_Y]) + self._cloud_offset
+            if tick[_VISIBLE]
+            else None
+        )
         if steering and scene.ask.action != "watch":
             self._hand_seen = complex(tick[_HAND_X], tick[_HAND_Y]) - complex(*self.home)
             steering.see(scene, cursor, t)
@@ -116,18 +148,24 @@ class Participant(Body):
         tells_of_aim = steering is None or scene.ask.action != "watch" or not self._cursor
         if cursor is not None and tells_of_aim:
             self._note_cursor(cursor)
-            if self._correction:
+            if self._share_to_correct:
                 self._correct(scene.ask.extent, t)
 
     def _correct(self, extent: float, t: float) -> None:
         """Once the cursor has come far enough to judge its direction, turn the rest of the path."""
         error = self._seen_error(self._first_target_deg)
-        if error is None or not self._path or hypot(*self._cursor or ()) < LOOKS_AT * extent:
+        if (
+            error is None
+            or not self._path
+            or hypot(*self._cursor or ()) < ERROR_NOTICED_AT * extent
+        ):
             return
         seconds = self._until_s - self._from_s
         begins = (t + CORRECTS_AFTER_S - self._from_s) / seconds
-        self._path = turned(self._path, -self._correction * error, begins, CORRECTION_S / seconds)
-        self._correction, self._cursor_is_final = 0.0, True
+        self._path = turned(
+            self._path, -self._share_to_correct * error, begins, CORRECTION_S / seconds
+        )
+        self._share_to_correct, self._cursor_is_final = 0.0, True
 
     def _note_cursor(self, place: complex) -> None:
         """Remember where the cursor was seen, as long as that tells how the reach was aimed."""
@@ -135,7 +173,7 @@ class Participant(Body):
             return
         cursor, steering = place - complex(*self.home), self._steering
         if steering is None or steering.on_first_movement:
-            cursor = steering.error_cue(cursor, self._hand_seen) if steering else cursor
+            cursor = steering.aiming_cursor(cursor, self._hand_seen) if steering else cursor
             self._cursor = cursor.real, cursor.imag
 
     def notify(self, events: Sequence[Event]) -> None:
@@ -161,8 +199,9 @@ class Participant(Body):
                 self._start_radius = item.width / 2
                 if self._first_target_deg is None and not self._reaching:
                     # With no target, the cue may be the start's colour before the go cue or at it.
-                    going = action.startswith("reach") and self._color not in ("", item.color)
-                    self._color = f"{self._color} {item.color}" if going else item.color
+                    is_go = action.startswith("reach")
+                    changed_at_go = is_go and self._color not in ("", item.color)
+                    self._color = f"{self._color} {item.color}" if changed_at_go else item.color
 
     def _look_at_targets(self, scene: Scene) -> None:
         """Choose a target when they first appear, and from then on keep an eye on that one."""
@@ -176,7 +215,7 @@ class Participant(Body):
             shown = [item for item in shown if item.id == self._target.id]
         if not shown:
             return
-        # Targets with no names are a lab's own, of which the first is the one to aim at.
+        # Targets with no `id` come from a lab's own task, and the first is the one to aim at.
         is_new = self._target is None
         self._target = self._chooser.choose(shown) if is_new and shown[0].id else shown[0]
         self._last_target_deg = _direction_of(place_of(self._target) - start)
@@ -184,11 +223,15 @@ class Participant(Body):
             self._first_target_deg, self._color = self._last_target_deg, self._target.color
             # Where the movement will go on to is part of its context, as a colour is.
             for item in scene.items:
-                if item.role == "waiting":
+                if item.role == "waiting":  # a target whose turn is still to come
                     self._color += f" then {round(_direction_of(place_of(item) - start)) % 360}"
 
     def _look_at_cursor(self, item: Item) -> None:
-        """Note a cloud's offset, which is the mean of its dots, or the end of a drawn path."""
+        """Take in how the cursor is drawn.
+
+        A cursor that moves and has `points` is a cloud of dots, and is seen at their mean. One that
+        stands still and has `points` is a drawing of the path, and is seen at its end.
+        """
         if item.follows and item.points:
             middle = sum(complex(*point) for point in item.points) / len(item.points)
             self._cloud_offset = complex(round(middle.real, 6), round(middle.imag, 6))
@@ -208,21 +251,25 @@ class Participant(Body):
     def asked(self, scene: Scene, t: float) -> None:
         """Begin the reach, the report or the tracking that the screen asks for."""
         super().asked(scene, t)
-        action, self._tracking_from = scene.ask.action, None
-        if action.startswith("reach") and scene.ask.about != "withhold":
+        action = scene.ask.action
+        self._tracking_from_s = None
+        if action.startswith("reach") and scene.ask.about != "withhold":  # not a no-go trial
             self._cue = self._cue_at(t)._replace(no_aiming=scene.ask.no_aiming)
             self._cursor, self._feedback = None, ()
-            self._hand_deg, self._reaching = self.learner.aim(self._cue), True
-            stray_deg, ask = self.manner.stray_direction(), self.manner.timed(scene.ask)
+            self._hand_deg = self.learner.aim(self._cue)
+            self._reaching = True
+            stray_deg = self.manner.stray_direction()  # None, unless it slips to a random direction
+            ask = self.manner.timed(scene.ask)
             self._cursor_is_final = stray_deg is not None  # nobody learns from a slip
             if stray_deg is not None:
                 self._hand_deg = stray_deg
             self._reach(replace(scene, ask=ask), self._hand_deg, t)
-            self._corrections = self._ready_to_correct(ask, self._hand_deg, t)
-            is_plain = not (self._steering or self._corrections)
-            self._correction = self.manner.correction(scene.ask) if is_plain else 0.0
+            self._event_corrections = self._ready_to_correct(ask, self._hand_deg, t)
+            is_plain = not (self._steering or self._event_corrections)
+            self._share_to_correct = self.manner.correction(scene.ask) if is_plain else 0.0
             self._leaves_s = t + ask.reaction_s
-        elif action.startswith("reach") and t + DELAY_S < self._leaves_s:  # in time to call it off
+        elif action.startswith("reach") and t + DELAY_S < self._leaves_s:
+            # The signal to withhold the reach has come in time to call it off.
             self._reaching = False
             self.go_home(t + DELAY_S)
         elif action.startswith("report"):
@@ -231,16 +278,20 @@ class Participant(Body):
             self.learner.start_tracking(self.learner_time_s(t), scene.ask.about)
             self._remapping = Remapping()
             self._second_axis.start_tracking(t, scene.ask.about)
-            self._tracking_from, self._tracking_error_m, self._path = t, (0.0, 0.0), None
+            self._tracking_from_s = t
+            self._tracking_error_m = 0.0, 0.0
+            self._path = None
 
     def _reach(self, scene: Scene, direction: float, t: float) -> None:
         """Plan a reach that leaves the start, and ends, at the times that are asked for."""
-        ask, target, (x0, y0) = scene.ask, self._target, self.home
+        ask, target = scene.ask, self._target
+        x0, y0 = self.home
         self._steering = None
         if target and self._first_target_deg is not None and needs_steering(scene):
             self._steer(scene, target, rect(1, radians(direction - self._first_target_deg)), t)
             return
         extent = abs(place_of(target) - complex(x0, y0)) if target and target.id else ask.extent
+        # A plain 'reach' shoots through the target, and 'reach_back' goes out and returns.
         length = extent * (OVERSHOOT if ask.action == "reach" else 1)
         from_s, seconds = self._timing(ask, length, extent, t)
         x, y = angles.point(direction, length)
@@ -267,24 +318,34 @@ class Participant(Body):
         return Corrections(self, ask, plan, t, goal, target.id if target else "")
 
     def _steer(self, scene: Scene, target: Item, turn: complex, t: float) -> None:
-        """Plan the first movement to a target's middle, turned by the learner's aim."""
+        """Plan the first movement of a steered reach, which heads for the target's middle.
+
+        Multiplying by `turn` turns it by the angle from the target at which the learner aims.
+        """
         start = complex(*self.home)
         way = [start + (point - start) * turn for point in way_to(scene, start, place_of(target))]
-        curved = len(way) > 2
+        curved = len(way) > 2  # it follows a corridor
         length = sum(abs(b - a) for a, b in pairwise(way))
-        to_edge = max(length - min(target.width, target.height) / 2, length / 2)
+        # How far along the way the movement time ends: at the target's edge or, for a reach that
+        # shoots through the target, at its middle.
+        timed_length = max(length - min(target.width, target.height) / 2, length / 2)
         if scene.ask.action == "reach" and not has_targets_waiting(scene):
             way.append(way[-1] + (OVERSHOOT - 1) * (way[-1] - start))
-            length, to_edge = length + abs(way[-1] - way[-2]), length
-        path, step = along(way), place_of(target) - start
+            length, timed_length = length + abs(way[-1] - way[-2]), length
+        path, step = path_through(way), place_of(target) - start
         if not curved:
             path = self.manner.curved(path, _direction_of(step), abs(step))
-        self.move(*self._timing(scene.ask, length, to_edge, t), path)
+        self.move(*self._timing(scene.ask, length, timed_length, t), path)
         self._steering = Steering(self, target, turn, scene.ask.movement_s, curved)
 
     def _timing(self, ask: Ask, length: float, ends_at: float, t: float) -> tuple[float, float]:
-        """When to begin a movement and how long to take, if it ends at `ends_at` along it."""
-        leaves, ends = _share_of_time(self._start_radius / length), _share_of_time(ends_at / length)
+        """When to begin a movement of this `length`, and how many seconds to take over it.
+
+        The reaction time is measured until the hand leaves the start, and the movement time from
+        there until it has gone `ends_at` metres. Both are to come out as `ask` says.
+        """
+        leaves = _share_of_time(self._start_radius / length)
+        ends = _share_of_time(ends_at / length)
         seconds = ask.movement_s / max(ends - leaves, 0.1)
         return t + max(ask.reaction_s - leaves * seconds, 0.0), seconds
 
@@ -293,16 +354,16 @@ class Participant(Body):
         self._reaching = False
         if self._hand_deg is None or (self._path and (self.x, self.y) == self.home):
             return  # the trial was over before the hand had moved
-        if self._corrections and self._corrections.has_corrected:
+        if self._event_corrections and self._event_corrections.has_corrected:
             self._cursor = None  # where it went says nothing of the aim
-        told = {item.role: item.value for item in self._feedback if item.value is not None}
+        outcomes = {item.role: item.value for item in self._feedback if item.value is not None}
         seen = Seen(
             cue=self._cue,
             hand_deg=self._hand_deg,
             error_deg=self._seen_error(self._first_target_deg),
             task_error_deg=self._seen_error(self._last_target_deg),
-            rewarded=bool(told["reward"]) if "reward" in told else None,
-            score=told.get("score"),
+            rewarded=bool(outcomes["reward"]) if "reward" in outcomes else None,
+            score=outcomes.get("score"),
             feedback=self._feedback,
         )
         self.learner.learn(seen)
@@ -316,19 +377,19 @@ class Participant(Body):
 
     def still_until(self) -> float:
         """The time until which it does nothing. While it tracks, it is never still."""
-        return 0.0 if self._tracking_from is not None else super().still_until()
+        return 0.0 if self._tracking_from_s is not None else super().still_until()
 
     def stroke(self) -> Stroke | None:
-        """The planned movement, unless what the cursor does may yet change it."""
-        attends = self._steering or self._corrections or self._correction
-        if not (self._path and self._centre) or self._to_report or (self._reaching and attends):
+        """The planned movement, for a dry run to skip over, unless what is seen may change it."""
+        reacts = self._steering or self._event_corrections or self._share_to_correct
+        if not (self._path and self._centre) or self._to_report or (self._reaching and reacts):
             return None
         return Stroke(self._from_s, self._until_s, self._path, self._centre)
 
     def poll(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:
-        """The hand's position at this time, and the signals that have fallen due."""
-        if self._tracking_from is not None:
-            since = t_s - self._tracking_from
+        """The hand's position at this time, and the signals, such as keys, whose time has come."""
+        if self._tracking_from_s is not None:
+            since = t_s - self._tracking_from_s
             self.x = _within_reach(self.learner.steer(since, self._tracking_error_m[0]))
             if self._tracking_error_m[1]:
                 self.y = _within_reach(self._second_axis.steer(since, self._tracking_error_m[1]))
@@ -350,7 +411,7 @@ def _direction_of(step: complex) -> float:
 
 
 def _share_of_time(share_of_length: float) -> float:
-    """When a movement has come this far. It is the inverse of `eased`."""
+    """The share of its time in which a movement covers this share of its length: see `eased`."""
     return acos(1 - 2 * min(share_of_length, 1)) / pi
 
 
@@ -359,8 +420,8 @@ def _tracking_error(scene: Scene, tick: Sequence[float]) -> tuple[float, float]:
     if not tick[_VISIBLE]:
         return 0.0, 0.0
     if any(item.follows == "input" for item in scene.items):
-        return tick[_X] - tick[_INPUT_X], tick[_Y] - tick[_INPUT_Y]
-    return tick[_X], tick[_Y]
+        return tick[_CURSOR_X] - tick[_INPUT_X], tick[_CURSOR_Y] - tick[_INPUT_Y]
+    return tick[_CURSOR_X], tick[_CURSOR_Y]
 
 
 def _within_reach(position_m: float) -> float:

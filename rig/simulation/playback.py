@@ -1,7 +1,8 @@
 """Play recorded movements as a device's readings.
 
-A body is what stands in for a person and their device. A scene's `ask` says what the instructions
-want of it now, such as to reach, to watch, or to report a direction.
+`Playback` is the stand-in that takes a person's place when a file of movements is given. Like every
+`Body`, it is shown each frame, and obeys the scene's `ask`, which says what the instructions want
+now: to reach, to watch the feedback, to report a direction, and so on.
 """
 
 from collections import deque
@@ -13,13 +14,15 @@ from rig.engine.scene import Scene
 from rig.simulation.body import Body
 from rig.simulation.movements import Movements
 
-_TRIAL, _X, _Y = map(Tick._fields.index, ("trial", "cursor_x_m", "cursor_y_m"))
+# Where these fields are in a `tick`, the logged row of numbers of the tick that a frame shows.
+_TRIAL, _CURSOR_X, _CURSOR_Y = map(Tick._fields.index, ("trial", "cursor_x_m", "cursor_y_m"))
 
 
 class Playback(Body):
-    """A body that plays each trial's recording from its go cue, counted from its start.
+    """A body that plays each trial's recording.
 
-    Like a mouse, it rests silently.
+    The recording's times count from the trial's go cue, and its positions from the trial's start.
+    Like a mouse, it sends no readings while it is still.
     """
 
     streams = False
@@ -27,8 +30,8 @@ class Playback(Body):
     def __init__(self, movements: Movements, of_left_hand: Movements | None = None) -> None:
         super().__init__()
         self._movements, self._of_left_hand = movements, of_left_hand
-        self._rows: deque[tuple[float, float, float]] = deque()
-        self._go_s: float | None = None
+        self._rows: deque[tuple[float, float, float]] = deque()  # still to play: time, x and y
+        self._go_s: float | None = None  # the time of a go cue whose rows are not yet looked up
         self._to_report = self._has_sent_position = False
 
     def left_hand(self) -> Body:
@@ -39,13 +42,16 @@ class Playback(Body):
         """Look at a frame. The first one of a go cue tells which trial's rows are to be played."""
         super().see(scene, tick, t)
         if tick is not None and self._go_s is not None:
-            recorded, (x0, y0) = self._movements.get(int(tick[_TRIAL]), ()), self.home
+            recorded = self._movements.get(int(tick[_TRIAL]), ())
+            x0, y0 = self.home
             self._rows = deque((self._go_s + since, x0 + x, y0 + y) for since, x, y in recorded)
             self._rows.appendleft((self._go_s, self.x, self.y))
             self._go_s = None
         elif tick is not None and self._to_report:
             self._to_report = False
-            self.point(90.0, (tick[_X], tick[_Y]), t)  # a recording holds no report
+            self.point(
+                90.0, (tick[_CURSOR_X], tick[_CURSOR_Y]), t
+            )  # none is recorded: say straight ahead
 
     def asked(self, scene: Scene, t: float) -> None:
         """Note a go cue, or drop the rest of a recording once its trial is over."""
@@ -66,13 +72,14 @@ class Playback(Body):
         return bool(self._rows) or super().has_more_to_do()
 
     def poll(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:
-        """The rows that have fallen due, or the way home, and the signals."""
+        """The readings up to this time, from the recording or the way home, and any key presses."""
         before = self.x, self.y
         readings, signals = super().poll(t_s)
-        is_news = (self.x, self.y) != before or not self._has_sent_position
-        sent = list(readings) if is_news else []
+        is_new_position = (self.x, self.y) != before or not self._has_sent_position
+        sent = list(readings) if is_new_position else []
         self._has_sent_position = True
         while self._rows and self._rows[0][0] <= t_s:
-            taken, self.x, self.y = self._rows.popleft()
-            sent.append((taken, taken, nan, self.x, self.y))
+            row_s, self.x, self.y = self._rows.popleft()
+            # When it arrived, when it was measured, and no time from a device's own clock.
+            sent.append((row_s, row_s, nan, self.x, self.y))
         return sent, signals

@@ -9,15 +9,18 @@ from math import radians, sqrt
 from rig.engine.hands import XY
 
 NOTICED_DEG = 45.0  # a smaller turn is overcome by ordinary corrections
-LEAST_AGREEMENT = 0.95  # between the hand and the cursor, for a mapping to be believed
-CLEARLY_BETTER = 1.01  # along one line, a mirror and a turn look alike
+LEAST_AGREEMENT = 0.95  # a turn or a mirror is believed if it fits with this correlation
+# Along one line a mirror and a turn look alike, so a mirror must fit this many times as well.
+CLEARLY_BETTER = 1.01
 
 
 class Remapping:
     """Compares the felt hand with the seen cursor, and turns errors into the hand's directions.
 
-    Positions are complex numbers here. A turn multiplies one by a number of size 1, and a mirror
-    does that to its conjugate. Each of the two is fitted by summing products over the frames.
+    Positions are complex numbers here, x + yj. A turn multiplies one by a number of size 1, and a
+    mirror does that to its conjugate, x - yj. Each of the two is fitted by least squares, which
+    comes down to summing a product over the frames. The angle of that sum is the best turn, and its
+    size says how well that fits.
     """
 
     def __init__(self) -> None:

@@ -1,12 +1,12 @@
 """A simulated robot with a stand-in's hand on its handle, behind the same guard as a real one.
 
-The plan is the movement that the stand-in would make with no force on it. The grip is how stiffly
-the arm holds to that plan (see `rig.simulation.arm`).
+`SimulatedRobot` wraps a `Body`, the stand-in for the person. The movement that the body would make
+with no force on it is the *plan*. The forces come from the same `Controller` that drives a real
+robot, and push a simulated arm off that plan (see `rig.simulation.arm`). The hand is at the plan
+plus the arm's offset. The arm's *grip* is how firmly it holds to the plan.
 
-A body is a stand-in for the person. The arm's `x` and `y` are how far the forces have pushed the
-hand off its plan. A guide is a force that carries the hand to a point, and a load is a constant
-force. The yielding is how many degrees a curl that is not expected pushes a reach aside, for each
-Ns/m. A scene's `ask` says what the participant is to do now.
+Among the forces, a `Guide` is the robot carrying the hand to a point, and a `Load` is a constant
+force. A scene's `ask` says what the participant is to do now.
 """
 
 from collections.abc import Mapping, Sequence
@@ -35,9 +35,9 @@ from rig.simulation.arm import (
     CORRECTING,
     REACHING,
     RELAXED,
-    Sideways,
+    LateralErrorMeter,
     SimulatedArm,
-    yielding,
+    deflection_per_curl,
 )
 from rig.simulation.body import Body
 from rig.simulation.force_learner import ForceLearner
@@ -45,15 +45,18 @@ from rig.simulation.participant import Participant
 from rig.simulation.steering import has_targets_waiting
 from rig.simulation.two_hands import TwoHands
 
-# The loop runs at the lowest of these rates that holds the declared forces steady.
+# The forces are computed at the lowest of these rates at which they do not oscillate.
 RATES_HZ = (200.0, 500.0, 1000.0, 2000.0, 10_000.0)
 RETURN_S = 0.5  # slower than without a robot, to stay under its speed limit
-WAITS_FOR_ROBOT_S = 0.1
+WAITS_FOR_ROBOT_S = 0.1  # before the hand sets off home by itself, where it expects to be carried
 FEEDBACK_DELAY_S = 0.1  # from a load's coming until the arm braces against it
-AT_REST_M_S = 0.001
-SETTLING_M_S = 0.04  # over the last millimetres to home
-BEFORE_VIA_POINT = 0.9  # the share of the way to a via point over which the error is taken
-_RESTING = ("rest", "key", "trigger")
+AT_REST_M_S = 0.001  # a slower hand counts as still
+SETTLING_M_S = 0.04  # the hand's speed over the last millimetres to home
+# A via point is a target on the way to another. The lateral error is measured over this share of
+# the way to it.
+BEFORE_VIA_POINT = 0.9
+_RESTING = ("rest", "key", "trigger")  # the actions that ask nothing of the hand
+# Where these fields are in a `ForceRow`, which logs one step of the force loop.
 _VX, _VY, _FX, _FY = map(
     ForceRow._fields.index, ("velocity_x_m_s", "velocity_y_m_s", "force_x_n", "force_y_n")
 )
@@ -70,22 +73,23 @@ def on_robot(
         return body
     curl = first_curl(paradigm, conditions, any_field=True)
 
-    def on_its_robot(hand: str, own: Body) -> Body:
+    def on_its_robot(hand: str, hand_body: Body) -> Body:
         limits = DRY_RUN_LIMITS if motors is None else motors.get(hand)
         if limits is None:
-            return own
-        return SimulatedRobot(own, limits, hand, curl, returns_by_robot(paradigm))
+            return hand_body
+        return SimulatedRobot(hand_body, limits, hand, curl, returns_by_robot(paradigm))
 
     if isinstance(body, TwoHands):
-        return TwoHands(*(on_its_robot(side, own) for side, own in body.bodies.items()))
+        return TwoHands(*(on_its_robot(side, hand_body) for side, hand_body in body.bodies.items()))
     return on_its_robot(ONE_HAND_NAME, body)
 
 
 class SimulatedRobot(Body):
     """Takes another body's movements as a plan, and gives the hand as the forces leave it.
 
-    A recorded movement is given unchanged. `curl` is the field that a participant is to learn, if
-    there is one. With `carries_home`, the hand waits for the robot after each trial.
+    A recorded movement is not pushed off its path: the forces that it meets are only logged. `curl`
+    is the strength, in Ns/m, of the curl field that a participant is to learn, if there is one.
+    With `carries_home`, the hand waits after each trial for the robot to carry it to the start.
     """
 
     def __init__(
@@ -99,39 +103,42 @@ class SimulatedRobot(Body):
         self._curl, self._carries_home = curl, carries_home
         self._side = "" if hand == ONE_HAND_NAME else hand
         self._stream = f"{hand}_{FORCES_STREAM}" if self._side else FORCES_STREAM
-        self._force_learner: ForceLearner | None = None
+        self._force_learner: ForceLearner | None = None  # None if the body plays a recording
         if isinstance(body, Participant):
             body.learner = self._force_learner = ForceLearner(body.learner, learns_field=bool(curl))
             body.manner.on_robot = True
         body.return_s = RETURN_S
         self._t = -inf  # of the last poll
-        self._step_s = 1 / RATES_HZ[0]
-        self._rows: list[Sequence[float]] = []
-        self._newest: Sequence[float] = (0.0,) * len(ForceRow._fields)
-        self._busy = True  # the last poll gave rows, so the next tick differs from it
+        self._step_s = 1 / RATES_HZ[0]  # the length of a step of the force loop
+        self._rows: list[Sequence[float]] = []  # the `ForceRow`s that are not yet handed over
+        self._newest_row: Sequence[float] = (0.0,) * len(ForceRow._fields)
+        self._busy = True  # the last poll gave rows, so a dry run must not skip the next tick
         self._guide: Guide | None = None
-        self._carried_from = (0.0, 0.0)
+        self._carried_from = (0.0, 0.0)  # where the hand was when the guide began
         self._grip_at_rest = CORRECTING
         self._braces_s = inf  # when the arm begins to resist a load or a spring in mid-reach
-        # Of the reach under way: the curl that it is made against, and how far it goes aside.
+        # Of the reach under way: the curl that the arm pushes against, the reach's length, and how
+        # far it goes aside.
         self._expected_curl = self._extent = 0.0
-        self._sideways: Sideways | None = None
-        self._yieldings: dict[Ask, float] = {}  # the result of `yielding` for each kind of reach
+        self._lateral_error: LateralErrorMeter | None = None
+        # For each kind of reach, how many degrees an unexpected curl of 1 Ns/m pushes it aside.
+        self._deflections: dict[Ask, float] = {}
 
     # What the loop calls.
 
     def see(self, scene: Scene, tick: Sequence[float] | None, t: float) -> None:
         """Show the frame to the body, and prepare the arm for what that then plans."""
-        before, self.scene, body = self.scene.ask, scene, self._body
-        if self._force_learner and self._sideways:
-            self._force_learner.felt_deg = degrees(self._sideways.largest / self._extent)
+        body, ask_before = self._body, self.scene.ask
+        self.scene = scene
+        if self._force_learner and self._lateral_error:
+            self._force_learner.felt_deg = degrees(self._lateral_error.largest / self._extent)
         body.see(scene, tick, t)
         action = scene.ask.action
         if self._carries_home and action in _RESTING:
             body.rest_at(body.x, body.y)
-        if scene.ask == before:
+        if scene.ask == ask_before:
             return
-        self._sideways = None
+        self._lateral_error = None
         if action != "watch":
             self._expected_curl = 0.0
         if action.startswith("reach"):
@@ -143,7 +150,7 @@ class SimulatedRobot(Body):
             self._force_learner.carried_deg = angles.direction(to_x - x, to_y - y)
 
     def notify(self, events: Sequence[Event]) -> None:
-        """Take the engine's declarations of force."""
+        """Take in the forces that the engine asks for, and the commands that switch the motors."""
         self._body.notify(events)
         for event in events:
             if event.name == FORCES_EVENT and event.value.get("hand", "") == self._side:
@@ -159,9 +166,9 @@ class SimulatedRobot(Body):
         else:
             readings, signals = self._follow(t_s)
         self._t, self._busy = t_s, bool(self._rows)
-        if own := self.controller.take_signals():
-            ending = f".{self._side}" if self._side else ""
-            signals = [*signals, *(Signal(name + ending, value) for name, value in own)]
+        if motor_signals := self.controller.take_signals():
+            ending = f".{self._side}" if self._side else ""  # with two hands: 'motors.left'
+            signals = [*signals, *(Signal(name + ending, value) for name, value in motor_signals)]
         return readings, signals
 
     def force_rows(self) -> Mapping[str, ForceRows]:
@@ -184,6 +191,7 @@ class SimulatedRobot(Body):
         return self._is_idle(self._t) and not (self.arm.x or self.arm.y)
 
     def _is_idle(self, t: float) -> bool:
+        """Whether no force acts, and the motors are neither coming on nor going off."""
         controller = self.controller
         return controller.is_idle(t) and controller.guard.state not in ("starting", "stopping")
 
@@ -205,7 +213,7 @@ class SimulatedRobot(Body):
             self.arm.settle()
             self._expected_curl = 0.0
         elif self._guide and not guide:
-            self._take_over(t)
+            self._replan(t)
             static_x, static_y = LinearForce.of(forces.fields).force(self.x, self.y, 0.0, 0.0)
             self.arm.effort_x, self.arm.effort_y = -static_x, -static_y  # against a lasting load
         if guide != self._guide:
@@ -220,14 +228,15 @@ class SimulatedRobot(Body):
         is_bracing = self._grip_at_rest == BRACING
         self._braces_s = min(self._braces_s, t + FEEDBACK_DELAY_S) if is_bracing else inf
 
+        # The stiffer the forces, the shorter the steps must be. k is stiffness, and b is damping.
         law = LinearForce.of(forces.fields)
         stiffness = abs(law.kxx) + abs(law.kyy) + (limits.guide_stiffness_n_m if guide else 0.0)
         damping = abs(law.bxx) + abs(law.byy) + (limits.guide_damping_ns_m if guide else 0.0)
-        step_s = 1 / _steady_rate(round(stiffness), round(damping))
-        # What is being ramped down needs the quick loop as much as it did before.
+        step_s = 1 / _stable_rate_hz(round(stiffness), round(damping))
+        # A force that is still fading away needs steps as short as it did before.
         self._step_s = min(step_s, self._step_s) if self._busy else step_s
 
-    def _take_over(self, t: float) -> None:
+    def _replan(self, t: float) -> None:
         """Plan afresh from where the forces have left the hand."""
         body, action = self._body, self.scene.ask.action
         body.rest_at(self.x, self.y)
@@ -238,9 +247,14 @@ class SimulatedRobot(Body):
             body.return_s = RETURN_S
 
     def _begin_reach(self, ask: Ask) -> None:
-        """Turn the learner's state into the curl that the arm expects."""
+        """Turn the learner's state into the curl that the arm expects.
+
+        The learner would aim aside by some angle. The expected curl is the one that would push this
+        reach aside by that angle, the other way.
+        """
         if self._force_learner is None:
-            # A recording owes nothing to the way home, on which the guard may have stepped in.
+            # The guard may have cut the forces on the way home, which is no part of the recording.
+            # A new guard keeps that from affecting this reach.
             self.controller.guard = Guard(self._limits)
             self.controller.guard.enable(at_once=True)
         plan = self._body.planned_path(self._step_s) if self._force_learner and self._curl else []
@@ -252,11 +266,13 @@ class SimulatedRobot(Body):
         ends_at = ask.extent if ask.action == "reach" else inf
         if has_targets_waiting(self.scene):  # the turn at a via point is no error
             ends_at = BEFORE_VIA_POINT * dist(start, farthest)
-        if ask not in self._yieldings:
-            naive = Sideways(start, farthest, ends_at)
-            self._yieldings[ask] = yielding(plan, self._step_s, self._curl, naive, ask.extent)
-        self._sideways = Sideways(start, farthest, ends_at)
-        self._expected_curl = -self._force_learner.against_deg / (self._yieldings[ask] or inf)
+        if ask not in self._deflections:
+            meter = LateralErrorMeter(start, farthest, ends_at)
+            self._deflections[ask] = deflection_per_curl(
+                plan, self._step_s, self._curl, meter, ask.extent
+            )
+        self._lateral_error = LateralErrorMeter(start, farthest, ends_at)
+        self._expected_curl = -self._force_learner.against_deg / (self._deflections[ask] or inf)
 
     def _push_until(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:
         """Move the arm by the forces on it, one step of the force loop at a time."""
@@ -277,17 +293,18 @@ class SimulatedRobot(Body):
             self._choose_grip(t)
             # The person pushes against the curl that they expect, at the speed that they plan.
             against = self._expected_curl / (seconds or inf)
-            fx = self._newest[_FX] + against * (body.y - plan_y)
-            fy = self._newest[_FY] - against * (body.x - plan_x)
+            fx = self._newest_row[_FX] + against * (body.y - plan_y)
+            fy = self._newest_row[_FY] - against * (body.x - plan_x)
             arm.push(seconds, fx, fy)
             self._step(t, body.x + arm.x, body.y + arm.y)
-            if self._sideways:
-                self._sideways.take(self.x, self.y)
-        if self._may_take_over(t_s):
-            self._take_over(t_s)
+            if self._lateral_error:
+                self._lateral_error.take(self.x, self.y)
+        if self._may_replan(t_s):
+            self._replan(t_s)
         return ((t_s, t_s, nan, self.x, self.y),), signals
 
     def _choose_grip(self, t: float) -> None:
+        """Relax while carried, brace against a load, or else grip for a reach or for rest."""
         reaching = self._body.is_moving and self.scene.ask.action != "home"
         if self._guide:
             self.arm.grip = RELAXED
@@ -296,8 +313,8 @@ class SimulatedRobot(Body):
         else:
             self.arm.grip = REACHING if reaching else self._grip_at_rest
 
-    def _may_take_over(self, t: float) -> bool:
-        """Whether the forces are over, and what is left of their push can become the plan's."""
+    def _may_replan(self, t: float) -> bool:
+        """Whether the forces are over and the arm has slowed, so that a new plan can begin."""
         arm, action = self.arm, self.scene.ask.action
         if not self.controller.is_idle(t) or hypot(arm.vx, arm.vy) > SLOW_M_S:
             return False
@@ -307,28 +324,33 @@ class SimulatedRobot(Body):
         """Let the hand go exactly as the body moves it, and log the forces that it meets."""
         readings, signals = self._body.poll(t_s)
         active = self._t == -inf or not self._is_idle(t_s)
-        active = active or hypot(self._newest[_VX], self._newest[_VY]) > AT_REST_M_S
+        active = active or hypot(self._newest_row[_VX], self._newest_row[_VY]) > AT_REST_M_S
         for reading in readings:
             x, y = reading[X], reading[Y]
             if active or (x, y) != (self.x, self.y):
-                if dist((x, y), (self.x, self.y)) > LEAP_M_S * (reading[TAKEN] - self._newest[0]):
+                # The guard takes a jump that is faster than any arm for a fault of the device.
+                if dist((x, y), (self.x, self.y)) > LEAP_M_S * (
+                    reading[TAKEN] - self._newest_row[0]
+                ):
                     self.controller.forget_position()  # a recording may begin anywhere
                 self._step(reading[TAKEN], x, y)
         if active and not readings and not self._body.has_more_to_do():
             self._step(t_s, self.x, self.y)  # a recording sends nothing while it rests
         if self._force_learner is None and self.controller.guard.state == "faulted":
-            # The forces did not move this hand, so its tremor is no oscillation of theirs.
+            # The guard may take a recorded tremor for an oscillation that the motors drive. The
+            # forces did not move this hand, so switch them on again and report nothing.
             self.controller.guard.enable(at_once=True)
             self.controller.signals.clear()
         return readings, signals
 
     def _step(self, t: float, x: float, y: float) -> None:
+        """Put the hand at this position, and compute and log the forces on it."""
         self.x, self.y = x, y
-        self._newest = self.controller.step(t, x, y)
-        self._rows.append(self._newest)
+        self._newest_row = self.controller.step(t, x, y)
+        self._rows.append(self._newest_row)
 
 
-def _steady_rate(stiffness: float, damping: float) -> float:
+def _stable_rate_hz(stiffness: float, damping: float) -> float:
     """The lowest rate at which the held handle is stable under these forces."""
     for rate_hz in RATES_HZ:
         loop = msgspec.structs.replace(

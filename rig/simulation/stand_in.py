@@ -17,7 +17,7 @@ from rig.simulation.playback import Playback
 class StandIn:
     """What takes the person's place: a learner, or else a file of recorded movements.
 
-    `learner` is a name, a spec such as 'two-rate:noise=0', or an object.
+    `learner` is a model's name, a name with values such as 'two-rate:noise=0', or a `Learner`.
     """
 
     learner: str | Learner = DEFAULT_LEARNER
@@ -25,7 +25,10 @@ class StandIn:
     day_s: float = 0.0  # on the learner's own clock, when this day began
 
     def build(self, seed: int, trials: int = 0) -> Body:
-        """Make the body that the loop reads. A file must hold the first `trials` trials."""
+        """Make the `Body` that the session reads in place of a device.
+
+        A file of movements must hold the first `trials` trials.
+        """
         if self.file is None:
             return Participant(self.make_learner(seed), self.day_s)
         two_hands = has_two_hands(self.file)
@@ -42,7 +45,7 @@ class StandIn:
         return make_learner(self.learner, seed) if isinstance(self.learner, str) else self.learner
 
     def describe(self) -> dict[str, str]:
-        """What the session's record says of it."""
+        """Name the learner or the file, for storing with the session."""
         if self.file:
             return {"hand": self.file.name}
         if isinstance(self.learner, str):

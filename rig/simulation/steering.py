@@ -1,10 +1,14 @@
 """How a simulated participant brings the cursor into targets, and keeps to a corridor.
 
-Points are complex numbers here, so that one multiplication turns and scales a step.
+Most reaches are one straight movement. Some have to be *steered* by sight: those that must end in
+the target, that visit several targets in turn, or that follow a corridor (a region in the shape of
+a line). `rig.simulation.participant` plans the first movement, and `Steering` plans the rest.
 
-A corridor is a region in the shape of a line, along which the cursor is to go. A scene's `ask` says
-what the instructions want: 'reach' shoots through the target, 'reach_target' ends in it, and
-'reach_back' goes out and turns back. A 'waiting' target is one whose turn is still to come.
+A scene's `ask.action` says how the reach is to end: 'reach' shoots through the target,
+'reach_target' ends in it, and 'reach_back' goes out and turns back. An item whose role is 'waiting'
+is a target whose turn is still to come.
+
+Points are complex numbers here, x + yj, so that one multiplication turns and scales a step.
 """
 
 from bisect import bisect_right
@@ -15,11 +19,11 @@ from rig.engine.scene import Item, Scene
 from rig.simulation.body import Body, Trajectory, eased
 
 LOOK_AGAIN_S = 0.12  # from the end of a movement to the correction of what it has missed
-CORRECTION_S = 0.2
+CORRECTION_S = 0.2  # how long that correction takes
 OVERSHOOT = 1.25  # a shooting movement goes this many times as far as the target
 NEAR_ENOUGH = 0.4  # of a target's width: a cursor further from its middle has missed
 CORRIDOR_END_M = 0.015  # a corridor leads somewhere if it ends this near
-LEAST_STEP_M = 0.002  # a shorter one tells nothing about how the cursor follows the hand
+LEAST_STEP_M = 0.002  # a shorter step tells nothing about how the cursor follows the hand
 
 
 def place_of(item: Item) -> complex:
@@ -30,16 +34,17 @@ def place_of(item: Item) -> complex:
 def way_to(scene: Scene, here: complex, there: complex) -> list[complex]:
     """The points to go through: along a corridor if one joins the two places, or else straight."""
     lines = [item for item in scene.items if item.role == "region" and item.shape == "line"]
-    for _, parts in groupby(lines, lambda item: item.id):
-        middle = [place_of(part) + complex(*point) for part in parts for point in part.points]
-        for points in (middle, middle[::-1]):
+    for _, parts in groupby(lines, lambda item: item.id):  # the parts of a corridor share its id
+        midline = [place_of(part) + complex(*point) for part in parts for point in part.points]
+        for points in (midline, midline[::-1]):
             if max(abs(points[0] - here), abs(points[-1] - there)) < CORRIDOR_END_M:
                 return [here, *points[1:-1], there]
     return [here, there]
 
 
-def along(points: Sequence[complex]) -> Trajectory:
+def path_through(points: Sequence[complex]) -> Trajectory:
     """One smooth movement through these points."""
+    # How far along the path each point lies. A leg is the stretch from one point to the next.
     covered = [0.0, *accumulate(abs(b - a) for a, b in pairwise(points))]
 
     def path(share: float) -> tuple[float, float]:
@@ -55,15 +60,19 @@ def along(points: Sequence[complex]) -> Trajectory:
 class Steering:
     """Goes on from a reach's first movement: to each target in turn, until the cursor is in it.
 
-    `turn` is the hand's step for a step of the cursor. It starts as the learner's aim, and is put
-    right by what each movement is seen to do.
+    Multiplying a wanted step of the cursor by `turn` gives the step that the hand must make. It
+    starts as the learner's aim, and is put right by what each movement is seen to do. `leg_s` is
+    how long a movement to the next target takes. `curved` says that the first movement follows a
+    corridor.
     """
 
     def __init__(self, body: Body, target: Item, turn: complex, leg_s: float, curved: bool) -> None:
         self._body, self._target, self._turn, self._leg_s = body, target, turn, leg_s
         self.on_first_movement = True
+        # Where the hand and the cursor were when the present movement began.
         self._hand_from = self._cursor_from = complex(*body.home)
-        self._rested_s: float | None = None
+        self._rested_s: float | None = None  # since when the hand has been still
+        # Only in a corridor: the point at which the hand aims, measured from the start.
         self._aimed = (place_of(target) - self._hand_from) * turn if curved else None
 
     def see(self, scene: Scene, cursor: complex | None, t: float) -> None:
@@ -83,10 +92,12 @@ class Steering:
         elif t >= self._rested_s + LOOK_AGAIN_S and self._has_missed(scene, cursor):
             self._go(scene, cursor, t, CORRECTION_S)
 
-    def error_cue(self, cursor: complex, hand: complex) -> complex:
-        """The cursor that tells how well the first movement was aimed. Both count from the start.
+    def aiming_cursor(self, cursor: complex, hand: complex) -> complex:
+        """The cursor's position, as it tells how well the first movement was aimed.
 
-        On a curved way the cursor's own direction says nothing, but its turn from the hand does.
+        All positions count from the start. On a straight way, that is the cursor itself. In a
+        corridor its direction says nothing, so the result is where the cursor would be, given its
+        turn from the hand, if the hand had gone straight to where it aims.
         """
         return cursor if self._aimed is None or not hand else self._aimed * cursor / hand
 
@@ -99,11 +110,11 @@ class Steering:
 
     def _has_missed(self, scene: Scene, cursor: complex | None) -> bool:
         must_arrive = scene.ask.action == "reach_target" or has_targets_waiting(scene)
-        room = NEAR_ENOUGH * min(self._target.width, self._target.height)
-        return must_arrive and abs(self._cursor(cursor) - place_of(self._target)) > room
+        tolerance = NEAR_ENOUGH * min(self._target.width, self._target.height)
+        return must_arrive and abs(self._cursor(cursor) - place_of(self._target)) > tolerance
 
     def _go(self, scene: Scene, cursor: complex | None, t: float, seconds: float) -> None:
-        """Plan the next movement, from where the cursor is to the target that is due."""
+        """Plan the next movement, from where the cursor is to the target whose turn it is."""
         hand, here = self._hand(), self._cursor(cursor)
         moved, seen_to_move = hand - self._hand_from, here - self._cursor_from
         # A moving cursor is seen a frame late, so only one at rest tells how it follows the hand.
@@ -117,7 +128,8 @@ class Steering:
             way.append(way[-1] + (OVERSHOOT - 1) * (way[-1] - way[-2]))
         elif scene.ask.action == "reach_back":
             way.append((way[-1] + way[-2]) / 2)
-        self._body.move(t, seconds, along([hand + (point - here) * self._turn for point in way]))
+        way_of_hand = [hand + (point - here) * self._turn for point in way]
+        self._body.move(t, seconds, path_through(way_of_hand))
 
 
 def has_targets_waiting(scene: Scene) -> bool:

@@ -30,7 +30,7 @@ from rig.paradigm.trial import Trial
 from rig.running.dry import simulate_session
 from rig.running.practice import after_earlier_days
 from rig.simulation.stand_in import StandIn
-from rig.store.journal import Header, decode_events, with_fields
+from rig.store.journal import Header, as_float_array, decode_events
 from rig.store.rows import read_rows
 
 PATH_POINTS = 60  # the most that are kept of one trial's path
@@ -91,7 +91,7 @@ class _Watcher:
         events = decode_events(batch.events)
         self._header = self._header or Header.among(events)
         assert self._header is not None
-        new = with_fields(self._header.rows(batch, "ticks"), _FIELDS)
+        new = as_float_array(self._header.rows(batch, "ticks"), _FIELDS)
         self._ticks = np.concatenate([self._ticks, new])
         self._scenes |= {scene.number: scene for scene in _decode_scenes(batch.scenes)}
         ends = [event for event in events if event.name == "trial_end"]

@@ -23,7 +23,7 @@ from rig.running.stored import plan_resume
 from rig.simulation.stand_in import StandIn
 from rig.store.choose import find_sessions
 from rig.store.folder import Folder
-from rig.store.whole import require_whole
+from rig.store.whole import require_undamaged
 
 if TYPE_CHECKING:
     from rig.hardware.config import Rig
@@ -36,7 +36,7 @@ def find_unfinished(path: Path) -> Folder:
     unfinished = [folder for folder in found if not folder.done]
     if not unfinished:
         for other in damaged:  # it may be the one that is meant
-            require_whole(Folder(other))
+            require_undamaged(Folder(other))
         return found[-1]
     if len(unfinished) > 1:
         names = "".join(f"\n  {folder.path}" for folder in unfinished)

@@ -104,8 +104,10 @@ class Terminal(StopOnSignal):
         print(outcome.headline())
         for label, text in facts:
             print(self._fact_line(label, text))
-        if recorder.spare_csv:
-            print(f"trials.csv is held open and lacks rows. All are in {recorder.spare_csv.name}.")
+        if recorder.fallback_csv:
+            print(
+                f"trials.csv is held open and lacks rows. All are in {recorder.fallback_csv.name}."
+            )
         if recorder.why:
             print(f"Error: {recorder.why}", file=sys.stderr)
         self._say_ended(recorder)

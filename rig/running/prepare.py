@@ -30,7 +30,7 @@ from rig.running.practice import after_earlier_days
 from rig.simulation.stand_in import StandIn
 from rig.store.folder import Folder, folders_below, participant_folder
 from rig.store.rows import read_rows
-from rig.store.whole import require_whole
+from rig.store.whole import require_undamaged
 
 MAX_SEED = 2**53  # a spreadsheet or a double holds it exactly
 _log = logging.getLogger("reachrig")
@@ -263,7 +263,7 @@ def _earlier(paradigm: ParadigmFile, stored: list[Folder]) -> EarlierSessions:
     for folder in stored:
         record = folder.record
         if record.paradigm in names and folder.done:
-            require_whole(folder, afresh=True)
+            require_undamaged(folder, recount=True)
             rows = [row for row in read_rows(folder) if row["counted"]]
             session = {"session": record.session, "day": record.day, "rows": rows}
             earlier.setdefault(record.paradigm, []).append(session)

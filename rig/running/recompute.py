@@ -1,8 +1,11 @@
-"""Run a stored session through the engine again, from its logged inputs, and compare the rows.
+"""Run a stored session through the engine again, from its logged inputs, and compare the results.
 
-A piece is a stretch of a journal. Its `ticks` are the regular ones, which lie on the grid of the
-loop's period. Its `steps` are those and the frame ticks: extra steps of the engine just before a
-frame is drawn. A paradigm is `edited` if it has been changed since the session ran.
+The engine has no clock or device of its own, so the same inputs must give the same trials. `replay
+--verify` uses this to check a session. A resume uses it to check that an edit to the session's
+paradigm has changed only what is still to come.
+
+`check_schedule` is the quick check, of the order of trials and pauses. `recompute` is the full one,
+which steps the engine through every logged tick. It reads the journals a piece at a time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +27,7 @@ from rig.paradigm.model import ParadigmFile
 from rig.paradigm.scope import Conditions
 from rig.paradigm.trial import Pause, Trial
 from rig.store.folder import Folder
-from rig.store.journal import decode_scenes, with_fields
+from rig.store.journal import as_float_array, decode_scenes
 from rig.store.segments import Segment, read_pieces
 
 TOLERANCE = 1e-7  # two numbers that differ by less count as the same
@@ -99,7 +102,7 @@ def _replay(engine: Engine, piece: Segment) -> Iterator[Event]:
     }
     motors = [own.stream for own in engine.stage.motors.values()]
     force_rows = {stream: _by_tick(piece, stream, ForceRow._fields) for stream in motors}
-    stage, times = engine.stage, piece.steps["t_s"]
+    stage, times = engine.stage, piece.all_ticks["t_s"]
     on_grid = np.ones(len(times), bool)
     if len(times) > len(piece.ticks):
         on_grid = np.isin(times, piece.ticks["t_s"])
@@ -116,8 +119,8 @@ def _replay(engine: Engine, piece: Segment) -> Iterator[Event]:
 def _by_tick(piece: Segment, stream: str, fields: Sequence[str]) -> Iterator[Sequence[Any]]:
     """The rows of a stream that each tick took. A tick counts them in a field of that name."""
     # Each row is unpacked only when it is due, which is much quicker than keeping them all.
-    rows = iter_unpack(f"{len(fields)}d", with_fields(piece.streams[stream], fields).tobytes())
-    for count in piece.steps[stream].astype(int).tolist():
+    rows = iter_unpack(f"{len(fields)}d", as_float_array(piece.streams[stream], fields).tobytes())
+    for count in piece.all_ticks[stream].astype(int).tolist():
         if count == 0:
             yield ()
         elif count == 1:
@@ -149,7 +152,7 @@ def _compare_forces(stored: Sequence[Event], replayed: Sequence[Event]) -> None:
 
 
 def _compare_scenes(piece: Segment, replayed: Sequence[Scene], before_s: float) -> None:
-    ticks = piece.steps[piece.steps["t_s"] < before_s]
+    ticks = piece.all_ticks[piece.all_ticks["t_s"] < before_s]
     # Both are read back from JSON, so that they are compared in the same form.
     again = {scene.number: scene for scene in decode_scenes(Encoder().encode_lines(replayed))}
     for scene in decode_scenes(piece.scenes):

@@ -19,8 +19,8 @@ from rig.palette import ORANGE
 from rig.paradigm.settings import Extent
 from rig.running.live import OPEN_S
 from rig.store.folder import Folder
-from rig.store.journal import decode_scenes, with_fields
-from rig.store.segments import read_segments, steps_drawn
+from rig.store.journal import as_float_array, decode_scenes
+from rig.store.segments import read_segments, ticks_drawn
 
 _TRIAL, _ATTEMPT, _SCENE = map(Tick._fields.index, ("trial", "attempt", "scene"))
 _HAND = [Tick._fields.index("hand_x_m"), Tick._fields.index("hand_y_m")]
@@ -52,10 +52,10 @@ def clips(folder: Folder, first: int = 1, last: int | None = None) -> list[Clip]
 def _clips(folder: Folder) -> Iterator[Clip]:
     for segment in read_segments(folder):
         scenes = {scene.number: scene for scene in decode_scenes(segment.scenes)}
-        steps, times = segment.steps, segment.flips["flip_s"]
+        steps, times = segment.all_ticks, segment.flips["flip_s"]
         more = [name for name in steps.dtype.names or () if name not in Tick._fields]
-        ticks = with_fields(steps, (*Tick._fields, *more))
-        index = steps_drawn(steps, segment.flips)
+        ticks = as_float_array(steps, (*Tick._fields, *more))
+        index = ticks_drawn(steps, segment.flips)
         drawn, times = ticks[index[index >= 0]], times[index >= 0]
         attempt_changes = np.diff(drawn[:, [_TRIAL, _ATTEMPT]], axis=0).any(axis=1)
         cuts = np.flatnonzero(attempt_changes) + 1

@@ -19,7 +19,7 @@ from rig.running.recompute import check_schedule, recompute
 from rig.store.folder import Folder
 from rig.store.record import FORMAT_VERSION
 from rig.store.segments import read_pieces
-from rig.store.whole import require_whole
+from rig.store.whole import require_undamaged
 
 
 class _Copies(dict[str, Path]):
@@ -63,7 +63,7 @@ def plan_resume(folder: Folder, allow_code: bool = False) -> Plan:
     Refuses a session that is damaged or complete, or whose paradigm no longer gives its past.
     """
     folder.refresh()
-    require_whole(folder, afresh=True)
+    require_undamaged(folder, recount=True)
     if folder.record.status == "complete":
         remedy = Remedy("Start a new one with {}.", Command("run"))
         raise InputError("This session is complete.", remedy, Place(folder.path))

@@ -17,7 +17,7 @@ from rig.files.text import read_text
 from rig.running.recompute import TOLERANCE, check_schedule, recompute
 from rig.running.stored import is_edited, stored_conditions, stored_paradigm
 from rig.store.folder import Folder
-from rig.store.rows import TRIALS_CSV, as_text, read_events, spare_name, trial_rows
+from rig.store.rows import TRIALS_CSV, as_text, fallback_csv_name, read_events, trial_rows
 from rig.store.whole import damage
 from rig.units import number_of
 
@@ -31,7 +31,7 @@ _NOT_READ = "The journal is whole, and exports do not read that file."
 
 def verify(folder: Folder, allow_code: bool = False) -> int:
     """Return how many rows agree. Raises JobError at the first thing that does not."""
-    if problem := damage(folder, afresh=True):
+    if problem := damage(folder, recount=True):
         raise JobError(problem)
     paradigm, events = stored_paradigm(folder, allow_code), read_events(folder)
     conditions = stored_conditions(folder, events)
@@ -51,7 +51,7 @@ def verify(folder: Folder, allow_code: bool = False) -> int:
 
 
 def _compare_csv(folder: Folder, rows: list[Row]) -> None:
-    path = folder.path / spare_name(len(rows))
+    path = folder.path / fallback_csv_name(len(rows))
     if not path.exists():
         path = folder.path / TRIALS_CSV
     if not path.exists():

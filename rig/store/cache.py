@@ -19,45 +19,51 @@ import msgspec
 from rig.store.folder import Folder
 from rig.store.journal import files_checksum
 
-CACHE_VARIABLE = "REACHRIG_CACHE"
-IN_SESSION = "cache"
-_SOURCE = "session-path.txt"  # in the user's cache: which session an entry's folder is for
+CACHE_VARIABLE = "REACHRIG_CACHE"  # an environment variable that moves the user's cache
+IN_SESSION = "cache"  # the name of the cache's folder within a session's folder
+_SESSION_PATH_FILE = "session-path.txt"  # says which session a folder of the user's cache is for
 
 
 class _Entry(msgspec.Struct, array_like=True):
     """One file of the cache: a result, and what is needed to tell whether it is still right."""
 
-    key: bytes  # all that the result depends on, besides the journals
-    sizes: dict[str, int]  # of the journals, by their names
-    changed_ns: list[int]  # when each was last written
-    journals_crc32: int
+    key: bytes  # stands for all that the result depends on, besides the journals
+    sizes: dict[str, int]  # of the journals in bytes, by their names
+    changed_ns: list[int]  # when each journal was last written, in nanoseconds
+    journals_crc32: int  # a checksum of the journals' contents
     result: bytes
-    result_crc32: int
+    result_crc32: int  # a checksum of `result`, which shows if this file is damaged
 
 
+# An entry is stored as MessagePack, a compact binary form of JSON.
 _decode = msgspec.msgpack.Decoder(_Entry).decode
 
 
 def cached(
     folder: Folder, name: str, key: bytes, work_out: Callable[[], bytes], in_session: bool = False
 ) -> bytes:
-    """Give the result called `name`, from the cache if it is there and still right.
+    """Return the result called `name` from the cache, or else call `work_out` and cache its result.
 
-    With `in_session`, it is worked out anew and stored in the session's own folder.
+    A cached result is used only if the journals are unchanged and it was stored with the same
+    `key`, which stands for everything else that it depends on.
+
+    With `in_session`, the result is always worked out, and is stored in the session's own folder.
     """
     files = folder.journal_files()
     stats = [path.stat() for path in files]
     sizes = {path.name: stat.st_size for path, stat in zip(files, stats, strict=True)}
     changed_ns = [stat.st_mtime_ns for stat in stats]
-    copied = []  # entries for journals of the same sizes, which have been copied or changed since
+    # Equal sizes and times are enough. If only the times differ, the journals may merely have been
+    # copied, and their checksum decides.
+    same_size = []
     existing = () if in_session else _entries(folder, name)
     for entry in existing:
         if entry.key == key and entry.sizes == sizes:
             if entry.changed_ns == changed_ns:
                 return entry.result
-            copied.append(entry)
+            same_size.append(entry)
     checksum = files_checksum(files)
-    result = next((entry.result for entry in copied if entry.journals_crc32 == checksum), None)
+    result = next((entry.result for entry in same_size if entry.journals_crc32 == checksum), None)
     if result is None:
         result = work_out()
     entry = _Entry(key, sizes, changed_ns, checksum, result, crc32(result))
@@ -110,18 +116,20 @@ def _private_folder(folder: Folder) -> Path:
 
 
 def _make_private_folder(folder: Folder) -> Path:
+    """Create this session's folder in the user's cache, and return it."""
     place = _private_folder(folder)
     _prepare(place.parent)
     place.mkdir(mode=0o700, exist_ok=True)
-    (place / _SOURCE).write_bytes(os.fsencode(folder.path.absolute()))
+    (place / _SESSION_PATH_FILE).write_bytes(os.fsencode(folder.path.absolute()))
     return place
 
 
 @cache
 def _prepare(root: Path) -> None:
     """Once in a process: close the cache to other users, and forget the sessions that are gone."""
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for source in root.glob(f"*/{_SOURCE}"):
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)  # 0o700: only its owner may open it
+
+    for path_file in root.glob(f"*/{_SESSION_PATH_FILE}"):
         with suppress(OSError):
-            if not Path(os.fsdecode(source.read_bytes())).exists():
-                shutil.rmtree(source.parent)
+            if not Path(os.fsdecode(path_file.read_bytes())).exists():
+                shutil.rmtree(path_file.parent)

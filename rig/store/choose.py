@@ -1,9 +1,8 @@
-"""Choose which of the sessions below some folders to take, and tell what is left out.
+"""Find the sessions below some folders, choose which to take, and warn of those left out.
 
-A mark is a reason to leave a session out: it is a pilot, it was voided, or it is damaged.
-A correction is a later change to a session's record, such as voiding it. To relabel a session is to
-correct whose it is, or whether it was a pilot. Copies are known by their `identity`: the
-participant's first id, the time of the start and the session's name.
+Loading, exporting, resuming and replaying all find their sessions with `find_sessions`. It never
+mixes real and simulated sessions. It leaves out pilots, voided and damaged sessions unless they are
+asked for, and always leaves out a backup that was made before a correction.
 """
 
 import logging
@@ -16,7 +15,7 @@ from rig.errors import InputError, Option, Place, Remedy, suggest
 from rig.store.folder import DAMAGED, EXCLUSIONS, INFO, Folder, folders_below
 from rig.units import number_of
 
-_MARKS = (*EXCLUSIONS, DAMAGED)
+_INCLUDABLE = (*EXCLUSIONS, DAMAGED)  # reasons to leave a session out, which `include` can overrule
 _log = logging.getLogger("reachrig")
 
 
@@ -26,33 +25,35 @@ def find_sessions(
     include: Collection[str] = (),
     damaged: dict[Path, str] | None = None,
 ) -> list[Folder]:
-    """Find the sessions in or below `paths`: real ones, or simulated ones if there are no others.
+    """Find the sessions in or below `paths`.
 
-    A pilot, voided or damaged one is taken only if its own folder is named, or its mark is in
-    `include`. One whose record cannot be read is never taken. What is left out is logged as a
-    warning, which Python prints unless told otherwise. `damaged` is filled with what is wrong
-    with each damaged session.
+    `simulated` chooses simulated or real sessions; None takes the real ones unless there are none.
+    A pilot, voided or damaged session is taken only if its own folder is one of `paths`, or if
+    `include` holds 'pilot', 'voided' or 'damaged'. One whose session.json cannot be read is never
+    taken. What is left out is logged as a warning, which Python prints unless told otherwise.
+
+    If a dict is given as `damaged`, it is filled with what is wrong with each damaged session.
     """
     include = [include] if isinstance(include, str) else include
     damaged = {} if damaged is None else damaged
-    for mark in include:
-        if mark not in _MARKS:
-            raise InputError(f"'{mark}' cannot be included.", suggest(mark, _MARKS))
+    for reason in include:
+        if reason not in _INCLUDABLE:
+            raise InputError(f"'{reason}' cannot be included.", suggest(reason, _INCLUDABLE))
     found, named = _readable_below(map(Path, paths), damaged)
     if simulated is None:
         simulated = all(folder.record.simulated for folder in found)
     chosen: list[Folder] = []
     left_out: Counter[str] = Counter()
-    for folder in _without_outdated(found):
-        marks = [mark for mark in folder.exclusions if mark not in include]
+    for folder in _without_outdated_copies(found):
+        exclusions = [reason for reason in folder.exclusions if reason not in include]
         if folder.record.simulated != simulated:
             left_out["real" if simulated else "simulated"] += 1
             continue
-        if marks and folder not in named:
-            left_out[marks[0]] += 1
+        if exclusions and folder not in named:
+            left_out[exclusions[0]] += 1
             continue
-        if marks:
-            _log.warning("Taken because it was named, though %s: %s", marks[0], folder.path)
+        if exclusions:
+            _log.warning("Taken because it was named, though %s: %s", exclusions[0], folder.path)
         if problem := folder.damage:
             damaged[folder.path] = problem
             if DAMAGED not in include and folder not in named:
@@ -67,8 +68,11 @@ def find_sessions(
 def _readable_below(
     paths: Iterable[Path], damaged: dict[Path, str]
 ) -> tuple[list[Folder], set[Folder]]:
-    """The sessions that have a record, and those of them whose own folders were named."""
-    found: dict[Path, Folder] = {}
+    """Return the sessions whose session.json can be read, and those that `paths` names directly.
+
+    The sessions that cannot be read are entered in `damaged`.
+    """
+    found: dict[Path, Folder] = {}  # by absolute path, so that none is found twice
     named = set()
     for path in paths:
         top = path.parent if path.is_file() else path
@@ -100,10 +104,12 @@ def _readable_below(
     return readable, named
 
 
-def _without_outdated(found: list[Folder]) -> Iterator[Folder]:
+def _without_outdated_copies(found: list[Folder]) -> Iterator[Folder]:
     """Leave out each copy of a session that has fewer corrections than another copy.
 
-    A backup must not bring back a session that has been voided or relabelled since.
+    A correction is a later change to session.json, such as voiding the session or giving it another
+    participant's id. A backup from before that must not bring the old state back. Copies are
+    recognised by their `identity`, which no correction changes.
     """
     most_corrections: Counter[tuple[str, str, str]] = Counter()
     for folder in found:
@@ -117,9 +123,9 @@ def _without_outdated(found: list[Folder]) -> Iterator[Folder]:
 
 
 def _tell_left_out(left_out: Counter[str], chosen: list[Folder], simulated: bool) -> None:
-    """Warn of what was left out, or refuse if that was all."""
+    """Warn of the sessions that were left out, or raise InputError if none was chosen."""
     counts = ", ".join(number_of(n, f"{kind} session") for kind, n in left_out.items())
-    options = [Option("include", mark) for mark in _MARKS if left_out[mark]]
+    options = [Option("include", reason) for reason in _INCLUDABLE if left_out[reason]]
     placeholders = " and ".join("{}" for _ in options)
     remedy = Remedy(f"To take them, name their own folders or ask with {placeholders}.", *options)
     if not chosen:

@@ -1,6 +1,8 @@
 """Keep Python files that come with a stored session from running unasked.
 
-A session's folder may come from anyone, so what it names is not trusted as the lab's own is.
+A rig file can name a driver in a Python file, as in `driver: my_device.py:MyDevice`, and opening
+the rig then runs that file. That is fine for the lab's own rig file. But a session's folder may
+come from anyone, so its copy of the rig file is checked here first.
 """
 
 from collections.abc import Iterator
@@ -12,8 +14,11 @@ from rig.store.folder import in_session
 
 
 def refuse_stored_code(rig_file: Path, root: Node) -> None:
-    """Refuse a Python driver if it, or the rig file that names it, lies in a session's folder."""
-    for node in _drivers(root):
+    """Refuse a Python driver if it, or the rig file that names it, lies in a session's folder.
+
+    `root` is the rig file's parsed YAML.
+    """
+    for node in _possible_drivers(root):
         file = node.text().rpartition(":")[0]
         if not file.endswith(".py"):
             continue
@@ -29,14 +34,17 @@ def refuse_stored_code(rig_file: Path, root: Node) -> None:
             raise InputError(problem, remedy, node.place)
 
 
-def _drivers(node: Node) -> Iterator[Node]:
-    """Every text, at any depth, that may name a driver: of a device, a marker or a trigger."""
+def _possible_drivers(node: Node) -> Iterator[Node]:
+    """Yield every text in the YAML, at any depth, that could name a driver.
+
+    Devices, markers and triggers all have drivers, so only names and descriptions are passed over.
+    """
     if isinstance(node.value, str):
         yield node
     elif isinstance(node.value, list):
         for child in node.value:
-            yield from _drivers(child)
+            yield from _possible_drivers(child)
     else:
         for key, child in node.value.items():
             if key not in ("name", "description") or not isinstance(child.value, str):
-                yield from _drivers(child)
+                yield from _possible_drivers(child)

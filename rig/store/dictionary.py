@@ -1,7 +1,9 @@
 """The data dictionary, or codebook: what each column of each table means.
 
-`cutoff_hz` is the cut-off of the low-pass filter behind the kinematic measures. A session's record
-is its session.json.
+`dictionary` makes the table of that name, which `rig.load` and the exports give. The standard
+columns are described here, in `FIXED`, whose order is also their order in the tables. The columns
+of the trials depend on the paradigm, so their descriptions come from each session's session.json
+and from `rig.analysis`. Those of an extra stream, such as EMG, come from the journals.
 """
 
 from collections.abc import Iterable, Mapping
@@ -18,11 +20,11 @@ IDS = LEADING_COLUMNS[:2]  # participant and session
 PARADIGM = Column("paradigm", "The paradigm's name.", "text")
 SIMULATED = Column("simulated", "1 if a simulated participant did it, and not a person.", "int")
 RIG = Column("rig", "The name of the rig that it ran on; 'virtual' in a dry run.", "text")
-_OF_TRIAL = (
+_TRIAL_COLUMNS = (
     Column("trial", "The trial under way; empty outside any.", "int"),
     Column("attempt", "The attempt at that trial.", "int"),
 )
-_HAND = (
+_HAND_COLUMNS = (
     Column("hand_x_m", "The hand, to the right of the start position."),
     Column("hand_y_m", "The hand, ahead of the start position."),
 )
@@ -34,9 +36,9 @@ FIXED = {
     "samples": (
         Column("t_s", "When the tick began."),
         Column("reading_s", "When the newest reading arrived."),
-        *_OF_TRIAL,
+        *_TRIAL_COLUMNS,
         Column("phase", "The phase of the trial or session.", "text"),
-        *_HAND,
+        *_HAND_COLUMNS,
         Column("cursor_x_m", "The cursor's x, seen or not."),
         Column("cursor_y_m", "The cursor's y, seen or not."),
         Column("cursor_visible", "1 if the cursor was to be drawn.", "int"),
@@ -45,22 +47,22 @@ FIXED = {
     ),
     "readings": (
         Column("t_s", "When the reading arrived."),
-        *_OF_TRIAL,
+        *_TRIAL_COLUMNS,
         Column("taken_s", "When it was measured: by the device's clock if it has one, else t_s."),
         Column("device_s", "The device's own time, if it has one."),
-        *_HAND,
+        *_HAND_COLUMNS,
     ),
     "frames": (
         Column("flip_s", "When the frame reached the screen."),
         Column("reading_s", "When the reading that it showed arrived."),
-        *_OF_TRIAL,
+        *_TRIAL_COLUMNS,
         Column("cursor_x_m", "The cursor's x in this frame."),
         Column("cursor_y_m", "The cursor's y in this frame."),
         Column("cursor_visible", "1 if this frame showed the cursor.", "int"),
     ),
     "events": (
         Column("t_s", "When it happened."),
-        *_OF_TRIAL,
+        *_TRIAL_COLUMNS,
         Column("name", "What happened.", "text"),
         Column("value", "More about it: text, a number or JSON.", "text"),
     ),
@@ -88,21 +90,25 @@ FIXED = {
 # come before '_s'.
 _UNITS = {"_ns_m": "N*s/m", "_x_n": "N", "_y_n": "N", "_m_s2": "m/s^2", "_m_s": "m/s"}
 _UNITS |= {"_deg": "deg", "_m": "m", "_s": "s", "_hz": "Hz"}
-_OF_MOTORS = {
+# The meanings of the columns that `samples` has only with motors, or only with two hands.
+_FORCE_DOCS = {
     f"{side}force_{axis}_n": f"The force on {hand} that was last sent to the motors, {way}."
     for side, hand in (("", "the hand"), ("left_", "the left hand"), ("right_", "the right hand"))
     for axis, way in (("x", "to the right"), ("y", "forwards"))
 }
-_OF_TWO_HANDS = {
+_TWO_HAND_DOCS = {
     f"{side}_{column.name}": f"Of the {side} hand: {column.doc}"
     for side in ("left", "right")
     for column in FIXED["samples"]
     if column.name.startswith(("hand", "cursor"))
 }
-_OPTIONAL_IN_SAMPLES = _OF_MOTORS | _OF_TWO_HANDS
-_OTHER_IN_SAMPLES = "Something more that the engine knew at this tick."
-_OF_ANY_STREAM = (Column("t_s", "When it was measured."), *_OF_TRIAL)
-# What the journals say of their streams' fields, by table and column.
+_OPTIONAL_SAMPLE_DOCS = _FORCE_DOCS | _TWO_HAND_DOCS
+_UNKNOWN_SAMPLE_DOC = "Something more that the engine knew at this tick."
+_STREAM_COLUMNS = (
+    Column("t_s", "When it was measured."),
+    *_TRIAL_COLUMNS,
+)  # every stream has these
+# The description and unit that a journal's header gives for a column, by (table, column).
 FieldDocs = dict[tuple[str, str], StreamField]
 
 
@@ -112,10 +118,14 @@ def unit_of(name: str) -> str | None:
 
 
 def meanings(table: str, records: Iterable[SessionRecord], cutoff_hz: float) -> dict[str, str]:
-    """What each column of a table means. A session's own record explains its trials."""
+    """What each column of a table means, by the column's name.
+
+    `records` are the sessions' session.json, which describe the recorded columns of the trials.
+    `cutoff_hz` is the low-pass filter's cut-off, which the kinematic columns' descriptions name.
+    """
     if table != "trials":
         kind = "readings" if table in ("left_readings", "right_readings") else table
-        return {column.name: column.doc for column in (*IDS, *FIXED.get(kind, _OF_ANY_STREAM))}
+        return {column.name: column.doc for column in (*IDS, *FIXED.get(kind, _STREAM_COLUMNS))}
     derived = (*IDS, PARADIGM, SIMULATED, RIG, *kinematics.columns(cutoff_hz), *align.COLUMNS)
     docs = {column.name: column.doc for column in derived}
     for side in ("left", "right"):
@@ -129,7 +139,11 @@ def dictionary(
     cutoff_hz: float,
     fields: FieldDocs,
 ) -> pa.Table:
-    """Make a table with one row for each column of these tables."""
+    """Make a table with one row for each column of some tables.
+
+    `schemas` gives each table's columns and their types, by the table's name. `records` and
+    `cutoff_hz` are as for `meanings`.
+    """
     rows = []
     for table, schema in schemas.items():
         docs = meanings(table, records, cutoff_hz)
@@ -142,7 +156,7 @@ def dictionary(
             elif field and field.doc:
                 unit, doc = field.unit or unit_of(name), field.doc
             elif table == "samples":
-                unit, doc = unit_of(name), _OPTIONAL_IN_SAMPLES.get(name, _OTHER_IN_SAMPLES)
+                unit, doc = unit_of(name), _OPTIONAL_SAMPLE_DOCS.get(name, _UNKNOWN_SAMPLE_DOC)
             else:
                 unit, doc = (field and field.unit) or None, CHANNEL
             rows.append((table, name, _type_name(column.type), unit, doc))

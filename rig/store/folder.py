@@ -1,11 +1,17 @@
-"""A session's folder, and its session.json.
+"""A stored session's folder: making it, finding it, and reading and changing its session.json.
 
-The record is what session.json says (see `rig.store.record`). A session has one segment for its
-start and one for each resume, and each segment has a journal. A tail is a file beside a journal
-that holds the batches which a dead recorder had not yet written.
+Everything that reads or writes a session does so through a `Folder`. The folder holds:
 
-A session is counted as done when the experimenter lets the study go on although it stopped early.
-If a folder is removed or changed while its session runs, the session goes on in a recovered one.
+- session.json, which says who did what and when, and how it ended. `Folder.info` gives it as a
+  dict, and `Folder.record` as an object with a typed field for each key.
+- paradigm.yaml, rig.yaml and files/, which are copies of the files that the session ran with.
+- journal-001.arrows and so on: one journal for the start, and one more for each resume. If the
+  recording process died, the data that it had not yet written lie in a second file beside that
+  journal, which is called its tail (see `rig.store.rescue`).
+- trials.csv, for people to read (see `rig.store.rows`).
+
+If a folder is removed or changed while its session runs, the session goes on in a new folder whose
+name ends in '_recovered' (see `rig.store.reserve`).
 """
 
 import json
@@ -27,34 +33,39 @@ from rig.errors import Command, InputError, Option, Place, Remedy
 from rig.files.saving import replace_text, sync_file
 from rig.store.record import FORMAT_VERSION, SessionRecord
 
-INFO = "session.json"
-RESTORE = "Restore it from a backup, or move this folder away."
+INFO = "session.json"  # the file that describes a session
+RESTORE_REMEDY = "Restore it from a backup, or move this folder away."
 MAX_ID_LENGTH = 64
-EXCLUSIONS = ("voided", "pilot")  # marks in session.json that keep a session out of a study
+EXCLUSIONS = ("voided", "pilot")  # session.json's flags that keep a session out of a study
 DAMAGED = "damaged"
 RECOVERED = "_recovered"  # ends the name of a folder that took the place of a changed one
-NO_RECORD = f"This is not the record of a session: {INFO} is empty or damaged."
+UNREADABLE_INFO = f"This is not the record of a session: {INFO} is empty or damaged."
 ANOTHER_FOLDER = Remedy("Choose another folder with {}.", Option("out"))
-_JOURNAL = re.compile(r"journal-\d{3}(-tail-\d+)?\.arrows")
+_JOURNAL_NAME = re.compile(r"journal-\d{3}(-tail-\d+)?\.arrows")
 _SESSION_NAME = re.compile(r"\d{8}-\d{6}_")  # it begins with the date and the time
 _MAX_NAME_LENGTH = 60  # of a file or folder that is named after a user's text
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # by Windows
+# Windows keeps these names for devices, and allows no file or folder to have one.
+_WINDOWS_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def participant_folder(out: Path, participant: str) -> Path:
-    """The folder of a participant's sessions.
+    """Return the folder of a participant's sessions, within the data folder `out`.
 
-    Refuses an id that could leave `out`, or be taken for another on some file system.
+    Refuses an id that could lead out of the data folder, such as '../x', or that some file systems
+    would take for another participant's, such as 'p07' beside 'P07'.
     """
-    if not re.fullmatch(r"\w([\w .-]*\w)?", participant) or _RESERVED.fullmatch(participant):
+    if not re.fullmatch(r"\w([\w .-]*\w)?", participant) or _WINDOWS_RESERVED.fullmatch(
+        participant
+    ):
         hint = "Use letters, digits, '-' and '_', as in 'P07'."
         raise InputError(f"'{participant}' cannot be a participant's id.", hint)
     if len(participant) > MAX_ID_LENGTH:
         raise InputError(f"The id has over {MAX_ID_LENGTH} characters.", "Use a short code.")
-    folded = unicodedata.normalize("NFC", participant).casefold()
+    # Unicode can spell an accented letter in two ways. The form NFC makes the two alike.
+    caseless_id = unicodedata.normalize("NFC", participant).casefold()
     for other in out.iterdir() if out.is_dir() else ():
         name = unicodedata.normalize("NFC", other.name)
-        if name.casefold() == folded and name != unicodedata.normalize("NFC", participant):
+        if name.casefold() == caseless_id and name != unicodedata.normalize("NFC", participant):
             problem = f"'{participant}' differs from '{other.name}' in {out} by letter case only."
             raise InputError(
                 problem,
@@ -64,7 +75,7 @@ def participant_folder(out: Path, participant: str) -> Path:
 
 
 def in_session(path: Path) -> bool:
-    """Whether this is a session's folder, or lies in one."""
+    """Whether this path is a session's folder or lies in one, as written or by following links."""
     places = (*path.absolute().parents, path.resolve(), *path.resolve().parents)
     return any((place / INFO).exists() for place in places if ".." not in place.parts)
 
@@ -76,13 +87,13 @@ def check_outside_sessions(out: Path) -> None:
         raise InputError(problem, ANOTHER_FOLDER, Place(out))
 
 
-def _file_name(text: str) -> str:
+def _safe_file_name(text: str) -> str:
     """Turn any text into a name that every file system takes."""
     return re.sub(r"[^\w.-]+", "-", text).strip(".-")[-_MAX_NAME_LENGTH:]
 
 
 class Folder:
-    """A stored session: its record, its copies of the paradigm and the rig, and its journals."""
+    """A stored session: its session.json, its copies of the paradigm and rig, and its journals."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -95,8 +106,13 @@ class Folder:
     def create(
         cls, out: Path, info: dict[str, Any], files: Mapping[str, Path], rig: Path | None
     ) -> "Folder":
-        """Make a new session's folder. `files` are the paradigm's, by the names that it uses."""
-        name = f"{datetime.now():%Y%m%d-%H%M%S}_{_file_name(info['paradigm'])}"
+        """Make a new session's folder within the data folder `out`.
+
+        `info` is what its session.json is to say. `files` gives the path of each file that the
+        paradigm uses, by the name that the paradigm calls it; the paradigm's own file has the name
+        ''. These are copied into the folder, and so is the rig file `rig`.
+        """
+        name = f"{datetime.now():%Y%m%d-%H%M%S}_{_safe_file_name(info['paradigm'])}"
         if info["days"]:
             name += f"_day{info['day']}"
         if info["simulated"]:
@@ -106,8 +122,7 @@ class Folder:
             folder = cls(_new_directory(parent, name))
             copies = {}
             for key, path in files.items():
-                # The paradigm's own file is the one with the empty key.
-                copy_name = folder._free_name(path) if key else "paradigm.yaml"
+                copy_name = folder._unused_copy_name(path) if key else "paradigm.yaml"
                 copies[key] = folder._copy(path, copy_name)
             if rig:
                 folder._copy(rig, "rig.yaml")
@@ -123,15 +138,16 @@ class Folder:
             raise InputError(problem, ANOTHER_FOLDER, Place(out)) from None
         return folder
 
-    def _free_name(self, source: Path) -> str:
+    def _unused_copy_name(self, source: Path) -> str:
         """Find an unused name for a file's copy. Two of a paradigm's files may share a name."""
-        name, number = f"files/{_file_name(source.name)}", 0
+        name, number = f"files/{_safe_file_name(source.name)}", 0
         while (self.path / name).exists():
             number += 1
-            name = f"files/{number}_{_file_name(source.name)}"
+            name = f"files/{number}_{_safe_file_name(source.name)}"
         return name
 
     def _copy(self, source: Path, name: str) -> str:
+        """Copy a file into the folder as `name`, force it onto the disk, and return `name`."""
         (self.path / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(source, self.path / name)
         with (self.path / name).open("ab") as copy:
@@ -140,15 +156,15 @@ class Folder:
 
     @cached_property
     def info(self) -> dict[str, Any]:
-        """All of session.json, as it stands. The product's own code reads `record`."""
+        """All of session.json, as a dict. To read one of the known keys, use `record`."""
         place = Place(self.path / INFO)
         try:
             info: dict[str, Any] = json.loads((self.path / INFO).read_text(encoding="utf-8-sig"))
             version = int(info["format_version"])
         except FileNotFoundError:
-            raise InputError(f"The session's {INFO} is missing.", RESTORE, place) from None
+            raise InputError(f"The session's {INFO} is missing.", RESTORE_REMEDY, place) from None
         except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(NO_RECORD, RESTORE, place) from None
+            raise InputError(UNREADABLE_INFO, RESTORE_REMEDY, place) from None
         if version > FORMAT_VERSION:
             problem = (
                 f"This session has format {version}; this release reads up to {FORMAT_VERSION}."
@@ -158,11 +174,13 @@ class Folder:
 
     @cached_property
     def record(self) -> SessionRecord:
-        """What session.json says."""
+        """What session.json says, with a typed field for each key, as in `record.participant`."""
         try:
             return msgspec.convert(self.info, SessionRecord)
         except msgspec.ValidationError as error:
-            raise InputError(f"{NO_RECORD} {error}.", RESTORE, Place(self.path / INFO)) from None
+            raise InputError(
+                f"{UNREADABLE_INFO} {error}.", RESTORE_REMEDY, Place(self.path / INFO)
+            ) from None
 
     def update(self, **changes: Any) -> None:
         """Change these keys of session.json, and keep all others."""
@@ -177,35 +195,38 @@ class Folder:
 
     @property
     def damage(self) -> str:
-        """What is wrong with the stored session, or nothing if it is whole."""
-        from rig.store.whole import damage  # it reads journals, which brings Arrow and NumPy
+        """A sentence that says how the stored session is damaged, or '' if it is not."""
+        from rig.store.whole import damage  # imported late: Arrow and NumPy are slow to load
 
         return damage(self)
 
     @property
     def done(self) -> bool:
-        """Whether it is complete, or was counted as done by the experimenter."""
+        """Whether it is complete, or stopped early but the experimenter has counted it as done."""
         return self.record.status == "complete" or self.record.counted_as_done
 
     @property
     def exclusions(self) -> list[str]:
         """Why it is no part of its study, if it is not: 'voided', 'pilot' or both."""
-        return [mark for mark in EXCLUSIONS if getattr(self.record, mark)]
+        return [flag for flag in EXCLUSIONS if getattr(self.record, flag)]
 
     @property
     def state(self) -> str:
-        """Its status and marks, for people: 'complete', or 'stopped, counted as done, pilot'.
+        """Its status and flags, for people: 'complete', or 'stopped, counted as done, pilot'.
 
-        A session that is marked as running, though no process is writing it, is 'interrupted'.
+        A session whose status is 'running', though no process is writing it, is 'interrupted'.
         """
         return self._state(damaged=bool(self.damage))
 
     @property
     def quick_state(self) -> str:
-        """The same as `state`, but quick, since it reads no journal that ends properly."""
-        from rig.store.whole import seems_whole
+        """Like `state`, but it trusts a complete session whose journals were closed properly.
 
-        return self._state(damaged=not seems_whole(self) and bool(self.damage))
+        That saves reading the journals, which matters in a long list of sessions.
+        """
+        from rig.store.whole import seems_undamaged
+
+        return self._state(damaged=not seems_undamaged(self) and bool(self.damage))
 
     def _state(self, damaged: bool) -> str:
         words = [self.record.status]
@@ -213,27 +234,30 @@ class Folder:
             words = ["interrupted"]
         if damaged:
             words.append(DAMAGED)
-        for mark in ("counted_as_done", *EXCLUSIONS, "simulated"):
-            if getattr(self.record, mark):
-                words.append(mark.replace("_", " "))
+        for flag in ("counted_as_done", *EXCLUSIONS, "simulated"):
+            if getattr(self.record, flag):
+                words.append(flag.replace("_", " "))
         return ", ".join(words)
 
     @property
     def files(self) -> dict[str, Path]:
-        """The copies of the paradigm's files, by the names that it gives them."""
+        """The paths of the copies of the paradigm's files, by the names that the paradigm uses.
+
+        The paradigm's own file has the name ''.
+        """
         for name in self.record.files.values():
             if Path(name).anchor or ".." in Path(name).parts:
                 problem = f"This names '{name}', which is not in the session's folder."
-                raise InputError(problem, RESTORE, Place(self.path / INFO))
+                raise InputError(problem, RESTORE_REMEDY, Place(self.path / INFO))
         return {key: self.path / name for key, name in self.record.files.items()}
 
     def journal_files(self) -> list[Path]:
-        """The journals, and the tails that belong to some of them."""
+        """The journals, and any tail files that continue them, in the order of their names."""
         try:
             names = os.listdir(self.path)  # noqa: PTH208 - much faster than a glob
         except FileNotFoundError:
             return []
-        return [self.path / name for name in sorted(names) if _JOURNAL.fullmatch(name)]
+        return [self.path / name for name in sorted(names) if _JOURNAL_NAME.fullmatch(name)]
 
     def journals(self) -> list[Path]:
         """One journal for each segment: the start, and each resume."""
@@ -254,9 +278,9 @@ class Folder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep other runs from writing the session. This may be nested.
+        """Keep other processes from writing the session during a `with` block. These may be nested.
 
-        The system lets go of the lock when its process dies.
+        The operating system releases the lock if the process that holds it dies.
         """
         try:
             self._lock.acquire()
@@ -270,6 +294,7 @@ class Folder:
             self._lock.release()
 
     def _is_being_written(self) -> bool:
+        """Whether some process holds the folder's lock."""
         if not (self.path / ".lock").exists():
             return False
         try:
@@ -293,7 +318,7 @@ def _new_directory(parent: Path, name: str) -> Path:
             return path
 
 
-AnySession = str | os.PathLike[str]  # how a script may name a stored session
+AnySession = str | os.PathLike[str]  # a session's path, or its `Folder`
 
 
 def folders_below(path: Path) -> Iterator[Folder]:
@@ -303,7 +328,7 @@ def folders_below(path: Path) -> Iterator[Folder]:
     """
     for root, folders, files in os.walk(path):
         if INFO in files or _looks_like_session(Path(root).name, files):
-            folders.clear()
+            folders.clear()  # os.walk goes on only into the folders that are left in this list
             yield Folder(Path(root))
         else:
             replaced = {
@@ -327,6 +352,7 @@ def one_session(session: AnySession) -> Folder:
 
 
 def _looks_like_session(name: str, files: Collection[str]) -> bool:
+    """Whether a folder with this name and these files is a session's that lacks session.json."""
     if _SESSION_NAME.match(name) and "trials.csv" in files:
         return True
-    return any(_JOURNAL.fullmatch(file) for file in files)
+    return any(_JOURNAL_NAME.fullmatch(file) for file in files)

@@ -1,7 +1,8 @@
-"""How regularly a session's loop and screen ran.
+"""Count how regularly a session's loop and screen ran.
 
-A period is the planned time between two ticks, or between two frames. A frame is dropped when the
-screen refreshes without a new one.
+The recorder keeps these counts for session.json, and the console and the report show them. A tick
+is late if it follows the one before by much more than the planned period. A frame is dropped when
+the screen refreshes without a new picture, which shows as a long interval between two flips.
 """
 
 from typing import Any
@@ -17,13 +18,18 @@ LATE_PERIODS = 1.5  # an interval of more periods than this is a late tick, or a
 
 
 class Health:
-    """Counts ticks and frames, and those that came late. Set `streams` from a journal's header."""
+    """Counts ticks and frames, late ticks and dropped frames.
+
+    `add` needs to know the fields of a batch's rows, so first set `streams` to those in the
+    journal's header.
+    """
 
     def __init__(self, timing: Timing) -> None:
         self.timing = timing
         self.streams = {stream.name: stream for stream in standard_streams()}
         self.ticks = self.late_ticks = self.frames = self.dropped_frames = 0
-        self.first_s = self.last_s = self._last_flip_s = np.nan
+        self.first_s = self.last_s = np.nan  # the times of the first and the newest tick
+        self._last_flip_s = np.nan
 
     def add(self, batch: Batch) -> None:
         """Count the ticks and flips of the next batch."""
@@ -42,13 +48,14 @@ class Health:
             self.last_s = float(ticks[-1])
         if len(flips):
             periods = np.diff(flips, prepend=self._last_flip_s) / self.timing.frame_s
+            # An interval of three periods, for example, means that two frames were dropped.
             dropped = periods[periods > LATE_PERIODS].round() - 1
             self.dropped_frames += int(dropped.sum())
             self.frames += len(flips)
             self._last_flip_s = float(flips[-1])
 
     def summary(self) -> dict[str, Any]:
-        """The counts so far, under the names that a segment's record gives them."""
+        """The counts so far, under the keys of a segment's entry in session.json."""
         seconds = self.last_s - self.first_s if self.ticks else 0.0
         return {
             "seconds": seconds,

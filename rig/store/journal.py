@@ -1,14 +1,17 @@
-"""The journal: the file in which one segment of a session logs all that happens.
+"""Write and read a journal: the file in which one segment of a session logs all that happens.
 
-It is an Arrow IPC stream with one checksummed row for each batch. Its columns are the checksum,
-one for each stream, the events and the scenes. A crash tears it in one place, at its end. Every
-table derives from it.
+The recorder writes it with a `JournalWriter`, one batch at a time. A batch is all that was logged
+in a short stretch of time (see `rig.engine.log`). `read_journal` gives the batches back, and every
+table is made from them. The first batch holds the `Header`, which tells how to unpack the streams.
 
-A batch is all that was logged in a short stretch of time (see `rig.engine.log`). A tail is a second
-file, with the batches that a dead recorder had not yet written (see `rig.store.rescue`).
+The file is in Apache Arrow's IPC stream format, which is made for a table that is written a part at
+a time. Each batch is one row. Its columns are a checksum, the bytes of each stream, the events and
+the scenes. The checksum (a CRC-32) is a number that is computed from the other cells, so that a
+reader can tell if any byte has changed. Since rows are only ever appended, a crash can leave no
+more than the last one half written.
 
-Arrow IPC is Apache Arrow's file format for a table that is written a part at a time. Format 1 is
-the first format in which sessions were stored.
+If the recorder dies, the batches that it had not yet written are put in a second file, the
+journal's tail (see `rig.store.rescue`). Reading a journal reads its tail too.
 """
 
 import io
@@ -35,28 +38,29 @@ from rig.files.saving import sync_file
 
 decode_events = msgspec.json.Decoder(Event).decode_lines
 decode_scenes = msgspec.json.Decoder(Scene).decode_lines
-_END_MARK = b"\xff\xff\xff\xff\0\0\0\0"  # of an Arrow stream
+_END_MARK = b"\xff\xff\xff\xff\0\0\0\0"  # the last bytes of a file that Arrow has closed
 _READ_BYTES = 2**20  # a file is read this much at a time
-# Some rows of one stream, whose fields are read by name: rows["t_s"].
+# Some rows of one stream, as a NumPy structured array, whose fields are read by name: rows["t_s"].
 StreamRows = NDArray[np.void]
+# Format 1 is how the first release stored sessions. Its headers do not give the engine's setup.
 FORMAT_1_SETUP = Setup(planned_per_s=None)
-_USUAL = Timing()
+_DEFAULT_TIMING = Timing()
 
 
 class Header(msgspec.Struct, frozen=True):
-    """What a journal says of itself in its first event, `segment`, with a type for each key.
+    """How a journal was recorded. It is stored in the journal's first event, called 'segment'.
 
-    A key that an older journal lacks has the default with which that journal ran.
+    If an older journal lacks a key, the default here is the value with which that journal ran.
     """
 
-    streams: dict[str, Stream]  # by name
-    utc: str = ""
-    start_s: float = 0.0
-    tick_s: float = _USUAL.tick_s
-    frame_s: float = _USUAL.frame_s
-    max_gap_s: float = _USUAL.max_gap_s
-    channels: tuple[str, ...] = ()  # the device's raw channels
-    setup: Setup = FORMAT_1_SETUP
+    streams: dict[str, Stream]  # the fields of each stream, by the stream's name
+    utc: str = ""  # the date and time at which the segment began
+    start_s: float = 0.0  # the same moment, on the session's clock
+    tick_s: float = _DEFAULT_TIMING.tick_s  # the planned time between two ticks
+    frame_s: float = _DEFAULT_TIMING.frame_s  # the planned time between two frames
+    max_gap_s: float = _DEFAULT_TIMING.max_gap_s  # a longer gap in either interrupts a trial
+    channels: tuple[str, ...] = ()  # the names of the raw numbers that the device sent
+    setup: Setup = FORMAT_1_SETUP  # the engine's other settings, such as which hands it had
     journal: str = ""  # the name of the file, if it was read from one
 
     @classmethod
@@ -96,7 +100,7 @@ def _format_1_streams(channels: Sequence[str]) -> list[Stream]:
     ]
 
 
-def with_fields(rows: StreamRows, names: Sequence[str]) -> NDArray[np.float64]:
+def as_float_array(rows: StreamRows, names: Sequence[str]) -> NDArray[np.float64]:
     """Give rows as a plain array with one column for each name. A field that they lack is NaN."""
     table = np.full((len(rows), len(names)), np.nan)
     for index, name in enumerate(names):
@@ -115,20 +119,22 @@ def _checksum(parts: Sequence[bytes]) -> int:
 
 
 class JournalWriter:
-    """Writes a new journal. Its first batch names the streams that all the others have.
+    """Writes a new journal. Every batch must have the same streams as the first.
 
-    Everything is written to `copy` too, if there is one, so that the journal can be made again.
+    If an open file is given as `copy`, everything is written there too. The journal can then be
+    made again elsewhere (`move_to`) if someone removes or changes it during the session.
     """
 
     def __init__(self, path: Path, copy: IO[bytes] | None = None) -> None:
         self.path, self._copy = path, copy
-        self._files = [path.open("xb")]  # a journal that has moved has several; the last counts
-        self._size = self._crc32 = 0  # of what has been written to it
-        # Whether the system can tell this file from another at its path. Some network drives can't.
-        self._has_identity = self._is_same_file()
+        self._files = [path.open("xb")]  # `move_to` adds one; only the last is written to
+        self._size = self._crc32 = 0  # the bytes written so far: their number and their checksum
+        # Whether the operating system can tell this file from another that replaces it at the same
+        # path. On some network drives it cannot.
+        self._can_detect_replacement = self._is_same_file()
         self._stream_names: list[str] = []
-        self._encoded = io.BytesIO()
-        self._arrow: pa.ipc.RecordBatchStreamWriter | None = None
+        self._encoded = io.BytesIO()  # Arrow writes here, and `_append_encoded` passes it on
+        self._arrow_writer: pa.ipc.RecordBatchStreamWriter | None = None
 
     @property
     def has_copy(self) -> bool:
@@ -137,27 +143,29 @@ class JournalWriter:
 
     def write(self, batch: Batch) -> None:
         """Append a batch. Once this returns, the batch is kept even if the process dies."""
-        if self._arrow is None:
+        if self._arrow_writer is None:
             self._stream_names = list(batch.streams)
             columns = [(name, pa.binary()) for name in (*self._stream_names, "events", "scenes")]
             self._schema = pa.schema([("crc32", pa.uint32()), *columns])
             options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-            self._arrow = pa.ipc.new_stream(self._encoded, self._schema, options=options)
+            self._arrow_writer = pa.ipc.new_stream(self._encoded, self._schema, options=options)
         parts = [batch.streams.get(name, b"") for name in self._stream_names]
         parts += [batch.events, batch.scenes]
-        # The cells are made from buffers, because pa.array() imports pandas.
+        # Each cell is an Arrow array of length 1. They are made from raw bytes, because the simpler
+        # pa.array() imports pandas.
         checksum = pa.py_buffer(_checksum(parts).to_bytes(4, "little"))
         cells = [pa.Array.from_buffers(pa.uint32(), 1, [None, checksum])]
         for part in parts:
+            # Where the cell's bytes begin (at 0) and end, as two 4-byte integers.
             offsets = pa.py_buffer(bytes(4) + len(part).to_bytes(4, "little"))
             cells.append(pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(part)]))
-        self._arrow.write_batch(pa.RecordBatch.from_arrays(cells, schema=self._schema))
+        self._arrow_writer.write_batch(pa.RecordBatch.from_arrays(cells, schema=self._schema))
         self._append_encoded()
 
     def is_in_place(self) -> bool:
         """Whether `path` still holds what has been written. As long as it does, this is quick."""
         try:
-            replaced = self._has_identity and not self._is_same_file()
+            replaced = self._can_detect_replacement and not self._is_same_file()
             if not replaced and self.path.stat().st_size >= self._size:
                 return True
             return self.reads_as_written()  # a network drive may be slow to tell a file's size
@@ -177,11 +185,14 @@ class JournalWriter:
         file.flush()
         self._files.append(file)  # the old one stays open, as another thread may be syncing it
         self.path, self._size = path, file.tell()
-        self._has_identity = self._is_same_file()
+        self._can_detect_replacement = self._is_same_file()
         self.sync()
 
     def sync(self) -> None:
-        """Force the journal onto the disk, against a power cut. Another thread may call this."""
+        """Force what was written out of the system's memory and onto the disk, against a power cut.
+
+        Another thread may call this.
+        """
         sync_file(self._files[-1].fileno())
 
     def close(self) -> None:
@@ -189,12 +200,13 @@ class JournalWriter:
         with ExitStack() as files:
             for file in self._files:
                 files.enter_context(file)
-            if self._arrow is not None:
-                self._arrow.close()
+            if self._arrow_writer is not None:
+                self._arrow_writer.close()
                 self._append_encoded()
             self.sync()
 
     def _is_same_file(self) -> bool:
+        """Whether the file at `path` is the very one that this writer has open."""
         return os.path.samestat(self.path.stat(), os.fstat(self._files[-1].fileno()))
 
     def _append_encoded(self) -> None:
@@ -225,9 +237,9 @@ def files_checksum(paths: Iterable[Path]) -> int:
 
 
 def tail_of(journal: Path, tick_bytes: int) -> Path:
-    """The path of a journal's tail, which holds the batches that a dead recorder missed.
+    """The path of a journal's tail, which holds the batches that a dead recorder did not write.
 
-    Its name says where they join on: after `tick_bytes` bytes of the journal's ticks.
+    The name says where the tail joins on: after `tick_bytes` bytes of the journal's stream 'ticks'.
     """
     return journal.with_name(f"{journal.stem}-tail-{tick_bytes}.arrows")
 
@@ -243,7 +255,7 @@ def has_end_mark(path: Path) -> bool:
 
 
 def read_header(path: Path) -> Header | None:
-    """Read a journal's header alone. A journal that was torn in its first batch has none."""
+    """Read only a journal's header. Returns None if its first batch is half written or damaged."""
     for batch in read_journal(path):
         header = Header.among(decode_events(batch.events))
         return replace(header, journal=path.name) if header else None
@@ -251,7 +263,7 @@ def read_header(path: Path) -> Header | None:
 
 
 def read_journal(path: Path) -> Iterator[Batch]:
-    """Read every whole batch, up to where the file is torn or damaged, and then its tail."""
+    """Read a journal's batches up to any that is half written or damaged, and then its tail's."""
     tick_bytes = 0
     for batch in _read_file(path):
         tick_bytes += len(batch.ticks)
@@ -261,7 +273,7 @@ def read_journal(path: Path) -> Iterator[Batch]:
 
 
 def _read_file(path: Path) -> Iterator[Batch]:
-    """Read one file's batches, up to the first that is torn or fails its checksum."""
+    """Read one file's batches, up to the first that is half written or fails its checksum."""
     with pa.OSFile(str(path)) as file:
         try:
             options = pa.ipc.IpcReadOptions(use_threads=False)
@@ -273,7 +285,9 @@ def _read_file(path: Path) -> Iterator[Batch]:
                 if checksum != _checksum(parts):
                     return
                 *rows, events, scenes = parts
-                # The checksum covers the names in the header, but not those of the columns.
+                # The streams' names in the header are preferred to the columns' names, because only
+                # those in the header are protected by the checksum.
+
                 header = Header.among(decode_events(events)) if number == 0 else None
                 if header:
                     names = list(header.streams)

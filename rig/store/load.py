@@ -1,4 +1,8 @@
-"""Stored sessions as pandas frames."""
+"""Stored sessions as pandas DataFrames: the `Sessions` object that `rig.load` returns.
+
+The reading is done by a `Pool`, which holds each session's `Tables`. Those give pyarrow tables,
+which are stacked and converted here. A schema is pyarrow's list of a table's columns and types.
+"""
 
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -38,7 +42,7 @@ class Sessions:
     @classmethod
     def of(cls, folder: AnySession, in_memory: bool = False) -> "Sessions":
         """Load exactly this session. With `in_memory`, its folder may then be deleted."""
-        sessions = cls.__new__(cls)
+        sessions = cls.__new__(cls)  # without __init__, which would search and choose
         sessions.pool = Pool.of(one_session(folder), in_memory)
         return sessions
 
@@ -59,7 +63,7 @@ class Sessions:
     @cached_property
     def trials(self) -> pd.DataFrame:
         """One row for each attempt."""
-        return _frame(self._trials)
+        return _to_pandas(self._trials)
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -89,7 +93,7 @@ class Sessions:
     @cached_property
     def sessions(self) -> pd.DataFrame:
         """One row for each session."""
-        return _frame(self.pool.sessions())
+        return _to_pandas(self.pool.sessions())
 
     @cached_property
     def dictionary(self) -> pd.DataFrame:
@@ -98,7 +102,7 @@ class Sessions:
         for name in (*STANDARD_TABLES, *self.streams):
             schemas[name] = self.pool.schema(name)
         schemas["sessions"] = self.pool.sessions().schema
-        return _frame(self.pool.dictionary(schemas))
+        return _to_pandas(self.pool.dictionary(schemas))
 
     def read(
         self,
@@ -123,24 +127,25 @@ class Sessions:
         schema = self.pool.schema(table, chosen if table in STANDARD_TABLES else None)
         if columns is not None:
             schema = _with_only_columns(schema, _as_list(columns))
-        numbers = None if trials is None else pa.array(_as_list(trials), pa.int32())
+        trial_numbers = None if trials is None else pa.array(_as_list(trials), pa.int32())
         parts = [schema.empty_table()]
         for tables in chosen:
             for piece in tables.in_pieces([table]):
                 if (rows := piece.get(table)) is None:
                     continue
-                if numbers is not None:
-                    rows = rows.filter(pc.is_in(rows["trial"], numbers))
+                if trial_numbers is not None:
+                    rows = rows.filter(pc.is_in(rows["trial"], trial_numbers))
                 parts.append(conform(rows, schema, tables.folder.record))
-        return _frame(pa.concat_tables(parts))
+        return _to_pandas(pa.concat_tables(parts))
 
     @cached_property
     def _trials(self) -> pa.Table:
+        """All the sessions' trials as one pyarrow table. Reading them gives their warnings."""
         parts = []
         for tables in self.pool:
             parts.append(tables.trials)
             for warning in tables.warnings():
-                warnings.warn(warning, stacklevel=5)
+                warnings.warn(warning, stacklevel=5)  # 5 names the line in the user's script
         for path, problem in self.pool.damaged.items():
             warnings.warn(f"{path}: {problem}", stacklevel=5)
         return joined(parts)
@@ -173,13 +178,17 @@ class _Streams(Mapping[str, pd.DataFrame]):
         return f"<streams: {', '.join(self._names) or 'none'}>"
 
 
-def _as_list(given: Any) -> list[Any]:
+def _as_list(argument: Any) -> list[Any]:
     """Make a list of an argument that may be one value or several."""
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return (
+        list(argument)
+        if isinstance(argument, Iterable) and not isinstance(argument, str)
+        else [argument]
+    )
 
 
 def _choose(among: list[Tables], key: str, wanted: str | Iterable[str] | None) -> list[Tables]:
-    """The sessions whose participant, or whose name, is one of those wanted."""
+    """Keep the sessions whose `key`, which is 'participant' or 'session', has a wanted value."""
     if wanted is None:
         return among
     names = set(_as_list(wanted))
@@ -199,6 +208,6 @@ def _with_only_columns(schema: pa.Schema, columns: Sequence[str]) -> pa.Schema:
     return pa.schema(schema.field(name) for name in names)
 
 
-def _frame(table: pa.Table) -> pd.DataFrame:
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
     frame: pd.DataFrame = table.to_pandas()
     return frame

@@ -1,9 +1,9 @@
-"""Several sessions as one set of tables, whatever their paradigms and rigs.
+"""Treat several sessions as one set of tables, whatever their paradigms and rigs.
 
-`simulated` chooses real or simulated sessions, and None takes the real ones unless there are none.
-`include` names the kinds that are usually left out and are to be taken: 'pilot', 'voided' or
-'damaged'. `cutoff_hz` is that of the low-pass filter for the kinematic columns. A schema is a
-table's columns with their types.
+`rig.load` and the exports read their sessions through a `Pool`, which finds them and holds the
+`Tables` of each. Sessions can differ in their columns, so the functions below it give their tables
+common columns before they are stacked. The tables are pyarrow's, which calls a table's list of
+column names and types its schema.
 """
 
 import logging
@@ -23,7 +23,7 @@ from rig.store.folder import DAMAGED, INFO, Folder
 from rig.store.record import SessionRecord
 from rig.store.samples import STANDARD_TABLES, STREAM_OF, column_name, empty_table, other_streams
 from rig.store.tables import Tables
-from rig.store.trials import ARRAY_OF, inferred
+from rig.store.trials import ARRAY_OF, array_of_inferred_type
 
 _log = logging.getLogger("reachrig")
 _ID_NAMES = tuple(column.name for column in IDS)
@@ -32,8 +32,12 @@ _ID_NAMES = tuple(column.name for column in IDS)
 class Pool:
     """The sessions in or below some folders, by participant and then by time.
 
-    `damaged` says what is wrong with each damaged session that was found, whether it was taken
-    or, as usual, left out.
+    `simulated` chooses simulated or real sessions; None takes the real ones unless there are none.
+    `include` names kinds of session that are otherwise left out: 'pilot', 'voided' or 'damaged'.
+    `cutoff_hz` is the cut-off of the low-pass filter for the kinematic columns.
+
+    The attribute `damaged` says what is wrong with each damaged session that was found, by its
+    path, whether or not the session was included.
     """
 
     def __init__(
@@ -46,13 +50,14 @@ class Pool:
         check_cutoff(cutoff_hz)
         paths = list(paths)
         for path in map(Path, paths):
-            # Taken for its folder, a study file would bring in every other study beside it.
+            # A file stands for the folder that it is in. For a study file, that would bring in the
+            # sessions of every other study beside it.
             if path.is_file() and not (path.parent / INFO).exists():
                 hint = "Give a session's folder, or the data folder."
                 raise InputError("This file belongs to no session.", hint, Place(path))
         damaged: dict[Path, str] = {}
         found = find_sessions(paths, simulated, include, damaged)
-        self._take(_without_copies(found, damaged), cutoff_hz, damaged)
+        self._set_sessions(_without_copies(found, damaged), cutoff_hz, damaged)
         for folder in self.folders:
             if problem := damaged.get(folder.path):
                 _log.warning("Taken as far as it can be read: %s: %s", folder.path, problem)
@@ -60,21 +65,29 @@ class Pool:
     @classmethod
     def of(cls, folder: Folder, in_memory: bool = False) -> "Pool":
         """Make a pool of exactly this session. With `in_memory`, its folder may then be deleted."""
-        pool = cls.__new__(cls)
-        pool._take([Folder(folder.path)], CUTOFF_HZ, {})
+        pool = cls.__new__(cls)  # without __init__, which would search and choose
+        pool._set_sessions([Folder(folder.path)], CUTOFF_HZ, {})
         if in_memory:
-            pool.tables[0].hold()
+            pool.tables[0].keep_in_memory()
+
         return pool
 
-    def _take(self, folders: list[Folder], cutoff_hz: float, damaged: dict[Path, str]) -> None:
+    def _set_sessions(
+        self, folders: list[Folder], cutoff_hz: float, damaged: dict[Path, str]
+    ) -> None:
         self.folders, self.cutoff_hz, self.damaged = folders, cutoff_hz, damaged
-        peers: dict[str, dict[Path, Folder]] = {}  # each participant's sessions, by their paths
+        by_participant: dict[
+            str, dict[Path, Folder]
+        ] = {}  # each participant's sessions, by their paths
         for folder in folders:
-            peers.setdefault(folder.record.participant, {})[folder.path.absolute()] = folder
+            by_participant.setdefault(folder.record.participant, {})[folder.path.absolute()] = (
+                folder
+            )
         self.tables = [
-            Tables(folder, cutoff_hz, peers[folder.record.participant]) for folder in folders
+            Tables(folder, cutoff_hz, by_participant[folder.record.participant])
+            for folder in folders
         ]
-        # It is called after each session that a loop over the pool has finished with.
+        # A loop over the pool calls this after each session. Replace it to show progress.
         self.on_read: Callable[[Tables], object] = lambda tables: None
 
     def __iter__(self) -> Iterator[Tables]:
@@ -85,11 +98,11 @@ class Pool:
             tables.release()
 
     def streams(self) -> list[str]:
-        """The names of the streams, such as 'emg', that any session has besides the usual ones."""
+        """The names of the sessions' extra streams, such as 'emg', which become tables too."""
         return other_streams(header for tables in self.tables for header in tables.headers)
 
     def schema(self, name: str, among: Iterable[Tables] | None = None) -> pa.Schema:
-        """The columns of any table but `trials`, in all the sessions or `among` some."""
+        """The columns of the named table (not `trials`), in all sessions or just in `among`."""
         schemas = [pa.schema(dict.fromkeys(_ID_NAMES, pa.string()))]
         if name in STANDARD_TABLES:
             schemas.append(empty_table(name).schema)
@@ -102,17 +115,18 @@ class Pool:
     def sessions(self) -> pa.Table:
         """Make the table that has one row for each session."""
         records = [folder.record for folder in self.folders]
-        special: dict[str, list[Any]] = {
+        # Every other column is the key of the same name in session.json.
+        computed: dict[str, list[Any]] = {
             "rig": [", ".join(record.rigs) or None for record in records],
             DAMAGED: [folder.path in self.damaged for folder in self.folders],
         }
         table = {}
         for column in (*IDS, *FIXED["sessions"]):
-            cells = special.get(column.name) or [getattr(r, column.name) for r in records]
+            cells = computed.get(column.name) or [getattr(r, column.name) for r in records]
             table[column.name] = ARRAY_OF[column.type](cells)
         for name in dict.fromkeys(name for r in records for name in r.participant_fields):
             cells = [record.participant_fields.get(name) for record in records]
-            table[f"participant_{name}"] = inferred(cells)
+            table[f"participant_{name}"] = array_of_inferred_type(cells)
         return pa.table(table)
 
     def dictionary(self, schemas: Mapping[str, pa.Schema]) -> pa.Table:
@@ -167,7 +181,10 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
         seen.append(schema)
         for field in schema:
             types[field.name] = _wider(types.get(field.name, field.type), field.type)
-    return pa.schema({name: pa.float64() if t == pa.null() else t for name, t in types.items()})
+    empty = pa.null()  # the type of a column in which no cell is filled
+    return pa.schema(
+        {name: pa.float64() if kind == empty else kind for name, kind in types.items()}
+    )
 
 
 def _wider(one: pa.DataType, other: pa.DataType) -> pa.DataType:
@@ -188,7 +205,11 @@ def joined(parts: Sequence[pa.Table]) -> pa.Table:
 
 
 def conform(table: pa.Table, schema: pa.Schema, record: SessionRecord | None = None) -> pa.Table:
-    """Give `table` exactly these columns. Those that it lacks are empty, but for `record`'s ids."""
+    """Give `table` exactly the columns and types of `schema`.
+
+    A column that it lacks is left empty. But if a session's session.json is given as `record`, the
+    columns `participant` and `session` are filled from that.
+    """
     if table.schema == schema:
         return table
     present, columns = set(table.column_names), []

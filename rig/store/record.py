@@ -1,10 +1,10 @@
-"""The session record: what a session's session.json says, with a type for each key.
+"""What a session's session.json says, with a type for each key. `Folder.record` returns it.
+
+`SessionRecord` is the whole file, and the other classes are its nested parts. They are msgspec
+Structs, which are like dataclasses that can be filled from JSON with their types checked.
 
 To store something new, add a field with a default here, so that older sessions still open. Keys
-that are not listed are kept in the file, and `Folder.info` has them.
-
-A `paradigm_hash` is a checksum that tells whether the paradigm has changed. A bin is a few
-neighbouring trials that are averaged.
+that are not listed here stay in the file, and can be read from `Folder.info`.
 """
 
 from datetime import datetime
@@ -12,60 +12,60 @@ from typing import Any
 
 from msgspec import Struct
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 2  # of the session folders that this release writes
 
 
 class ColumnRecord(Struct, frozen=True):
-    """A recorded column of the trials. `type` is float, int, text or any."""
+    """A column of the trials that the engine recorded. `type` is float, int, text or any."""
 
     name: str
-    doc: str = ""
+    doc: str = ""  # what the column means
     type: str = "float"
-    main: bool = False  # the task's main measure
+    main: bool = False  # whether it is the task's main measure
 
 
 class AnalysisRecord(Struct, frozen=True):
-    """The paradigm's `analysis`: its baseline block, the trials in a bin, and its windows."""
+    """The paradigm's `analysis` section, which says how its trials are aligned and averaged."""
 
-    baseline: str | None = None
-    bin: int | None = None
+    baseline: str | None = None  # the name of the baseline block
+    bin: int | None = None  # the number of trials in a bin
     baseline_by: list[str] = []  # columns, each of whose levels has a baseline of its own
-    windows: dict[str, str] = {}
+    windows: dict[str, str] = {}  # the trials of each analysis window, by its name
 
 
 class Correction(Struct, frozen=True):
-    """A later change to one key of the record, and the reason for it."""
+    """A later change to one key of session.json, and the reason for it."""
 
-    utc: str
-    what: str
-    was: Any
-    now: Any
+    utc: str  # when it was made
+    what: str  # the key, such as 'participant'
+    was: Any  # its value before
+    now: Any  # its value afterwards
     reason: str
 
 
 class SegmentRecord(Struct, frozen=True):
     """One segment of a session: its beginning, or a resume."""
 
-    journal: str = ""
-    utc: str = ""
-    rig: str = ""  # 'virtual' in a dry run
-    hand: str = ""  # of a rig with two, the one that was used for a paradigm that names none
-    paradigm_hash: str = ""
+    journal: str = ""  # the name of its journal's file
+    utc: str = ""  # when it began
+    rig: str = ""  # the rig's name, or 'virtual' in a dry run
+    hand: str = ""  # the hand that was used, if the rig has two and the paradigm names neither
+    paradigm_hash: str = ""  # a checksum of the paradigm's files, which may change before a resume
     screen: dict[str, Any] | None = None  # the fields of rig.display.settings.Screen
     checks: list[dict[str, Any]] = []  # the preflight checks
     latency: dict[str, Any] | None = None  # the delays that were measured on this rig
-    channels: list[str] = []
-    priority: str = ""  # that which the system granted the control loop
-    start_s: float = 0.0
-    tick_s: float | None = None
-    frame_s: float | None = None
+    channels: list[str] = []  # the names of the raw numbers that the device sent
+    priority: str = ""  # what the operating system granted the loop: real-time, high or normal
+    start_s: float = 0.0  # when it began, on the session's clock
+    tick_s: float | None = None  # the planned time between two ticks
+    frame_s: float | None = None  # the planned time between two frames
     max_gap_s: float | None = None  # a longer gap between ticks interrupts a trial
     # The rest is written when the segment ends, so a crash leaves these defaults.
     status: str = "running"
     why: str = ""  # the error, if it failed
-    seconds: float = 0.0
+    seconds: float = 0.0  # from its first tick to its last
     ticks: int = 0
-    achieved_hz: float | None = None
+    achieved_hz: float | None = None  # the mean rate of its ticks
     late_ticks: int = 0
     frames: int = 0
     dropped_frames: int = 0
@@ -77,37 +77,40 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     format_version: int
     status: str  # running, complete, stopped or failed
     participant: str
-    session: str
+    session: str  # its name, which is the name that its folder was given
     simulated: bool
-    learner: str | None = None  # what moved a simulated hand: a learner, or a file of movements
-    hand: str | None = None  # the name of that file
+    learner: str | None = None  # the learner, if one moved a simulated hand
+    hand: str | None = None  # the file of recorded movements, if one was played instead
 
-    paradigm: str
+    paradigm: str  # its name
     description: str = ""
-    paradigm_hash: str = ""
+    paradigm_hash: str = ""  # a checksum that tells one version of the paradigm from another
     day: int = 1
-    day_as_run: int | None = None  # if `day` was corrected later
-    days: int | None = None
-    factors: dict[str, Any] = {}
-    given: dict[str, Any] = {}  # named values that were set for this session
+    day_as_run: int | None = None  # the day that was really run, if `day` was corrected later
+    days: int | None = None  # how many days the paradigm has, if it says
+    factors: dict[str, Any] = {}  # the participant's level of each factor
+    given: dict[str, Any] = {}  # values that replaced the paradigm's own under `let`, by name
     seed: int
     started_utc: str
     expected_trials: int = 0
-    currency: str = ""
+    currency: str = ""  # of the participant's payment
     analysis: AnalysisRecord | None = None
-    versions: dict[str, str] = {}
+    versions: dict[str, str] = {}  # of Python, the operating system, reachrig and PsychoPy
     columns: list[ColumnRecord]
-    files: dict[str, str]  # each copy, by the name that the paradigm gives its file
+    # The copies of the paradigm's files: each one's path within the session's folder, by the name
+    # that the paradigm uses for it. The paradigm's own file has the name ''.
+    files: dict[str, str]
     segments: list[SegmentRecord] = []
     recovered_from: str | None = None  # its first folder, if that was changed while it ran
 
     study: str | None = None
     study_file: str | None = None  # a relative path
     participant_fields: dict[str, Any] = {}  # the answers to the study's questions, such as the age
-    between_days_s: list[float | None] | None = None  # the least and the most that the study asks
+    between_days_s: list[float | None] | None = None  # the study's [shortest, longest] gap
     backup: str | None = None  # the folder to which the study copies its sessions
     hide_groups: bool = False  # whether its group is kept from whoever runs it
-    slips: list[str] = []  # what the experimenter was asked about before the start, and overruled
+    # Departures from the study's rules, as sentences, such as that it ran without the study file.
+    slips: list[str] = []
     notes: list[dict[str, str]] = []  # the `utc` and `text` of each note that was added later
     pilot: bool = False
     voided: bool = False
@@ -116,7 +119,10 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
 
     @property
     def cells(self) -> dict[str, Any]:
-        """The cells that every row of the trials takes from here, where they can be corrected."""
+        """The participant, session and day, as cells for every row of the trials.
+
+        The rows take them from here and not from the journal, because here they can be corrected.
+        """
         return {"participant": self.participant, "session": self.session, "day": self.day}
 
     @property
@@ -125,8 +131,9 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
 
         That is the participant's id as first entered, the time of the start and the session's name.
         """
-        ids = (change.was for change in self.corrections if change.what == "participant")
-        return next(ids, self.participant), self.started_utc, self.session
+        old_ids = (change.was for change in self.corrections if change.what == "participant")
+        first_id = next(old_ids, self.participant)
+        return first_id, self.started_utc, self.session
 
     @property
     def rigs(self) -> list[str]:

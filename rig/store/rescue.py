@@ -1,7 +1,8 @@
-"""Store what a dead recorder had not yet written. Control does this, once its loop has ended.
+"""Store the data that a dead recorder process had not yet written.
 
-A batch is what control logged between two sendings to the recorder. A tail is a second file beside
-a journal, which holds the batches that follow its end.
+The control process sends its log to the recorder in batches, and keeps the last few seconds of
+them. If the recorder dies, control ends its loop and calls `rescue`. The missing batches go into a
+second file beside the journal, called its tail, which readers take as the journal's continuation.
 """
 
 from collections.abc import Sequence
@@ -14,9 +15,10 @@ from rig.store.rows import TrialsFile
 
 
 def rescue(journal: Path, recent: Sequence[Batch], sent_bytes: int) -> None:
-    """Write the batches that the journal lacks to a tail beside it, and mark the session failed.
+    """Write the batches that the journal lacks to its tail, and mark the session as failed.
 
-    Control has sent `sent_bytes` bytes of ticks in all, and `recent` holds its last batches.
+    `recent` holds control's last batches. A place in the log is measured in bytes of the stream
+    'ticks', of which control has sent `sent_bytes` in all.
     """
     folder = Folder(journal.parent)
     with folder.locked():

@@ -1,8 +1,8 @@
-"""A second copy of a running session, for the case that its folder is removed or changed.
+"""A safety copy of a running session, in case its folder is removed or changed.
 
-A sync program, a tidy colleague or a pulled drive can take a folder away in mid-session. The copy
-lies in temporary files that have no name, which only this process can reach and which vanish
-with it.
+A cloud-storage program, a tidy colleague or an unplugged drive can take a folder away in
+mid-session. The recorder then makes a new folder from this copy, and goes on there. The copy lies
+in temporary files that have no name, which only this process can reach and which vanish with it.
 """
 
 import shutil
@@ -13,16 +13,21 @@ from tempfile import TemporaryFile
 
 from rig.store.folder import RECOVERED, Folder
 
-LAST_RESORT = "reachrig-recovered"  # in the user's home folder
+RECOVERY_FOLDER_IN_HOME = "reachrig-recovered"  # used if the data folder cannot be written
 
 
-class Reserve:
-    """Holds the files that a session had when this segment began, and the segment's journal."""
+class SafetyCopy:
+    """Copies of the files that a session had when this segment began, and of the new journal.
+
+    The former are packed into one tar archive. `journal` is an open file, to which the
+    `JournalWriter` writes everything a second time.
+    """
 
     def __init__(self, folder: Folder) -> None:
         self.journal, self._archive = TemporaryFile(), TemporaryFile()  # noqa: SIM115
         paths = [*folder.files.values(), folder.path / "rig.yaml", *folder.journal_files()]
-        self._sizes: dict[str, int] = {}
+        self._sizes: dict[str, int] = {}  # of each file in bytes, by its path within the folder
+
         with tarfile.open(fileobj=self._archive, mode="w", dereference=True) as archive:
             for path in paths:
                 if path.is_file():
@@ -47,7 +52,9 @@ class Reserve:
         try:
             path = self._unpack(lost.path.with_name(name))
         except OSError:
-            path = self._unpack(Path.home() / LAST_RESORT / lost.record.participant / name)
+            path = self._unpack(
+                Path.home() / RECOVERY_FOLDER_IN_HOME / lost.record.participant / name
+            )
         folder = Folder(path)
         folder.info = dict(lost.info)
         return folder

@@ -1,7 +1,12 @@
-"""A session's events and trial rows, read from its journal, and the trials.csv beside it.
+"""Read a session's events and trial rows from its journals, and write the rows to trials.csv.
 
-A row is the record of one attempt. A rewind is the experimenter's going back in the schedule, after
-which the attempts from there on no longer count.
+A row is a dict of the results of one attempt, which the engine logs as the event 'trial_end'. Two
+other events change earlier rows. 'pause_answers' adds the answers given in a pause to the last
+counted row. 'rewind' says that the experimenter went back in the schedule, so that the attempts
+from that trial on no longer count.
+
+trials.csv is a copy of the rows for people to open, even during the session. `TrialsFile` keeps it
+up to date for the recorder.
 """
 
 import csv
@@ -19,7 +24,7 @@ from rig.store.journal import decode_events, read_journal
 
 TRIALS_CSV = "trials.csv"
 ROW_EVENTS = ("trial_end", "rewind", "pause_answers")  # these add a row, or change some
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet computes text that begins so
 
 
 def _events(folder: Folder) -> Iterator[Event]:
@@ -67,12 +72,12 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
-def spare_name(rows: int) -> str:
-    """The name of the file that is written if a spreadsheet has trials.csv locked at the end."""
+def fallback_csv_name(rows: int) -> str:
+    """The name of the file that gets all the rows if a spreadsheet has trials.csv locked."""
     return f"trials-{rows}-rows.csv"
 
 
-def listed_attempts(folder: Folder) -> set[tuple[int, int]]:
+def attempts_in_csv(folder: Folder) -> set[tuple[int, int]]:
     """The trial and attempt of each row in trials.csv, as far as the file can be read."""
     found = set()
     with (
@@ -84,35 +89,43 @@ def listed_attempts(folder: Folder) -> set[tuple[int, int]]:
         if "trial" in names and "attempt" in names:
             trial, attempt = names.index("trial"), names.index("attempt")
             for line in lines:
-                with suppress(IndexError, ValueError):  # a torn line, or someone's note
+                with suppress(IndexError, ValueError):  # a half-written line, or someone's note
                     found.add((int(line[trial]), int(line[attempt])))
     return found
 
 
 class TrialsFile:
-    """Keeps trials.csv in step with the journal. If a spreadsheet locks it, it catches up later."""
+    """Keeps trials.csv in step with the journal.
+
+    New rows are normally appended. The file is written anew from the journals after a rewind, or if
+    someone else has changed it. While a spreadsheet has it locked, writing raises PermissionError,
+    and the rows wait for the next call.
+    """
 
     def __init__(self, folder: Folder) -> None:
         record = folder.record
         self._folder, self._path = folder, folder.path / TRIALS_CSV
         self._column_names = [column.name for column in record.columns]
-        self._session_cells = record.cells
+        self._session_cells = record.cells  # the participant, the session and the day
         # The rows that are yet to be appended, or None if the whole file must be written anew.
         self._waiting: list[Row] | None = None
         self._size = 0  # the file's size when it was last written
         # The last counted row and those after it, which a pause's answers may yet change.
         self._changeable_rows: list[Row] = []
-        self._stale_bytes = 0  # at the file's end, which the waiting rows replace
+        self._bytes_to_replace = 0  # outdated lines at the file's end, which waiting rows replace
 
     def begin(self, rows: list[Row]) -> None:
         """Write the file anew as a segment begins. `rows` are those that the journals hold."""
-        text = self._whole_text(rows)
-        self._keep_if_edited(text.encode())
+        text = self._file_text(rows)
+        self._rename_if_edited(text.encode())
         with suppress(PermissionError):
             self._write_anew(rows, text)
 
-    def _keep_if_edited(self, expected: bytes) -> None:
-        """Before a resume writes the file anew, give one that someone has changed another name."""
+    def _rename_if_edited(self, expected: bytes) -> None:
+        """If someone has edited the file, keep it under another name before a resume replaces it.
+
+        `expected` is the text that the journals give.
+        """
         with suppress(FileNotFoundError, PermissionError):
             # A resume may have added columns, so each line need only begin as it did.
             old, new = self._path.read_bytes().splitlines(), expected.splitlines()
@@ -125,9 +138,9 @@ class TrialsFile:
     def finish(self) -> Path | None:
         """Bring the file up to date. If it is still locked, write another and return that."""
         self.catch_up()
-        if self._waiting == []:
+        if self._waiting == []:  # nothing is left to write, which None would not mean
             return None
-        self._path = self._path.with_name(spare_name(len(read_rows(self._folder))))
+        self._path = self._path.with_name(fallback_csv_name(len(read_rows(self._folder))))
         self._waiting = None
         self.catch_up()
         return self._path
@@ -139,22 +152,22 @@ class TrialsFile:
     def add(self, events: Sequence[Event]) -> None:
         """Add the rows of these events, which are in the journal already."""
         names = {event.name for event in events}
-        if self._waiting is None or "rewind" in names or not self._is_as_left():
+        if self._waiting is None or "rewind" in names or not self._is_unchanged():
             self._waiting = None
         else:
-            if "pause_answers" in names:
-                self._stale_bytes += len(self._lines(self._changeable_rows).encode())
+            if "pause_answers" in names:  # the last rows will change, so they are written again
+                self._bytes_to_replace += len(self._lines(self._changeable_rows).encode())
                 self._waiting, self._changeable_rows = self._changeable_rows + self._waiting, []
             add_rows(self._waiting, events)
         with suppress(PermissionError):
             if self._waiting is None:
                 rows = read_rows(self._folder)
-                self._write_anew(rows, self._whole_text(rows))
+                self._write_anew(rows, self._file_text(rows))
                 return
             if self._waiting:
                 with self._path.open("a", encoding="utf-8", newline="") as file:
-                    if self._stale_bytes:
-                        file.truncate(self._size - self._stale_bytes)
+                    if self._bytes_to_replace:
+                        file.truncate(self._size - self._bytes_to_replace)
                     file.write(self._lines(self._waiting))
                 self._changeable_rows = _from_last_counted(self._changeable_rows + self._waiting)
             self._note_up_to_date()
@@ -162,24 +175,25 @@ class TrialsFile:
     def _write_anew(self, rows: list[Row], text: str) -> None:
         """Replace the file with the text of all the journals' rows."""
         in_journal = {(row["trial"], row["attempt"]) for row in rows}
-        if listed_attempts(self._folder) - in_journal:
-            return  # the journal is damaged, and the file is all that is left of those
+        if attempts_in_csv(self._folder) - in_journal:
+            return  # the journal is damaged, and the file is all that is left of some attempts
         replace_text(self._path, text)
         self._changeable_rows = _from_last_counted(rows)
         self._note_up_to_date()
 
     def _note_up_to_date(self) -> None:
-        self._waiting, self._stale_bytes = [], 0
+        self._waiting, self._bytes_to_replace = [], 0
         self._size = self._path.stat().st_size
 
-    def _is_as_left(self) -> bool:
+    def _is_unchanged(self) -> bool:
         """Whether the file is still there, with the size that it had when it was last written."""
         return self._path.exists() and self._path.stat().st_size == self._size
 
-    def _whole_text(self, rows: list[Row]) -> str:
+    def _file_text(self, rows: list[Row]) -> str:
         return _csv_text([self._column_names]) + self._lines(rows)
 
     def _lines(self, rows: list[Row]) -> str:
+        """These rows as lines of CSV."""
         merged = (row | self._session_cells for row in rows)
         return _csv_text([as_text(row.get(name)) for name in self._column_names] for row in merged)
 

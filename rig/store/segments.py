@@ -1,7 +1,8 @@
-"""Read a session's journals as arrays: whole, or in pieces that need little memory.
+"""Read a session's journals into NumPy arrays, from which its tables and replays are made.
 
-A batch is one chunk of a journal, as it was written. A frame tick is an extra step of the engine
-just before a frame is drawn.
+A journal is stored as many small batches of bytes. `read_pieces` joins neighbouring batches and
+unpacks them, a few megabytes at a time, so that a session of any length needs little memory.
+`read_segments` gives each journal in one piece.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,36 +20,39 @@ from rig.store.folder import Folder
 from rig.store.journal import (
     Header,
     StreamRows,
+    as_float_array,
     decode_events,
     read_header,
     read_journal,
-    with_fields,
 )
 
 PIECE_BYTES = 8 * 2**20
 
 
 class Segment(NamedTuple):
-    """One journal, or a piece of one. `streams` holds rows whose fields are read by name."""
+    """The unpacked data of a stretch of one journal, which may be all of it."""
 
-    header: Header
-    streams: dict[str, StreamRows]
+    header: Header  # of the journal that it comes from
+    streams: dict[str, StreamRows]  # each stream's rows, read as in streams["ticks"]["t_s"]
     events: list[Event]
-    scenes: bytes
+    scenes: bytes  # still as lines of JSON, which `decode_scenes` reads
 
     @property
     def ticks(self) -> StreamRows:
-        """One row for each turn of the loop."""
+        """One row for each regular tick of the loop."""
         return self.streams["ticks"]
 
     @property
-    def steps(self) -> StreamRows:
-        """One row for each step of the engine, in order: the ticks and the frame ticks."""
+    def all_ticks(self) -> StreamRows:
+        """The regular ticks and the frame ticks together, in the order of time.
+
+        A frame tick is an extra tick that a live session makes just before a frame is drawn.
+        """
         frame_ticks = self.streams.get(FRAME_TICKS)
         if frame_ticks is None or not len(frame_ticks):
             return self.ticks
-        places = self.ticks["t_s"].searchsorted(frame_ticks["t_s"])
-        return np.insert(self.ticks, places, frame_ticks)
+        insert_before = self.ticks["t_s"].searchsorted(frame_ticks["t_s"])
+        return np.insert(self.ticks, insert_before, frame_ticks)
 
     @property
     def readings(self) -> StreamRows:
@@ -67,15 +71,18 @@ class Segment(NamedTuple):
         return cls(header, streams, decode_events(batch.events), batch.scenes)
 
 
-def steps_drawn(steps: StreamRows, flips: StreamRows) -> NDArray[np.intp]:
-    """For each frame, the index of the step that it drew, or -1 if that came before these steps.
+def ticks_drawn(all_ticks: StreamRows, flips: StreamRows) -> NDArray[np.intp]:
+    """For each frame, the index of the tick that it drew, or -1 if that came before all of these.
 
-    It is the last step before the flip that has the frame's scene and no newer reading.
+    `all_ticks` includes the frame ticks. A flip does not log which tick it drew, but it does log
+    its scene and the time of its reading. So it drew the last tick that is no later than the flip,
+    and has neither a newer scene nor a newer reading.
     """
-    arrived = np.nan_to_num(steps["reading_s"], nan=-1.0)
+    arrived = np.nan_to_num(all_ticks["reading_s"], nan=-1.0)  # NaN: no reading had come yet
+    # For each flip, how many ticks meet each of the three conditions.
     limits = (
-        steps["t_s"].searchsorted(flips["flip_s"], "right"),
-        steps["scene"].searchsorted(flips["scene"], "right"),
+        all_ticks["t_s"].searchsorted(flips["flip_s"], "right"),
+        all_ticks["scene"].searchsorted(flips["scene"], "right"),
         arrived.searchsorted(flips["reading_s"], "right"),
     )
     drawn: NDArray[np.intp] = np.min(limits, axis=0) - 1
@@ -83,7 +90,7 @@ def steps_drawn(steps: StreamRows, flips: StreamRows) -> NDArray[np.intp]:
 
 
 def read_headers(folder: Folder) -> list[Header]:
-    """Read what each of a session's journals says of itself."""
+    """Read the header of each of a session's journals, which gives its timing and its streams."""
     return [header for path in folder.journals() if (header := read_header(path))]
 
 
@@ -111,15 +118,20 @@ def read_pieces(folder: Folder, piece_bytes: float | None = None) -> Iterator[Se
             yield Segment.unpack(header, Batch.join(batches))
 
 
-def with_only(pieces: Iterable[Segment], fields: Mapping[str, Sequence[str]]) -> Iterator[Segment]:
-    """Join each journal's pieces, and keep only its events and these fields of these streams."""
+def join_keeping_fields(
+    pieces: Iterable[Segment], fields: Mapping[str, Sequence[str]]
+) -> Iterator[Segment]:
+    """Join each journal's pieces into one, keeping only its events and some fields of its streams.
+
+    `fields` names them by stream, as in {"ticks": ["t_s", "hand_x_m"]}.
+    """
     for _, same_journal in groupby(pieces, key=lambda piece: piece.header.journal):
         events: list[Event] = []
         packed: dict[str, bytearray] = {}
         for piece in same_journal:
             events += piece.events
             for name in fields.keys() & piece.streams.keys():
-                kept = with_fields(piece.streams[name], fields[name])
+                kept = as_float_array(piece.streams[name], fields[name])
                 packed.setdefault(name, bytearray()).extend(kept.tobytes())
         streams = {
             name: np.frombuffer(rows, [(field, np.float64) for field in fields[name]])

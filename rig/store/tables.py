@@ -1,8 +1,12 @@
-"""One stored session's tables, as Arrow tables.
+"""One stored session's tables: its trials, samples, readings, frames and events.
 
-Arrow is the library pyarrow. The kinematic columns, such as the peak speed, are worked out from the
-hand's path after a low-pass filter at `cutoff_hz`. A session is held when all of it is in memory,
-and set aside when it is voided or a pilot.
+Loading, exporting and reporting all read a session through `Tables`, which gives tables of the
+library pyarrow (Arrow). Those that grow with time are made by `rig.store.samples`. The trials are
+made by `rig.store.trials`, then aligned here, and cached.
+
+Aligning subtracts a baseline. On a later day of a paradigm, that is the baseline of the
+participant's first day that has one, because a later baseline holds what was retained. Much of this
+module is the search for that earlier session.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,9 +30,15 @@ from rig.store.cache import cached
 from rig.store.folder import Folder
 from rig.store.journal import Header
 from rig.store.samples import STANDARD_TABLES, empty_table, tables_in_pieces
-from rig.store.segments import Segment, read_headers, read_pieces, read_segments, with_only
+from rig.store.segments import (
+    Segment,
+    join_keeping_fields,
+    read_headers,
+    read_pieces,
+    read_segments,
+)
 from rig.store.trials import measured_trials
-from rig.store.whole import Contents, damage, keep_contents
+from rig.store.whole import JournalCounts, cache_counts_in_session, damage
 
 TABLES = ("trials", *STANDARD_TABLES)
 
@@ -36,28 +46,31 @@ TABLES = ("trials", *STANDARD_TABLES)
 class Tables:
     """The tables of one session. Only `trials` has the participant and session columns.
 
-    A baseline on an earlier day is looked for beside the session, and among `peers`: the
-    participant's other sessions, by their absolute paths.
+    `cutoff_hz` is the cut-off of the low-pass filter on the hand's path, from which the kinematic
+    columns, such as the peak speed, are worked out.
+
+    A baseline on an earlier day is looked for in the folders beside this session's, and among
+    `other_sessions`, which holds the participant's sessions by their absolute paths.
     """
 
     def __init__(
         self,
         folder: Folder,
         cutoff_hz: float = CUTOFF_HZ,
-        peers: Mapping[Path, Folder] | None = None,
+        other_sessions: Mapping[Path, Folder] | None = None,
     ) -> None:
         self.folder, self.cutoff_hz = folder, cutoff_hz
-        self._peers = peers or {}
-        self._held = False
+        self._other_sessions = other_sessions or {}
+        self._stays_in_memory = False
 
     @cached_property
     def headers(self) -> list[Header]:
-        """What each journal says of its rates and its streams."""
+        """Each journal's header, which gives its timing and its streams."""
         return read_headers(self.folder)
 
     @cached_property
     def segments(self) -> list[Segment]:
-        """Every journal, whole and in memory. For a session of any length, use `pieces`."""
+        """All of every journal, in memory at once. For a long session, `pieces` needs less."""
         return list(read_segments(self.folder))
 
     @cached_property
@@ -65,16 +78,16 @@ class Tables:
         """Every journal, with only its events and the fields that a report draws or counts."""
         has_tracking = any(column.name == "rms_error_m" for column in self.folder.record.columns)
         tracking = ("input_x_m", "cursor_x_m", "input_y_m", "cursor_y_m") if has_tracking else ()
-        path = ("taken_s", "hand_x_m", "hand_y_m")
+        hand_path = ("taken_s", "hand_x_m", "hand_y_m")
         fields = {
             "ticks": ("t_s", *tracking),
             "flips": ("flip_s", "reading_s"),
-            "readings": ("t_s", *path),
-            "left_readings": path,
-            "right_readings": path,
+            "readings": ("t_s", *hand_path),
+            "left_readings": hand_path,
+            "right_readings": hand_path,
             "forces": ("t_s", "force_x_n", "force_y_n", "velocity_x_m_s", "velocity_y_m_s"),
         }
-        return list(with_only(self.pieces(), fields))
+        return list(join_keeping_fields(self.pieces(), fields))
 
     @cached_property
     def journal_events(self) -> list[Event]:
@@ -86,28 +99,31 @@ class Tables:
         """One row for each attempt, with the kinematic and the aligned columns."""
         return pa.ipc.open_stream(self._cached_trials(self.pieces())).read_all()
 
-    def hold(self) -> None:
+    def keep_in_memory(self) -> None:
         """Read all of the session into memory, so that its folder is no longer needed."""
         for name in ("headers", "segments", "trials", "_missing_day"):
-            getattr(self, name)
-        self._held = True
+            getattr(self, name)  # a cached property keeps its value once it has been read
+        self._stays_in_memory = True
 
     def release(self) -> None:
-        """Free the memory of what has been read, unless the session is held."""
-        if not self._held:
+        """Free the memory of what has been read, unless `keep_in_memory` was called."""
+        if not self._stays_in_memory:
             for name in ("segments", "reported_segments", "journal_events", "trials"):
-                vars(self).pop(name, None)
+                vars(self).pop(name, None)  # this is where a cached property keeps its value
 
     def pieces(self) -> Iterable[Segment]:
         """The journals, in pieces that need little memory."""
-        return self.segments if self._held else read_pieces(self.folder)
+        return self.segments if self._stays_in_memory else read_pieces(self.folder)
 
     def in_pieces(self, names: Iterable[str]) -> Iterator[dict[str, pa.Table]]:
-        """Read any tables but `trials` in one pass. Each item holds the next rows of some."""
+        """Read the named tables, other than `trials`, in one pass through the journals.
+
+        Each item is a dict with the next rows of some of these tables, by their names.
+        """
         return tables_in_pieces(self.pieces(), names)
 
     def get(self, name: str) -> pa.Table:
-        """Read one table, whole."""
+        """Read all of one table."""
         if name == "trials":
             return self.trials
         parts = [piece[name] for piece in self.in_pieces([name]) if name in piece]
@@ -137,19 +153,23 @@ class Tables:
 
     @cached_property
     def _missing_day(self) -> int | None:
-        """The earlier day for want of which the first baseline is not known, if there is one."""
-        return self._first_baseline(self._earlier_days())[1]
+        """The missing or damaged earlier day that leaves the baseline unknown, if there is one."""
+        _, missing_day = self._first_baseline(self._earlier_days())
+        return missing_day
 
     def fill_session_cache(self) -> None:
-        """Store what readers ask for first in the session's own folder. Its recorder does this."""
-        contents = Contents()
-        self._cached_trials(contents.counting(self.folder), in_session=True)
-        keep_contents(self.folder, contents)
+        """Cache the trials and the journals' counts in the session's own folder.
+
+        Its recorder does this at the end, since they are what every reader asks for first.
+        """
+        counts = JournalCounts()
+        self._cached_trials(counts.read_and_count(self.folder), in_session=True)
+        cache_counts_in_session(self.folder, counts)
 
     def _cached_trials(self, pieces: Iterable[Segment], in_session: bool = False) -> bytes:
         """The table of trials as the bytes of an Arrow stream, from the cache if it is there."""
         record, earlier = self.folder.record, self._earlier_days()
-        depends_on = [
+        depends_on = [  # if any of this changes, a cached table is out of date
             _code_version(),
             record.cells,
             (record.paradigm, record.simulated, record.analysis, record.columns),
@@ -159,7 +179,8 @@ class Tables:
         key = sha256(msgspec.msgpack.encode(depends_on)).digest()
 
         def work_out() -> bytes:
-            trials, sink = self._aligned_trials(pieces, earlier), pa.BufferOutputStream()
+            trials = self._aligned_trials(pieces, earlier)
+            sink = pa.BufferOutputStream()  # collects the bytes in memory
             with pa.ipc.new_stream(sink, trials.schema) as stream:
                 stream.write_table(trials)
             return bytes(sink.getvalue())
@@ -172,60 +193,66 @@ class Tables:
         earlier, missing_day = None, None
         if "hand_angle_deg" in trials.column_names:
             earlier, missing_day = self._first_baseline(earlier_days)
-        info, own_serves = self.folder.info, missing_day is None
+        info = self.folder.info
+        # This session's own baseline may be used only if no missing day could have had the first.
+        own_serves = missing_day is None
 
-        def of_hand(view: pa.Table, side: str) -> pa.Table:
+        def align_one_hand(view: pa.Table, side: str) -> pa.Table:
+            """Align one of two hands. `view` has that hand's columns under their plain names."""
             earlier_view = None if earlier is None else view_of(earlier, side)
             return aligned(view, info, earlier_view, own_serves=own_serves)
 
-        names = {column.name for column in align.COLUMNS} - {"bin", "baseline_level"}
-        return for_each_hand(aligned(trials, info, earlier, own_serves=own_serves), of_hand, names)
+        columns_of_each_hand = {column.name for column in align.COLUMNS} - {"bin", "baseline_level"}
+        trials = aligned(trials, info, earlier, own_serves=own_serves)
+        return for_each_hand(trials, align_one_hand, columns_of_each_hand)
 
     def _first_baseline(self, earlier_days: list[Folder]) -> tuple[pa.Table | None, int | None]:
-        """The trials of the first earlier day with a baseline, or the day that stops the search.
+        """Search the earlier days, from the first on, for one that has the baseline.
 
-        That is a day which is missing or damaged. It may have had the baseline, so no later day's
-        can stand in for it: a later one holds what was retained.
+        Returns (that day's trials, None) if one has it, and (None, None) if none does. Returns
+        (None, the day's number) if a missing or damaged day stops the search. That day may have had
+        the baseline, and a later day's cannot replace it, since it holds what was retained.
         """
-        if not (block := self._block_of_earlier_day()):
+        if not (block := self._baseline_block_to_look_for()):
             return None, None
         for day in range(1, self.folder.record.day):
-            runs = [folder for folder in earlier_days if folder.record.day == day]
-            whole = [folder for folder in runs if not damage(folder)]
-            for folder in whole:
-                trials = Tables(folder, self.cutoff_hz, self._peers).trials
+            of_day = [folder for folder in earlier_days if folder.record.day == day]
+            undamaged = [folder for folder in of_day if not damage(folder)]
+            for folder in undamaged:
+                trials = Tables(folder, self.cutoff_hz, self._other_sessions).trials
                 if _has_baseline(trials, block):
                     return trials, None
-            if not runs or len(whole) < len(runs):
+            if not of_day or len(undamaged) < len(of_day):
                 return None, day
         return None, None
 
-    def _block_of_earlier_day(self) -> str | None:
-        """The baseline's block, if an earlier day's may serve for this session."""
+    def _baseline_block_to_look_for(self) -> str | None:
+        """The name of the baseline block, or None if no earlier day's can serve this session."""
         record, analysis = self.folder.record, self.folder.record.analysis
         if record.day == 1 or analysis is None or "day" in analysis.baseline_by:
             return None
         return analysis.baseline
 
     def _earlier_days(self) -> list[Folder]:
-        """The sessions that may hold the baseline, from the first day on.
+        """The participant's earlier sessions of this paradigm, from the first day on.
 
-        Of a day that was run twice, the last complete run comes first.
+        Of a day that was run twice, the latest session that is done comes first. A voided session
+        or a pilot counts only if this session is excluded from the study in the same way.
         """
-        own = self.folder.record
-        if not self._block_of_earlier_day():
+        this = self.folder.record
+        if not self._baseline_block_to_look_for():
             return []
         beside = self.folder.path.resolve().parent.iterdir()
-        candidates = {path: Folder(path) for path in beside if path not in self._peers}
+        candidates = {path: Folder(path) for path in beside if path not in self._other_sessions}
         found = []
-        for folder in (*self._peers.values(), *candidates.values()):
+        for folder in (*self._other_sessions.values(), *candidates.values()):
             with suppress(InputError):  # it is not a session's folder
                 other = folder.record
                 if (
-                    (other.participant, other.paradigm) == (own.participant, own.paradigm)
-                    and other.simulated == own.simulated
+                    (other.participant, other.paradigm) == (this.participant, this.paradigm)
+                    and other.simulated == this.simulated
                     and folder.exclusions in ([], self.folder.exclusions)
-                    and other.day < own.day
+                    and other.day < this.day
                 ):
                     found.append(folder)
         found.sort(key=lambda folder: folder.record.started_utc, reverse=True)
@@ -237,7 +264,7 @@ def _journal_sizes(folder: Folder) -> list[int]:
 
 
 def _baselines(trials: pa.Table) -> Array:
-    """The trials' baselines. If both hands move, that of each angle which was measured."""
+    """The trials' baselines in degrees. With two hands, that of every angle that was measured."""
     if "baseline_deg" not in trials.column_names:
         return np.empty(0)
     if "left_baseline_deg" not in trials.column_names:
@@ -250,13 +277,14 @@ def _baselines(trials: pa.Table) -> Array:
 
 
 def _has_baseline(trials: pa.Table, block: str) -> bool:
+    """Whether any hand has a mean angle in this block, which is its baseline bias."""
     angles = ("hand_angle_deg", "left_hand_angle_deg", "right_hand_angle_deg")
     return any(not isnan(bias(trials, block, column)) for column in angles)
 
 
 @cache
 def _code_version() -> bytes:
-    """A fingerprint of the code that works out the trials, so that a change to it is noticed."""
+    """A checksum of the code that works out the trials, so that a change outdates the cache."""
     store = Path(__file__).parent
     files = [*sorted(store.with_name("analysis").glob("*.py")), store / "trials.py", Path(__file__)]
     digest = sha256()

@@ -1,11 +1,12 @@
-"""Decide whether a stored session is whole. Everything that reads a session asks here.
+"""Decide whether a stored session is damaged. Everything that reads a session asks here.
 
-A session is damaged if its record cannot be read, if its journals hold less than session.json or
-trials.csv shows that they once did, or if one of them is another session's. A crash alone does not
-damage a session: the journal ends early, but no other file has anything that it lacks.
+A session is damaged if its session.json cannot be read, if its journals hold less than session.json
+or trials.csv shows that they once did, or if one of the journals is another session's. A crash
+alone does not damage a session: the journal ends early, but no other file has anything that it
+lacks.
 
-A session's record is its session.json. A piece is a stretch of one journal, small enough to hold in
-memory.
+`damage` makes these comparisons. They need the journals' ticks and attempts to be counted, which
+means reading the journals through, so the counts are cached (see `rig.store.cache`).
 """
 
 from collections.abc import Iterator
@@ -16,25 +17,28 @@ from rig.errors import Command, InputError, Place, Remedy
 from rig.store.cache import cached
 from rig.store.folder import INFO, Folder
 from rig.store.journal import has_end_mark
-from rig.store.rows import TRIALS_CSV, listed_attempts
+from rig.store.rows import TRIALS_CSV, attempts_in_csv
 from rig.store.segments import Segment, read_pieces
 from rig.units import number_of
 
 _encode = msgspec.msgpack.encode
-_PIECE_BYTES = 2**20  # small pieces are quicker to read, and nothing here needs large ones
-_CONTENTS = "contents"  # the name of the counts in the cache
-_CONTENTS_VERSION = b"2"  # change it with `Contents`, so that older cached counts are not used
+_PIECE_BYTES = 2**20  # how much of a journal is read at a time; small pieces are quicker to read
+_CACHE_NAME = "contents"  # the name of the counts in the cache
+_CACHE_VERSION = b"2"  # raise it when `JournalCounts` changes, so that old counts are not used
 
 
-class Contents(msgspec.Struct):
+class JournalCounts(msgspec.Struct):
     """How much can be read from a session's journals."""
 
-    ticks: dict[str, int] = {}  # by the journal's name
-    began: dict[str, str] = {}  # the UTC time in each journal's header, by its name
-    attempts: set[tuple[int, int]] = set()  # the trial and the attempt of each row
+    ticks: dict[str, int] = {}  # how many ticks each journal holds, by its file name
+    began: dict[str, str] = {}  # the UTC time in each journal's header, by its file name
+    attempts: set[tuple[int, int]] = set()  # (trial, attempt) of each attempt that ended
 
-    def counting(self, folder: Folder) -> Iterator[Segment]:
-        """Read a session's journals in pieces, and count each piece as it is passed on."""
+    def read_and_count(self, folder: Folder) -> Iterator[Segment]:
+        """Yield a session's journals a piece at a time, and add each piece to the counts.
+
+        A caller that has to read the journals anyway thus gets the counts from the same reading.
+        """
         self.ticks = {path.name: 0 for path in folder.journals()}
         for piece in read_pieces(folder, _PIECE_BYTES):
             journal = piece.header.journal
@@ -47,10 +51,10 @@ class Contents(msgspec.Struct):
             yield piece
 
 
-def damage(folder: Folder, afresh: bool = False) -> str:
-    """Say what is wrong with a stored session, or nothing if it is whole.
+def damage(folder: Folder, recount: bool = False) -> str:
+    """Say how a stored session is damaged, or return '' if it is not.
 
-    With `afresh`, the journals are read even if they seem unchanged since they were last counted.
+    With `recount`, the journals are read even if they seem unchanged since they were last counted.
     """
     try:
         record = folder.record
@@ -59,39 +63,40 @@ def damage(folder: Folder, afresh: bool = False) -> str:
     if recovered := folder.recovered_as():
         return f"Its folder was changed while it ran, so the whole session is in {recovered}."
     try:
-        # The table is read before the journals, which in a running session are always ahead of it.
-        listed = set() if record.status == "complete" else listed_attempts(folder)
-        contents = _count(folder) if afresh else read_contents(folder)
+        # trials.csv is read first. In a running session the journals are always ahead of it, so in
+        # this order a new row cannot be mistaken for one that they have lost.
+        in_csv = set() if record.status == "complete" else attempts_in_csv(folder)
+        counts = _count(folder) if recount else _cached_counts(folder)
     except OSError as error:
         return f"{error.filename or 'A file'} cannot be read: {error.strerror or error}."
     for segment in record.segments:
-        if segment.journal and segment.journal not in contents.ticks:
+        if segment.journal and segment.journal not in counts.ticks:
             return f"{segment.journal} is missing."
-        if (ticks := contents.ticks.get(segment.journal, 0)) < segment.ticks:
+        if (ticks := counts.ticks.get(segment.journal, 0)) < segment.ticks:
             return (
                 f"Its journal is damaged: {segment.journal} holds {ticks:,} of the "
                 f"{segment.ticks:,} samples that {INFO} counts."
             )
-        # The time alone may differ because someone has corrected a wrong clock in the record.
-        began = contents.began.get(segment.journal, segment.utc)
+        # A different time alone proves nothing: someone may have corrected it in session.json.
+        began = counts.began.get(segment.journal, segment.utc)
         if segment.ticks and ticks != segment.ticks and began != segment.utc:
             return f"{segment.journal} belongs to another session: its time and length differ."
-    if lost := listed - contents.attempts:
+    if lost := in_csv - counts.attempts:
         count = number_of(len(lost), "attempt")
         return f"Its journal is damaged: it lacks {count} that {TRIALS_CSV} has."
     return ""
 
 
-def seems_whole(folder: Folder) -> bool:
-    """Whether a session is complete and no journal is cut short. It is a quick check, for lists."""
+def seems_undamaged(folder: Folder) -> bool:
+    """Whether a session is complete and each journal was closed properly. No journal is counted."""
     record = folder.record
     journals = (folder.path / segment.journal for segment in record.segments)
     return record.status == "complete" and all(map(has_end_mark, journals))
 
 
-def require_whole(folder: Folder, afresh: bool = False) -> None:
-    """Refuse to build on a damaged session."""
-    if problem := damage(folder, afresh):
+def require_undamaged(folder: Folder, recount: bool = False) -> None:
+    """Raise InputError if a session is damaged. `recount` is as for `damage`."""
+    if problem := damage(folder, recount):
         remedy = Remedy(
             "Nothing was changed. If the folder is still being copied, wait for that. Otherwise "
             "restore it from a backup, or set it aside: move it away, or use {}.",
@@ -100,20 +105,20 @@ def require_whole(folder: Folder, afresh: bool = False) -> None:
         raise InputError(problem, remedy, Place(folder.path))
 
 
-def read_contents(folder: Folder) -> Contents:
+def _cached_counts(folder: Folder) -> JournalCounts:
     """Count what the journals hold, or take the counts from the cache."""
-    counted = cached(folder, _CONTENTS, _CONTENTS_VERSION, lambda: _encode(_count(folder)))
-    return msgspec.msgpack.decode(counted, type=Contents)
+    counted = cached(folder, _CACHE_NAME, _CACHE_VERSION, lambda: _encode(_count(folder)))
+    return msgspec.msgpack.decode(counted, type=JournalCounts)
 
 
-def keep_contents(folder: Folder, contents: Contents) -> None:
-    """Keep the counts of all its journals in the session's own folder."""
-    cached(folder, _CONTENTS, _CONTENTS_VERSION, lambda: _encode(contents), in_session=True)
+def cache_counts_in_session(folder: Folder, counts: JournalCounts) -> None:
+    """Store the counts of all of a session's journals in the cache within its own folder."""
+    cached(folder, _CACHE_NAME, _CACHE_VERSION, lambda: _encode(counts), in_session=True)
 
 
-def _count(folder: Folder) -> Contents:
+def _count(folder: Folder) -> JournalCounts:
     """Read the journals through, and count their ticks and attempts."""
-    contents = Contents()
-    for _ in contents.counting(folder):
-        pass
-    return contents
+    counts = JournalCounts()
+    for _ in counts.read_and_count(folder):
+        pass  # the counting happens as the pieces are read
+    return counts

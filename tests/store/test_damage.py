@@ -15,7 +15,7 @@ from rig.running.prepare import prepare
 from rig.running.stored import plan_resume
 from rig.running.verify import verify
 from rig.store.folder import Folder
-from rig.store.rows import listed_attempts
+from rig.store.rows import attempts_in_csv
 from rig.study import relabel
 from tests.export.sessions import LEARNER, REACH, store
 
@@ -102,7 +102,7 @@ def test_a_damaged_session_is_taken_when_asked_for_and_marked(tmp_path):
 
 def test_a_correction_does_not_overwrite_the_only_whole_table(tmp_path):
     cut((folder := store(tmp_path, REACH)).path / JOURNAL)
-    assert len(listed_attempts(relabel(folder, "Wrong id", "P9"))) == 5
+    assert len(attempts_in_csv(relabel(folder, "Wrong id", "P9"))) == 5
 
 
 DAYS = """
@@ -209,12 +209,12 @@ def test_a_live_row_enters_the_table_only_once_the_journal_is_synced(write, tmp_
     def watch(recorder):
         recorder.waits_for_sync = True
         if recorder.last and len(seen) < 3:
-            seen.append(len(listed_attempts(recorder.folder)))
+            seen.append(len(attempts_in_csv(recorder.folder)))
             if len(seen) == 2:
                 recorder.sync()
 
     folder = run_dry(plan, LEARNER.build(1), on_progress=watch).folder
-    assert seen == [0, 0, 1] and len(listed_attempts(folder)) == 5
+    assert seen == [0, 0, 1] and len(attempts_in_csv(folder)) == 5
 
 
 FAILS = """

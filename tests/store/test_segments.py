@@ -3,7 +3,7 @@
 import numpy as np
 
 from rig.store.journal import Header
-from rig.store.segments import Segment, with_only
+from rig.store.segments import Segment, join_keeping_fields
 
 
 def piece(journal, times, event):
@@ -15,7 +15,7 @@ def piece(journal, times, event):
 
 def test_pieces_are_joined_within_each_journal_and_keep_only_the_named_fields():
     pieces = piece("a", [1, 2], "x"), piece("a", [3], "y"), piece("b", [], "z")
-    first, second = with_only(pieces, {"ticks": ["hand_x_m"], "forces": ["t_s"]})
+    first, second = join_keeping_fields(pieces, {"ticks": ["hand_x_m"], "forces": ["t_s"]})
     assert list(first.streams) == ["ticks"] and first.ticks.dtype.names == ("hand_x_m",)
     assert (first.ticks["hand_x_m"].tolist(), first.events) == ([-1, -2, -3], ["x", "y"])
     assert (len(second.ticks), second.events) == (0, ["z"])

@@ -67,7 +67,7 @@ def simulate_trials(
 ) -> None:
     """Do a dry run that stores nothing, and give its trials to `take`, a few at a time."""
     fresh = Conditions(conditions.seed, conditions.factors, conditions.day)
-    body = after_earlier_days(StandIn(), paradigm, fresh, keep=True).build(fresh.seed)
+    body = after_earlier_days(StandIn(), paradigm, fresh, add_to_earlier=True).build(fresh.seed)
     watcher = _Watcher()
     simulate_session(
         paradigm,

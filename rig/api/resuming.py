@@ -18,7 +18,7 @@ from rig.errors import Command, InputError, Option, Place, Remedy
 from rig.models.own import OWN_SPEC
 from rig.models.registry import DEFAULT_LEARNER, allowed, read_spec
 from rig.running.observer import Observer
-from rig.running.practice import caught_up
+from rig.running.practice import after_finished_trials
 from rig.running.stored import plan_resume
 from rig.simulation.stand_in import StandIn
 from rig.store.choose import find_sessions
@@ -66,7 +66,9 @@ def resume(
             remedy = Remedy("Choose another rig with {}.", Option("rig"))
             raise InputError("Real and simulated trials cannot share a session.", remedy)
         if plan.simulated:
-            plan = replace(plan, stand_in=caught_up(_stand_in(folder, stand_in, allow_code), plan))
+            plan = replace(
+                plan, stand_in=after_finished_trials(_stand_in(folder, stand_in, allow_code), plan)
+            )
         elif stand_in:
             problem = "A person did this session, so no learner or recording can finish it."
             raise InputError(problem, "Leave that out.", Place(folder.path))

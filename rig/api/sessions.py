@@ -184,7 +184,7 @@ def carry_out(
         plan = with_motors(plan, rig)
     # Built first even for a live session, so that a bad one is refused before anything opens.
     stand_in = plan.stand_in
-    body = stand_in.build(plan.conditions.seed, plan.sure_trials()) if stand_in else None
+    body = stand_in.build(plan.conditions.seed, plan.certain_trial_count()) if stand_in else None
     with observer.watching(plan, live):
         if live and rig:
             recorder = _run_live(plan, rig, observer, console)

@@ -1,11 +1,12 @@
 """The control process: read the device, step the engine and pass the results on, once a tick.
 
-The loop has no disk, no garbage collection and no blocking call. The parent is the process that
-started this one, and that records the session. A batch is what was logged since the last one was
-sent to it. A stand-in is a simulated person.
+`rig.running.live` starts this process at `run`, and is its parent. The parent is also the recorder.
+`run` opens the devices and then runs the session's loop with a `LiveHost`, which keeps the time.
+Each tick goes to the display, and the log goes to the recorder in batches, each of which is what
+was logged since the last. Both travel through rings: queues in shared memory.
 
-A source is the rig's devices, or a stand-in. The recorded signals are others, such as EMG, which
-are only logged. The trigger keys are the keys that a scanner's interface types for its pulses.
+To keep the ticks punctual, the loop never uses the disk or waits for another process, and Python's
+garbage collector is switched off.
 """
 
 import gc
@@ -52,12 +53,16 @@ from rig.simulation.robot import on_robot
 from rig.simulation.stand_in import StandIn
 from rig.simulation.two_hands import with_hands_for
 
-BATCH_S = 0.025
-LOOK_WITH_MOTORS_S = 0.005  # how often a session with motors looks whether its recorder lives
-FRAME_TICK_SPIN_S = SPIN_S / 2  # it need not be as punctual as a sample
+BATCH_S = 0.025  # how often the log is sent to the recorder
+PARENT_CHECK_WITH_MOTORS_S = 0.005  # with motors, how often to check that the parent still runs
+# The end of each wait is spent spinning, which means checking the clock without sleeping. A frame
+# tick spins for less time than a regular one, since it need not be as punctual as a sample.
+FRAME_TICK_SPIN_S = SPIN_S / 2
 RESCUE_S = 10.0  # how far behind a recorder may be when it dies, with nothing lost
 MAX_SEGMENT_S = 12 * 3600.0  # a session that was forgotten stops by itself
-_TURN_S = 0.0001  # the shortest that Linux takes, so that control goes before the display
+# Linux wakes a process first if it asks for short turns on the CPU. This is the shortest turn that
+# it allows, so that control goes before the display.
+_TURN_S = 0.0001
 _EDGE_PX = 1.5  # a pointer stops on the last pixel, which is one short of the edge
 _SCENE = Tick._fields.index("scene")
 
@@ -66,14 +71,14 @@ _SCENE = Tick._fields.index("scene")
 class ControlJob:
     """What control is to run. A compiled paradigm cannot be sent, so control reads it again."""
 
-    files: dict[str, Path]  # as in `Paradigm.files`
-    name: str
-    allow_code: bool
+    files: dict[str, Path]  # the paradigm's files by name; its own file has the name ''
+    name: str  # the paradigm's
+    allow_code: bool  # whether the paradigm may run its own Python files
     conditions: Conditions
     events: list[Event]  # so far, if the session is resumed
     rig: Rig
     stand_in: bytes | None  # a pickled StandIn, if the rig is simulated
-    motors: Mapping[str, Limits] | None = None  # as in `Plan.motors`
+    motors: Mapping[str, Limits] | None = None  # the guard's limits for each hand that has motors
 
 
 @dataclass(frozen=True)
@@ -82,22 +87,30 @@ class Start:
 
     timing: Timing
     screen: Screen
-    start_s: float
-    journal: Path
+    start_s: float  # the time on the session's clock at which this segment begins
+    journal: Path  # the file that the parent writes
 
 
 def run(parent: Parent, job: ControlJob, links: SessionLinks) -> None:
-    """Run a live session: say 'ready' once the device is open, wait for a Start, and say 'done'."""
-    with closing(_open_source(job)) as opened, closing(_open_signals(job, opened)) as recorded:
+    """Run a live session. `links` holds the rings to and from the other processes.
+
+    It sends the parent 'ready' once the device is open, waits for a `Start`, and sends 'done' at
+    the end. If the parent has died by then, it stores what the parent had not yet written.
+    """
+    with (
+        closing(_open_source(job)) as opened,
+        closing(_open_extra_streams(job, opened)) as extra_streams,
+    ):
         parent.send("ready")
         paradigm = open_paradigm(job.files[""], allow_code=job.allow_code, stored=job.files)
         paradigm.name = job.name
         source, motors = opened, tuple(job.motors or ())
-        if isinstance(opened, Body):
+        if isinstance(opened, Body):  # a stand-in, which may need a second hand and a robot
             body = on_robot(paradigm, job.conditions, with_hands_for(paradigm, opened), job.motors)
             source, motors = body, body.motor_hands
         progress = Progress(paradigm, job.conditions, job.events)
-        # This fills the cache of trial templates while the window opens, so the loop need not.
+        # A rehearsal makes the paradigm prepare and keep each kind of trial's settings. Doing that
+        # now, while the window opens, spares the loop the work.
         rehearse(paradigm, job.conditions)
         gc.collect()
         gc.disable()
@@ -115,31 +128,35 @@ def run(parent: Parent, job: ControlJob, links: SessionLinks) -> None:
             start.timing,
             start.start_s,
             source.channels,
-            recorded.streams,
+            extra_streams.streams,
             setup,
             source.hand_channels,
             motors,
             priority=priority,
         )
-        host = LiveHost(parent, links, source, log, job.rig.trigger_keys, recorded)
+        host = LiveHost(parent, links, source, log, job.rig.trigger_keys, extra_streams)
         try:
             host.run(start, priority)
         finally:
             if isinstance(opened, RigSource):
-                opened.stop_motors()  # first, since a recorded device may take seconds to close
+                opened.stop_motors()  # first, since an extra device may take seconds to close
             host.send_batch()
     if parent.is_alive():
         parent.send("done")
         return
-    from rig.store.rescue import rescue  # brings Arrow and its threads, so not before now
+    from rig.store.rescue import rescue  # imported late: the Arrow library starts threads
 
-    rescue(start.journal, list(host.recent), host.sent)
+    rescue(start.journal, list(host.recent), host.sent_tick_bytes)
     resume = Command("resume", start.journal.parent)
     print(f"The recorder has died, so the session has stopped. Use {resume}.", file=sys.stderr)
 
 
 def _edge_m(rig: Rig, source: Source, screen: Screen) -> float | None:
-    """The width of the screen's last pixels, if the hand is a pointer that cannot pass them."""
+    """How near the screen's edge, in metres, a hand counts as having run into it.
+
+    This applies only if the hand is a pointer, such as a mouse's, that stops at the edge of a full
+    screen. Otherwise it is None.
+    """
     if not isinstance(source, RigSource) or rig.hands or rig.geometry or not rig.display.fullscreen:
         return None
     is_pointer = any(stream.driver.follows_screen for stream in source.devices.values())
@@ -147,18 +164,23 @@ def _edge_m(rig: Rig, source: Source, screen: Screen) -> float | None:
 
 
 def _open_source(job: ControlJob) -> Source:
+    """Open what gives the hand's position: the rig's devices, or the body of a stand-in."""
     if job.stand_in is None:
         return open_source(job.rig)
     stand_in: StandIn = pickle.loads(job.stand_in)
     return stand_in.build(job.conditions.seed)
 
 
-def _open_signals(job: ControlJob, source: Source) -> SignalRecorder:
+def _open_extra_streams(job: ControlJob, source: Source) -> SignalRecorder:
+    """Open the devices under the rig file's `record`, such as EMG, whose data are only logged."""
     return SignalRecorder(job.rig, source if isinstance(source, RigSource) else None)
 
 
 class LiveHost:
-    """A `rig.running.loop.Host` with the real clock, and rings to the display and the recorder."""
+    """A `rig.running.loop.Host` with the real clock, and rings to the display and the recorder.
+
+    `trigger_keys` are the keys that a scanner's interface types for its pulses.
+    """
 
     def __init__(
         self,
@@ -167,24 +189,27 @@ class LiveHost:
         source: Source,
         log: Log,
         trigger_keys: tuple[str, ...],
-        recorded: SignalRecorder,
+        extra_streams: SignalRecorder,
     ) -> None:
-        self.zero = 0.0  # the session's start, on perf_counter
+        self.zero = 0.0  # what perf_counter() reads when the session's clock reads 0
+        # If the recorder dies, `rescue` needs the last batches and how much was sent in all.
         self.recent: deque[Batch] = deque(maxlen=round(RESCUE_S / BATCH_S))
-        self.sent = 0  # bytes of ticks
+        self.sent_tick_bytes = 0
         self._parent, self._links, self._source, self._log = parent, links, source, log
-        self._trigger_keys, self._confirmation = trigger_keys, keys.Confirmation(trigger_keys)
+        self._trigger_keys = trigger_keys
+        self._confirmation = keys.Confirmation(trigger_keys)  # for keys that need two presses
         self._flips = links.display.flips.reader()
         self._keys, self._commands = links.display.signals.reader(), links.commands.reader()
-        self._sleep = SleepDetector()
-        self._recorded = recorded
-        self._of_recorded: list[Signal] = []  # for the next tick
-        self._began = self._spin_s = 0.0
-        self._busy = self._overdue = self._trial_ended = False
+        self._sleep = SleepDetector()  # notices if the computer has slept
+        self._extra_streams = extra_streams
+        self._extra_stream_signals: list[Signal] = []  # such as a loss; for the next tick
+        self._began = 0.0  # what perf_counter() read when this segment began
+        self._spin_s = 0.0  # how long before each tick to stop sleeping
+        self._tick_had_events = self._has_run_too_long = self._trial_ended = False
         # A stand-in is shown each frame, as a person would see it.
         self._body = source if isinstance(source, Body) else None
-        self._unseen: dict[float, Scene] = {}
-        self._tick: Sequence[float] = ()
+        self._scenes_to_show_body: dict[float, Scene] = {}  # by number
+        self._tick: Sequence[float] = ()  # the fields of the newest tick
 
     def run(self, start: Start, priority: str) -> None:
         """Start the session's clock and the source, and run the loop to its end."""
@@ -195,33 +220,38 @@ class LiveHost:
         self._began = perf_counter()
         self.zero = self._began - start.start_s
         self._source.start(self.zero, start.screen)
-        self._recorded.start(start.screen)
+        self._extra_streams.start(start.screen)
         run_loop(self._source, self._log, self)
 
     def send_batch(self) -> None:
         """Send the recorder what has been logged since the last call."""
-        batch, self._trial_ended = self._log.take(), False
+        batch = self._log.take()
+        self._trial_ended = False
         self.recent.append(batch)
-        self.sent += len(batch.ticks)
+        self.sent_tick_bytes += len(batch.ticks)
         self._links.journal.write(encode(batch))
 
     def ticks(self) -> Iterator[float]:
-        """Wait for each tick's deadline, and give the time. Ends early if the parent has died."""
+        """Wait for each tick's deadline, and give the time. Ends early if the parent has died.
+
+        Between two regular ticks it may give a frame tick: an extra one just before a frame is
+        drawn (see `rig.running.frame_ticks`).
+        """
         engine, began = self._log.engine, self._began
         tick_s = engine.stage.timing.tick_s
         get_ready = self._source.expect_poll if isinstance(self._source, RigSource) else None
-        number = int((perf_counter() - began) / tick_s) + 1
+        tick_number = int((perf_counter() - began) / tick_s) + 1
         # A lab's own task may count on its ticks being regular.
         regular_only = any(task.is_own_code for task in engine.progress.paradigm.tasks.values())
         regular_only |= self._body is not None  # a stand-in has no reading between two ticks
         frame_ticks = None if regular_only else FrameTicks(self._links.display)
-        next_batch = next_look = began
-        look_s = LOOK_WITH_MOTORS_S if engine.stage.motors else BATCH_S
+        next_batch = next_parent_check = began
+        parent_check_s = PARENT_CHECK_WITH_MOTORS_S if engine.stage.motors else BATCH_S
         while engine.status == "running":
-            self._busy = False
-            deadline = began + number * tick_s
+            self._tick_had_events = False
+            deadline = began + tick_number * tick_s
             if frame_ticks and (due := frame_ticks.between(perf_counter(), deadline)):
-                self._log.set_on_grid(False)
+                self._log.set_on_grid(False)  # log this tick apart from the regular ones
                 now = wait_until(due, FRAME_TICK_SPIN_S)
                 yield now - self.zero
                 frame_ticks.stepped(now)
@@ -230,29 +260,33 @@ class LiveHost:
             yield now - self.zero
             if frame_ticks:
                 frame_ticks.stepped(now)
-            # Housekeeping keeps off the ticks on which something has happened, unless all are so.
-            if self._trial_ended or now >= next_batch + (BATCH_S if self._busy else 0):
+            # A tick with events has had enough work. After one, sending a batch and checking on the
+            # parent are put off, but by no more than their own interval.
+            if self._trial_ended or now >= next_batch + (BATCH_S if self._tick_had_events else 0):
                 next_batch = now + BATCH_S
                 self.send_batch()
-            elif now >= next_look + (look_s if self._busy else 0):
-                next_look = now + look_s
+            elif now >= next_parent_check + (parent_check_s if self._tick_had_events else 0):
+                next_parent_check = now + parent_check_s
                 if not self._parent.is_alive():
                     return
-            self._overdue = now - began > MAX_SEGMENT_S
-            # A deadline that has passed by half a tick is let go: a late tick is never invented.
-            number = max(number + 1, int((perf_counter() - began) / tick_s + 0.5))
+            self._has_run_too_long = now - began > MAX_SEGMENT_S
+            # A deadline that passed over half a tick ago is dropped, and never made up for.
+            tick_number = max(tick_number + 1, int((perf_counter() - began) / tick_s + 0.5))
 
     def receive(self) -> tuple[Flips, Sequence[Signal]]:
         """The display's flips and keys, and the commands of the console and the parent."""
-        flips = [self._flip(message) for message in self._flips.read()]
-        signals = [self._signal(message) for message in self._keys.read() + self._commands.read()]
-        signals += self._of_recorded
+        flips = [self._read_flip(message) for message in self._flips.read()]
+        signals = [
+            self._read_signal(message) for message in self._keys.read() + self._commands.read()
+        ]
+        signals += self._extra_stream_signals
         if slept_s := self._sleep.slept_s():
             signals.append(Signal("sleep", slept_s))
         from_parent = self._parent.receive()
         if isinstance(from_parent, Signal):
             signals.append(from_parent)
-        elif from_parent or self._overdue:
+        # Any other message from the parent asks this process to end.
+        elif from_parent or self._has_run_too_long:
             signals.append(Signal("command", "stop"))
         return flips, signals
 
@@ -262,26 +296,34 @@ class LiveHost:
         for scene in self._log.engine.stage.new_scenes:
             display.scenes.write(encode(scene))
             if self._body:
-                self._unseen[scene.number] = scene
+                self._scenes_to_show_body[scene.number] = scene
         display.ticks.write(pack_tick(tick))
         self._tick = tick
-        if self._recorded.streams:  # only now, so that they never hold the cursor up
-            self._of_recorded = self._recorded.poll(tick[0], self._log.add)
+        if self._extra_streams.streams:  # only now, so that they never hold the cursor up
+            self._extra_stream_signals = self._extra_streams.poll(tick[0], self._log.add)
 
     def happened(self, events: Sequence[Event]) -> None:
         """Have a finished trial sent to the recorder at once, so that it outlives this process."""
-        self._busy = True
+        self._tick_had_events = True
         self._trial_ended |= any(event.name == "trial_end" for event in events)
 
-    def _flip(self, message: bytes) -> tuple[float, float, float]:
-        at, number, reading_s = FLIP.unpack(message)
-        if self._body and number in self._unseen:
-            tick = self._tick if self._tick[_SCENE] == number else None
-            self._body.see(self._unseen[number], tick, at - self.zero)
-            self._unseen = {n: scene for n, scene in self._unseen.items() if n >= number}
-        return at - self.zero, number, reading_s
+    def _read_flip(self, message: bytes) -> tuple[float, float, float]:
+        """Decode a flip from the display, and show its frame to the stand-in if there is one.
 
-    def _signal(self, message: bytes) -> Signal:
+        Returns the flip's time on the session's clock, the number of its scene, and the time of the
+        reading that it showed.
+        """
+        flipped_at, scene_number, reading_s = FLIP.unpack(message)
+        if self._body and scene_number in self._scenes_to_show_body:
+            tick = self._tick if self._tick[_SCENE] == scene_number else None
+            self._body.see(self._scenes_to_show_body[scene_number], tick, flipped_at - self.zero)
+            self._scenes_to_show_body = {
+                n: scene for n, scene in self._scenes_to_show_body.items() if n >= scene_number
+            }
+        return flipped_at - self.zero, scene_number, reading_s
+
+    def _read_signal(self, message: bytes) -> Signal:
+        """Decode a key or command, on the session's clock. A special key becomes its command."""
         signal = decode_signal(message)
         if signal.at_s is not None:
             signal = signal._replace(at_s=signal.at_s - self.zero)

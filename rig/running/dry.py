@@ -1,9 +1,12 @@
-"""Dry runs: whole sessions with a stand-in for the person, on a virtual clock.
+"""Dry runs: whole sessions with a stand-in for the person, on a clock that does not wait.
 
-A body is the stand-in that moves the hand: a simulated participant, or recorded movements. The
-virtual clock does not wait. A batch is a bundle of logged ticks and events. `conditions` holds the
-seed, the factors' levels and the day, and its `earlier` holds the sessions that past() can read.
-Where no robot carries the hand home, a ring on the screen guides it there.
+`run_dry` runs a planned session and stores it, as the command `dry-run` does. `simulate_session`
+only returns the trials, for cohorts, fits and previews. `simulate_days` and `simulate_missing` take
+one learner through several sessions, so that it carries its learning from each to the next.
+
+In all of them, `body` is the stand-in that moves the hand: a simulated participant, or recorded
+movements. `conditions` holds the seed, the factors' levels and the day. Its `earlier` holds the
+results of earlier sessions, which the paradigm's expressions can read with past().
 """
 
 from collections.abc import Callable
@@ -49,35 +52,42 @@ def simulate_session(
 ) -> list[Row]:
     """Simulate one session and return its trial rows. Nothing is stored.
 
-    Where a ring may replace the robot, it does: the reaches are the same, and far quicker to make.
-    Without `on_batch`, no samples are logged either. With `only_movements`, they are complete only
-    from each go cue to the end of its movement.
+    `on_batch` is called with each new batch of the log, which holds ticks, events and scenes.
+    Without it, no ticks are logged at all, which is quicker. With `only_movements`, the ticks are
+    complete only from each go cue to the end of its movement.
     """
     body = with_hands_for(paradigm, body)
+    # A robot that would only carry the hand home is left out if the paradigm can do without it. A
+    # ring on the screen then guides the hand: the reaches are the same, and far quicker to make.
     if has_forces(paradigm) or not force_needs(paradigm, conditions).is_optional:
         body = on_robot(paradigm, conditions, body, None)
-    log = _start(Progress(paradigm, conditions), timing, 0.0, body)
+    log = _start_log(Progress(paradigm, conditions), timing, 0.0, body)
     log.only_movements = only_movements
     if on_batch is None:
         log = EventLog(log, {*ROW_EVENTS, "session_end"})
     rows: list[Row] = []
 
-    def keep(batch: Batch) -> None:
+    def collect_rows(batch: Batch) -> None:
         if on_batch:
             on_batch(batch)
         events = decode_events(batch.events)
         add_rows(rows, events)
         for event in events:
-            if event.name == "session_end" and event.value["why"]:
+            if event.name == "session_end" and event.value["why"]:  # the error, if it failed
                 raise JobError(event.value["why"])
 
-    run_virtual(log, body, keep)
+    run_virtual(log, body, collect_rows)
     return rows
 
 
-def _start(progress: Progress, timing: Timing, start_s: float, body: Body, **more: Any) -> Log:
+def _start_log(
+    progress: Progress, timing: Timing, start_s: float, body: Body, **header_extras: Any
+) -> Log:
+    """Make the engine and its log for this stand-in, which has no raw channels."""
     hands, motors = body.hand_channels, body.motor_hands
-    return start_segment(progress, timing, start_s, (), hand_channels=hands, motors=motors, **more)
+    return start_segment(
+        progress, timing, start_s, (), hand_channels=hands, motors=motors, **header_extras
+    )
 
 
 def simulate_days(
@@ -89,9 +99,10 @@ def simulate_days(
     on_batch: Callable[[Batch], object] | None = None,
     store: Callable[..., list[Row]] | None = None,
 ) -> list[Row]:
-    """Simulate these days, 24 hours apart, and add each to `conditions.earlier`. Returns rows.
+    """Take a learner through these days, 24 hours apart, and return all their trial rows.
 
-    If `store` is given, it runs each session in place of `simulate_session`.
+    Each day is added to `conditions.earlier`. If the function `store` is given, it runs each
+    session in place of `simulate_session`.
     """
     all_rows: list[Row] = []
     for day in days:
@@ -102,8 +113,12 @@ def simulate_days(
             rows = store(paradigm, today, body, timing, on_batch)
         else:
             rows = simulate_session(paradigm, today, body, timing, on_batch)
-        done = {"session": "simulated", "day": day, "rows": [row for row in rows if row["counted"]]}
-        conditions.earlier.setdefault(paradigm.name, []).append(done)
+        finished = {
+            "session": "simulated",
+            "day": day,
+            "rows": [row for row in rows if row["counted"]],
+        }
+        conditions.earlier.setdefault(paradigm.name, []).append(finished)
         all_rows += rows
     return all_rows
 
@@ -114,25 +129,29 @@ def simulate_missing(paradigm: ParadigmFile, conditions: Conditions, learner: Le
     The sessions that are not stored are added to `conditions.earlier`. A stored day stays as it
     is there, but the learner does it too, or it would come to today as a beginner.
     """
-    looked_back_on = {back.paradigm for back, _ in paradigm.lookbacks if back.paradigm}
-    for name in sorted(looked_back_on - {paradigm.name} - conditions.earlier.keys()):
+    # The paradigms whose results this one reads: each lookback is a call of past().
+    read_by_past = {lookback.paradigm for lookback, _ in paradigm.lookbacks if lookback.paradigm}
+    for name in sorted(read_by_past - {paradigm.name} - conditions.earlier.keys()):
         if other := _open_earlier(name, paradigm, conditions):
             levels = {
-                factor: conditions.factors.get(factor, known[0])
-                for factor, known in other.factors.items()
+                factor: conditions.factors.get(factor, its_levels[0])
+                for factor, its_levels in other.factors.items()
             }
-            own = Conditions(conditions.seed + 1, levels)
-            simulate_days(other, own, learner, range(1, (other.days or 1) + 1))
-            conditions.earlier[name] = own.earlier[other.name]
-    stored = {session["day"] for session in conditions.earlier.get(paradigm.name, ())}
+            other_conditions = Conditions(conditions.seed + 1, levels)
+            simulate_days(other, other_conditions, learner, range(1, (other.days or 1) + 1))
+            conditions.earlier[name] = other_conditions.earlier[other.name]
+    stored_days = {session["day"] for session in conditions.earlier.get(paradigm.name, ())}
     for day in range(1, conditions.day):
         simulate_days(paradigm, conditions, learner, range(day, day + 1))
-        if day in stored:
-            conditions.earlier[paradigm.name].pop()
+        if day in stored_days:
+            conditions.earlier[paradigm.name].pop()  # the simulated day, which was just added
 
 
 def _open_earlier(name: str, paradigm: ParadigmFile, conditions: Conditions) -> ParadigmFile | None:
-    """Open a paradigm that this one looks back on, with the same permission to run code."""
+    """Open another paradigm whose results this one reads, or return None if it is not found.
+
+    It gets the same permission to run Python code as this one has.
+    """
     try:
         path = shipped.find("paradigm", name, paradigm.path.parent)
     except InputError:
@@ -140,7 +159,7 @@ def _open_earlier(name: str, paradigm: ParadigmFile, conditions: Conditions) -> 
     try:
         return open_paradigm(path, allow_code=paradigm.allow_code)
     except InputError:
-        if conditions.given:  # those values may stand in for it
+        if conditions.given:  # values set for this session may replace what is read from it
             return None
         raise
 
@@ -153,16 +172,20 @@ def run_dry(
     stop: Callable[[], bool] = lambda: False,
     on_batch: Callable[[Batch], object] | None = None,
 ) -> Recorder:
-    """Run and store a session."""
+    """Run a planned session and store it. Returns its closed recorder, which says how it ended.
+
+    `on_progress` and `on_batch` are called after each batch of the log is stored. `stop` is asked
+    as often whether the session should stop early.
+    """
     folder = plan.folder or plan.create_folder(None)
     progress = Progress(plan.paradigm, plan.conditions, plan.events)
     body = with_hands_for(plan.paradigm, body)
     body = on_robot(plan.paradigm, plan.conditions, body, plan.motors)
-    log = _start(progress, timing, plan.start_s(), body, rig="virtual")
+    log = _start_log(progress, timing, plan.start_s(), body, rig="virtual")
     with folder.locked():
         recorder = Recorder(folder, timing, {})
 
-        def record(batch: Batch) -> None:
+        def store_batch(batch: Batch) -> None:
             recorder.write(batch)
             if on_batch:
                 on_batch(batch)
@@ -170,9 +193,9 @@ def run_dry(
 
         failure = ""
         try:
-            run_virtual(log, body, record, stop)
+            run_virtual(log, body, store_batch, stop)
         except JobError as error:
-            record(log.take())
+            store_batch(log.take())
             failure = str(error)
         except OSError as error:
             failure = f"The data cannot be written: {error.strerror or error}."

@@ -1,7 +1,8 @@
 """Tell when a dry run would never end. A live session has an experimenter who can stop it.
 
-The `body` is the stand-in: the simulated participant, or the recorded movements that are played.
-The engine's `wake` is the time at which it must next run even if no input changes.
+A trial with no timeout waits for ever if the stand-in (`body`) stops short of what would end it, as
+recorded movements may. The dry run's clock calls `EndlessWatch.check` now and then, so that the
+user gets an error in place of a command that never returns.
 """
 
 from math import inf
@@ -12,7 +13,7 @@ from rig.paradigm.trial import Trial
 from rig.simulation.body import Body
 
 MAX_SESSION_S = 48 * 3600.0
-PATIENCE_S = 60.0  # beyond all that a trial's settings say that it may take
+GRACE_S = 60.0  # beyond all that a trial's settings say that it may take
 
 
 class EndlessWatch:
@@ -20,8 +21,8 @@ class EndlessWatch:
 
     def __init__(self, engine: Engine, body: Body) -> None:
         self._engine, self._body = engine, body
-        self._start_s = self._progress_s = engine.stage.t
-        self._attempt = 0, 0, 0
+        self._start_s = self._last_progress_s = engine.stage.t
+        self._last_attempt = 0, 0, 0  # the trial, the attempt, and how many trials have begun
 
     def check(self) -> None:
         """Raise if a trial is stuck, or the session is far too long."""
@@ -29,13 +30,14 @@ class EndlessWatch:
         if stage.t - self._start_s > MAX_SESSION_S:
             hours = MAX_SESSION_S / 3600
             raise JobError(f"The session has not ended after {hours:g} hours. Shorten it.")
-        # Trial and attempt are 0 between trials, where every look may happen to fall. So the
+        # Trial and attempt are 0 between trials, where every check may happen to fall. So the
         # number of trials that have begun is compared too.
         attempt = stage.trial, stage.attempt, len(engine.progress.attempts)
+        # `wake` is when the engine will next act even if no input changes.
         waits_for_a_time = stage.t + 1 < engine.wake < inf
-        if attempt != self._attempt or waits_for_a_time or self._body.has_more_to_do():
-            self._attempt, self._progress_s = attempt, stage.t
-        elif stage.t - self._progress_s > PATIENCE_S + self._allowed_s():
+        if attempt != self._last_attempt or waits_for_a_time or self._body.has_more_to_do():
+            self._last_attempt, self._last_progress_s = attempt, stage.t
+        elif stage.t - self._last_progress_s > GRACE_S + self._allowed_s():
             raise self.stuck()
 
     def stuck(self) -> JobError:
@@ -48,7 +50,7 @@ class EndlessWatch:
         )
 
     def _allowed_s(self) -> float:
-        """How long the step under way may rightly take with a hand that does nothing."""
+        """How long the trial or pause under way may rightly take with a hand that does nothing."""
         item = self._engine.progress.item
         if not isinstance(item, Trial):
             return inf  # a pause ends by the clock, or by a key or a pulse that always comes

@@ -1,7 +1,8 @@
-"""What the experimenter must be told of a live session, besides its trials.
+"""Tell the experimenter of incidents during a live session.
 
-An incident is a logged event that may need their attention, such as a crash of the display. A
-device's zero is the position from which it counts, which homing finds.
+An incident is a logged event that may need their attention, such as a crash of the display.
+`IncidentReader` picks these out of the data on their way to the recorder, and `describe` words each
+as a sentence, which the front end shows as a warning.
 """
 
 import msgspec
@@ -13,7 +14,9 @@ from rig.ipc.ring import Overrun, Ring
 from rig.running import keys
 from rig.store.journal import decode_events
 
-PRESSED_ONCE = "was pressed once."  # a prompt, which is of no interest afterwards
+# Part of the prompt to press a key again. The terminal knows the prompt by it, and leaves it out of
+# the session's summary.
+PRESSED_ONCE = "was pressed once."
 
 
 def describe(event: Event) -> str:
@@ -31,13 +34,14 @@ def describe(event: Event) -> str:
         return f"{when}, markers stopped reaching their recorder. {event.value}"
     if event.name == "sleep":
         return f"{when}, the computer slept or stood still for {event.value:.0f} s."
-    if event.name == "signal_lost":
+    if event.name == "signal_lost":  # a signal that is only recorded, such as EMG
         return f"{when}, the signal '{event.value}' was lost. The session went on without it."
     if event.name == "signal_back":
         return f"{when}, the signal '{event.value}' came back."
+    # With two hands, these events' names can end in the hand, as in 'zero_moved.right'.
     name, _, side = event.name.partition(".")
     the = f"the {side}" if side else "the"
-    if name == "zero_moved":
+    if name == "zero_moved":  # a device's zero is the position from which it counts
         return f"{when}, {the} device was homed again, and its zero moved by {_mm(event.value)}."
     if name == "home_questioned":
         return (
@@ -64,7 +68,10 @@ def _mm(metres: float) -> str:
 
 
 class IncidentReader:
-    """Follows the batches that control sends to the recorder, and picks out the incidents."""
+    """Follows the log that control sends to the recorder, and picks out the incidents.
+
+    `journal` is the ring (a queue in shared memory) that carries the log, in batches.
+    """
 
     def __init__(self, journal: Ring) -> None:
         self._reader = journal.reader()
@@ -73,7 +80,9 @@ class IncidentReader:
         """The incidents since the last call."""
         try:
             messages = self._reader.read()
-        except Overrun:  # a terminal in which text is selected can hold this reader up
+        except Overrun:
+            # Batches were overwritten before they were read. A terminal in which text is selected
+            # can hold this reader up for that long.
             return ["The terminal was held up, so only the session's report lists every incident."]
         batches = (msgspec.msgpack.decode(message, type=Batch) for message in messages)
         events = (event for batch in batches for event in decode_events(batch.events))

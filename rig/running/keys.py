@@ -1,7 +1,11 @@
 """The experimenter's keys. They are function keys, which no participant or button box presses.
 
-A signal is a named input to the engine, such as a key press. The trigger keys are those that an MRI
-scanner's box types for each pulse. The command 'home' has the device homed again.
+The display reports each key press as a `Signal`, which is a named input to the engine. Control
+passes it through `Confirmation.check` and then `meaning`, so that F5, for example, reaches the
+engine as the command 'pause'.
+
+`trigger_keys` are the keys that an MRI scanner's interface types for each pulse. They always count
+as pulses, even if they are among the keys here.
 """
 
 from collections.abc import Collection
@@ -14,17 +18,17 @@ COMMAND_KEYS = {
     "escape": "stop",
     "f1": MOTORS_OFF,
     "f2": MOTORS_ON,
-    "f3": "home",
+    "f3": "home",  # has the device homed again
     "f5": "pause",
     "f6": "continue",
     "f7": "repeat",
     "f8": "skip_block",
     "f9": "restart_block",
 }
-NOTE_KEY = "f4"
+NOTE_KEY = "f4"  # marks the moment with a note in the data
 # These start the motors, or do what cannot be undone, so they must be pressed twice.
 ASKING_KEYS = ("f2", "f8", "f9")
-CONFIRM_S = 5.0
+CONFIRM_S = 5.0  # the second press must come within this time
 RUNNING = "Running. Escape stops and keeps the data; F5 pauses, F6 goes on."
 
 
@@ -32,12 +36,13 @@ class Confirmation:
     """Holds back the first press of a key that must be pressed twice."""
 
     def __init__(self, trigger_keys: Collection[str] = ()) -> None:
-        self._asking = [key for key in ASKING_KEYS if key not in trigger_keys]
-        self._key, self._until_s = "", -inf
+        self._keys_to_confirm = [key for key in ASKING_KEYS if key not in trigger_keys]
+        self._key = ""  # the key that has been pressed once
+        self._until_s = -inf  # when the time for its second press runs out
 
     def check(self, signal: Signal) -> Signal:
-        """Return the signal, or for a first press the question to the experimenter."""
-        if signal.name != "key" or signal.value not in self._asking:
+        """Return the signal, or for a first press a 'confirm_key', which asks for a second."""
+        if signal.name != "key" or signal.value not in self._keys_to_confirm:
             return signal
         at_s = signal.at_s or 0.0
         if signal.value == self._key and at_s <= self._until_s:
@@ -48,7 +53,7 @@ class Confirmation:
 
 
 def meaning(signal: Signal, trigger_keys: Collection[str]) -> Signal:
-    """A key as the command, note or scanner pulse that it stands for; else the signal itself."""
+    """Turn a key into the command, note or scanner pulse that it stands for, if any."""
     if signal.name != "key":
         return signal
     if signal.value in trigger_keys:  # which may hold F1 and F2 on a rig with no motors

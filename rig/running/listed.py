@@ -1,7 +1,8 @@
-"""Simulate reaches that are listed in Python and not in a paradigm file, as a dry run would.
+"""Simulate reaches that come as a list in Python, and not from a paradigm file.
 
-A reach's `report` says whether the learner is asked for a direction 'before' or 'after' it. With
-`no_aiming`, the learner is told to go straight for the target.
+`rig.fit.simulate` uses this to take a learner through a table of trials. The reaches are put in a
+paradigm that is made on the spot, whose one step takes each trial's settings from the list. That
+goes through an ordinary dry run, so the learner sees exactly what the engine would show it.
 """
 
 from collections.abc import Sequence
@@ -22,25 +23,28 @@ from rig.simulation.participant import Participant
 
 # A straight reach has the same angles on any clock, so this one has as few ticks as will do.
 # A tick must still fall between the go cue and the hand's first move, or the reach is too early.
-COARSE = Timing(tick_s=0.25, frame_s=0.25, max_gap_s=1.0)
+COARSE_TIMING = Timing(tick_s=0.25, frame_s=0.25, max_gap_s=1.0)
 SESSION_TRIALS = 2000  # a longer list is run as several sessions, since a session has its limits
 
 
 class ListedReach(NamedTuple):
-    """One reach. Its fields up to `report` are settings, with the values that the engine uses."""
+    """One reach to simulate. Its fields up to `report` are the reach task's settings.
+
+    They have the values that the engine uses: angles are in degrees, and None means off.
+    """
 
     target: float
     target_color: str
     rotation: float
     clamp: float | None
-    mirror: float | None
-    noise: tuple[float, float, float] | None
-    feedback: str
-    reward_zone: tuple[float, float] | None
-    score: float | None
-    report: str | None
-    no_aiming: bool
-    t_s: float  # the time that the learner is told
+    mirror: float | None  # the direction of the axis about which the cursor is mirrored
+    noise: tuple[float, float, float] | None  # this trial's offset of the cursor: angle, x and y
+    feedback: str  # online, endpoint, path or none
+    reward_zone: tuple[float, float] | None  # the lowest and highest rewarded cursor angle
+    score: float | None  # the trial's points
+    report: str | None  # 'before' or 'after': when the learner is asked for a direction
+    no_aiming: bool  # whether the learner is told to go straight for the target
+    t_s: float  # the time of the reach, as the learner is told it
 
 
 def simulate_reaches(learner: Learner, reaches: Sequence[ListedReach]) -> list[Row]:
@@ -49,7 +53,7 @@ def simulate_reaches(learner: Learner, reaches: Sequence[ListedReach]) -> list[R
     for first in range(0, len(reaches), SESSION_TRIALS):
         part = reaches[first : first + SESSION_TRIALS]
         body = _ListedParticipant(learner, [reach.t_s for reach in part])
-        rows += simulate_session(_paradigm_of(part), Conditions(0, {}), body, COARSE)
+        rows += simulate_session(_paradigm_of(part), Conditions(0, {}), body, COARSE_TIMING)
     return rows
 
 
@@ -58,7 +62,7 @@ class _ListedParticipant(Participant):
 
     def __init__(self, learner: Learner, times_s: Sequence[float]) -> None:
         super().__init__(learner)
-        self.manner = Manner()
+        self.manner = Manner()  # the plainest way to move: no curves, and no uneven timing
         self._times_s, self._trial = times_s, 1
 
     def notify(self, events: Sequence[Event]) -> None:
@@ -72,8 +76,8 @@ class _ListedParticipant(Participant):
 
 
 @dataclass(frozen=True, eq=False)
-class _Listed(Value):
-    """A value that is listed for each trial, and needs no checking."""
+class _ValuePerTrial(Value):
+    """A setting's value that is looked up by the trial's number, and needs no checking."""
 
     values: Sequence[Any]
 
@@ -83,7 +87,7 @@ class _Listed(Value):
 
 
 @cache
-def _outline() -> Paradigm:
+def _template() -> Paradigm:
     """A paradigm of one reach with no needless wait, whose rows have the column `no_aiming`."""
     step = {
         "trials": 1,
@@ -92,26 +96,26 @@ def _outline() -> Paradigm:
         "report_by": "pointer",
         "hold": None,
         "timeout": None,
-        "feedback_time": f"{COARSE.frame_s} s",
+        "feedback_time": f"{COARSE_TIMING.frame_s} s",
     }
     return Paradigm.from_dict({"schedule": [step]})
 
 
 def _paradigm_of(reaches: Sequence[ListedReach]) -> Paradigm:
-    """The outline, with these reaches as its trials."""
-    outline = _outline()
-    (step,) = outline.root.children
+    """A copy of the template that has these reaches as its trials."""
+    template = _template()
+    (step,) = template.root.children
     assert step.count is not None
 
-    def listed(name: str, kind: Kind) -> Value:
-        return _Listed(kind, step.place, name, [getattr(reach, name) for reach in reaches])
+    def per_trial(name: str, kind: Kind) -> Value:
+        return _ValuePerTrial(kind, step.place, name, [getattr(reach, name) for reach in reaches])
 
-    names = [name for name in ListedReach._fields if name in outline.settings]
-    settings = {name: listed(name, outline.settings[name].kind) for name in names}
+    names = [name for name in ListedReach._fields if name in template.settings]
+    settings = {name: per_trial(name, template.settings[name].kind) for name in names}
     step = replace(
         step,
         count=Constant(step.count.kind, step.place, step.count.key, len(reaches)),
-        each={"no_aiming": listed("no_aiming", FLAG)},
+        each={"no_aiming": per_trial("no_aiming", FLAG)},
         settings=step.settings | settings,
     )
-    return replace(outline, root=replace(outline.root, children=[step]), templates={})
+    return replace(template, root=replace(template.root, children=[step]), templates={})

@@ -1,11 +1,14 @@
-"""The loop of every session, live or dry: from the source, through the engine, to the outputs.
+"""The loop of every session, live or dry: read the inputs, step the engine, pass the results on.
 
-A source is a rig's devices or a stand-in for a person. A host is all the rest: the clock, the
-screen and the way to the journal. `control.LiveHost` and `virtual.VirtualHost` are the two hosts.
-A new kind of input or output is wired here, once, and so works in both.
+The loop works with three objects:
 
-A signal is any input other than a position, such as a key. The stage is where the engine keeps a
-tick's inputs and outputs.
+- The source gives the hand's readings. It is a rig's devices, or a stand-in for a person.
+- The log steps the engine, and keeps all that goes in and comes out.
+- The host provides the clock, the screen and the way to the journal. `control.LiveHost` does so in
+  real time, and `virtual.VirtualHost` in a dry run.
+
+A new kind of input or output is wired here, once, and so works with both hosts. Any input other
+than a position, such as a key or a command, is a `Signal`.
 """
 
 from __future__ import annotations
@@ -35,25 +38,29 @@ class Host(Protocol):
         """The screen's flips, and the keys and commands, since the last tick."""
 
     def show(self, tick: tuple[float, ...]) -> None:
-        """Hand the screen this tick, and the new scenes that are on the stage."""
+        """Hand the screen this tick's fields (see `Tick`), and the engine's new scenes."""
 
     def happened(self, events: Sequence[Event]) -> None:
-        """This tick had events or new scenes. They are in the log, but not yet at any output."""
+        """Take note that this tick had these events, or new scenes.
+
+        They are in the log, but have not yet been passed to the source, which sends any markers.
+        """
 
 
 def run_loop(source: Source, log: Log, host: Host) -> None:
     """Step the log's engine once for each of the host's ticks."""
-    stage = log.engine.stage
+    stage = log.engine.stage  # where the engine leaves each tick's events and new scenes
     # Looked up once, because a dry run goes round this loop a million times.
     poll, receive, step, show = source.poll, host.receive, log.step, host.show
-    hands = source.hand_readings
+    hands = source.hand_readings  # with two hands, each poll puts each one's readings here
     force_rows = source.force_rows if stage.motors else None
     for t in host.ticks():
-        readings, signals = poll(t)  # first, so that nothing varies its moment
+        readings, signals = poll(t)  # first, so that the device is read at regular times
         flips, commands = receive()
         if commands:
             signals = [*signals, *commands]
-        show(step(t, readings, flips, signals, hands, force_rows() if force_rows else None))
+        forces = force_rows() if force_rows else None  # what the motors did since the last tick
+        show(step(t, readings, flips, signals, hands, forces))
         if stage.events or stage.new_scenes:
             events = stage.events.copy()
             log.gather()

@@ -1,7 +1,7 @@
 """Settle, before a session starts, which hands have motors, and whether they can do the job.
 
-A plan is all that is settled about a session before it starts. A hand's limits are the settings of
-its guard, such as the largest force and speed.
+The result goes into the session's `Plan`, as the `Limits` of each hand that has motors. Those are
+the settings of its guard, such as the largest force and speed.
 """
 
 from __future__ import annotations
@@ -28,7 +28,10 @@ def with_motors(plan: Plan, rig: Rig | None) -> Plan:
 
 
 def needs_switching_on(plan: Plan) -> bool:
-    """Whether the rig has motors with work to do: the paradigm's, or holding up the handle."""
+    """Whether the rig has motors with work to do, which the experimenter must then switch on.
+
+    The work is either the paradigm's, or holding the handle up against gravity.
+    """
     if not plan.motors:
         return False
     holds_up_handle = any(any(limits.gravity_compensation_n) for limits in plan.motors.values())
@@ -36,7 +39,7 @@ def needs_switching_on(plan: Plan) -> bool:
 
 
 def motors_of(rig: Rig | None, paradigm: ParadigmFile) -> dict[str, Limits]:
-    """The limits of each hand that has motors, by its name in the engine.
+    """The limits of each hand that has motors, by the engine's name for it: left, right or hand.
 
     With no rig, or a simulated one that sets no limits, every hand has a simulated robot.
     """

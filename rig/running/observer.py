@@ -1,9 +1,13 @@
-"""Observers: objects that are told how a session goes, and that can stop it.
+"""Observers: how a front end follows a session while it runs, and stops it.
 
-A dry run has one too, so this module imports none of the hardware code.
+The code that runs a session never prints. It calls the methods of an `Observer`, of which the
+terminal, the launcher and scripts each have their own. To stop in good order is to end the session
+with all its data stored, so that it can be resumed.
 
-A signal here is the operating system's request that a program stop. To stop in good order is to end
-the session with all its data stored, so that it can be resumed.
+A signal here is not the engine's `Signal`, but the operating system's request that a program stop,
+as Ctrl-C sends.
+
+A dry run has an observer too, so this module imports none of the hardware code.
 """
 
 from __future__ import annotations
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
     from rig.running.plan import Plan
     from rig.store.recorder import Recorder
 
+# Ctrl-C, a request to end (as from `kill`), a terminal that closes, and Ctrl-Break on Windows.
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
@@ -38,7 +43,10 @@ class Observer:
         """Take note that a live session's checks before the start have passed."""
 
     def started(self, recorder: Recorder, links: SessionLinks) -> None:
-        """Take note that a live session has its folder, and that its first tick is to come."""
+        """Take note that a live session has its folder, and that its first tick is to come.
+
+        `links` holds the queues between its processes, from which a console can read its data.
+        """
 
     def progressed(self, recorder: Recorder) -> None:
         """Look at how far the session has come. This is called often while it runs."""
@@ -62,11 +70,11 @@ class StopOnSignal(Observer):
         """Take over the signals for as long as the session runs. Only the main thread can."""
         names = _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
         numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-        before = {number: signal.signal(number, self._on_signal) for number in numbers}
+        old_handlers = {number: signal.signal(number, self._on_signal) for number in numbers}
         try:
             yield
         finally:
-            for number, handler in before.items():
+            for number, handler in old_handlers.items():  # SIG_DFL is the system's default
                 signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def wants_stop(self) -> bool:

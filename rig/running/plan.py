@@ -1,4 +1,9 @@
-"""Everything that is settled before a session starts, and what is stored of it."""
+"""The plan of a session: everything that is settled before it starts.
+
+`rig.running.prepare` makes the `Plan` of a new session, and `rig.running.stored` that of one which
+is resumed. Live sessions and dry runs both start from it: it makes the session's folder and
+session.json, and tells what the display has to load.
+"""
 
 import platform
 from collections.abc import Mapping
@@ -27,22 +32,22 @@ class Plan:
     """Everything that is settled before a session starts, or before it is resumed."""
 
     paradigm: ParadigmFile
-    conditions: Conditions
+    conditions: Conditions  # the seed, the factors' levels, the day and any earlier sessions
     participant: str
     out: Path  # the data folder
     simulated: bool
-    rehearsal: Rehearsal
+    rehearsal: Rehearsal  # the trials and their timing, as expected of a made-up participant
     stand_in: "StandIn | None" = None  # what moves the hand, if no person does
-    extra: Mapping[str, Any] = field(default_factory=dict)  # more for session.json
-    # The limits of each hand that has motors. None gives every hand a simulated robot.
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further keys for session.json
+    # The guard's limits for each hand that has motors. None gives every hand a simulated robot.
     motors: Mapping[str, Limits] | None = None
-    # Of a session that is resumed: its folder and its events so far.
+    # Only for a session that is resumed: its folder, its events so far and its last tick's time.
     folder: Folder | None = None
     events: list[Event] = field(default_factory=list)
-    last_s: float = 0.0  # the time of its last tick
+    last_s: float = 0.0
 
     def recording(self, more: Mapping[str, Any]) -> "Plan":
-        """The same plan, with more to record in session.json."""
+        """Return a copy of the plan that also writes these keys and values to session.json."""
         return replace(self, extra={**self.extra, **more})
 
     @property
@@ -52,11 +57,11 @@ class Plan:
 
     @property
     def shown_factors(self) -> dict[str, Any]:
-        """The levels that the experimenter may see."""
+        """The participant's level of each factor, or nothing if the groups are hidden."""
         return {} if self.hides_groups else self.conditions.factors
 
     def create_folder(self, rig: Path | None) -> Folder:
-        """Make the session's folder, with its record and copies of its paradigm and `rig` file."""
+        """Make the session's folder, with session.json and copies of the paradigm and rig files."""
         paradigm, conditions, analysis = self.paradigm, self.conditions, self.paradigm.analysis
         info = {
             "simulated": self.simulated,
@@ -72,7 +77,7 @@ class Plan:
             "started_utc": utc_now(),
             "expected_trials": len(self.rehearsal.rows),
             "currency": paradigm.currency,
-            "analysis": analysis and analysis.stored(),
+            "analysis": analysis.stored() if analysis else None,
             "versions": versions(),
             **self.extra,
             "columns": [column._asdict() for column in paradigm.columns],
@@ -80,7 +85,10 @@ class Plan:
         return Folder.create(self.out, info, paradigm.files, rig)
 
     def start_s(self) -> float:
-        """The session's time now. It runs on through the gap before a resume."""
+        """The time on the session's clock at which the coming segment starts.
+
+        That is 0 for a new session. For a resume, the clock is taken to have run on since the stop.
+        """
         if self.folder is None:
             return 0.0
         last_start = next(
@@ -97,11 +105,13 @@ class Plan:
         rows = self.rehearsal.rows[:trials_done]
         return max(self.rehearsal.seconds - (rows[-1]["end_s"] if rows else 0.0), 0.0)
 
-    def sure_trials(self) -> int:
-        """How many trials there will be, or 1 if that depends on the participant."""
+    def certain_trial_count(self) -> int:
+        """How many trials there will surely be: all, or 1 if that depends on the participant."""
         for step in self.paradigm.root.walk():
-            computed = step.when or (step.count and step.count.possible() is None)
-            if step.until or (computed and self.paradigm.lookbacks):
+            # An expression decides whether this step runs, or how often.
+            is_computed = step.when or (step.count and step.count.possible() is None)
+            # `lookbacks` are the places where the paradigm reads earlier results, with past().
+            if step.until or (is_computed and self.paradigm.lookbacks):
                 return 1
         return len(self.rehearsal.rows)
 
@@ -126,12 +136,15 @@ class Plan:
 
 
 def utc_now() -> str:
-    """The present time, as a session's record writes it."""
+    """The present date and time, in the form that session.json uses."""
     return datetime.now(UTC).isoformat()
 
 
 def fingerprint(paradigm: ParadigmFile) -> str:
-    """A short hash that tells one version of a paradigm from another, whatever its line ends."""
+    """A short checksum that tells one version of a paradigm's files from another.
+
+    It is the same whether their lines end in the Windows way or the Unix way.
+    """
     digest = sha256()
     for name, path in sorted(paradigm.files.items()):
         digest.update(name.encode() + b"\0" + path.read_bytes().replace(b"\r\n", b"\n"))

@@ -1,8 +1,8 @@
 """Give a simulated participant the experience that a person would bring to a session.
 
-That is the earlier days of the paradigm and, on a resume, the trials that were already done. A
-stand-in is what takes a person's place: a learner, or a `file` of recorded movements. `past` is the
-function by which a paradigm's expressions read earlier trials.
+A learner starts as a beginner, but a person on day 2 has done day 1, and a person whose session is
+resumed has done its first trials. So the learner is first taken through those, in simulations that
+are not stored. A stand-in that plays a `file` of recorded movements has nothing to learn.
 """
 
 from collections.abc import Sequence
@@ -22,37 +22,38 @@ from rig.store.rows import trial_rows
 
 
 def after_earlier_days(
-    stand_in: StandIn, paradigm: ParadigmFile, conditions: Conditions, keep: bool
+    stand_in: StandIn, paradigm: ParadigmFile, conditions: Conditions, add_to_earlier: bool
 ) -> StandIn:
-    """The stand-in, with a learner that has gone through the sessions before this one.
+    """Return the stand-in with a learner that has gone through the sessions before this one.
 
-    With `keep`, those that are not stored are added to `conditions.earlier`, for `past` to read.
+    With `add_to_earlier`, the simulated sessions that are not stored are added to
+    `conditions.earlier`, where the paradigm's expressions can read their results with past().
     """
-    if stand_in.file and not keep:
+    if stand_in.file and not add_to_earlier:
         return stand_in
     learner = stand_in.make_learner(conditions.seed)
-    if not keep:
+    if not add_to_earlier:
         copies = {name: list(sessions) for name, sessions in conditions.earlier.items()}
         conditions = replace(conditions, earlier=copies)
     simulate_missing(paradigm, conditions, learner)
     return replace(stand_in, learner=learner, day_s=(conditions.day - 1) * DAY_S)
 
 
-def caught_up(stand_in: StandIn, plan: Plan) -> StandIn:
-    """The stand-in of a resumed session, with a learner that has done its finished trials again.
+def after_finished_trials(stand_in: StandIn, plan: Plan) -> StandIn:
+    """Return the stand-in of a resumed session, with a learner that has redone its finished trials.
 
-    A learner that is given as an object is taken to have done them.
+    A learner that is given as an object, and not by name, is taken to have done them.
     """
     if stand_in.file or not isinstance(stand_in.learner, str):
         return stand_in
     rows = trial_rows(plan.events)
-    stand_in = after_earlier_days(stand_in, plan.paradigm, plan.conditions, keep=False)
+    stand_in = after_earlier_days(stand_in, plan.paradigm, plan.conditions, add_to_earlier=False)
     finished = sum(1 for row in rows if row["counted"])
     learner = stand_in.make_learner(plan.conditions.seed)
     # Whatever made the session fail will be met again, and reported, when it is resumed.
     with suppress(_CaughtUp, JobError, InputError):
         simulate_session(
-            plan.paradigm, plan.conditions, _Practice(learner, stand_in.day_s, finished)
+            plan.paradigm, plan.conditions, _ParticipantWhoLeaves(learner, stand_in.day_s, finished)
         )
     return stand_in
 
@@ -61,8 +62,11 @@ class _CaughtUp(Exception):
     """The learner has done all the trials that it was to do."""
 
 
-class _Practice(Participant):
-    """A participant who leaves at the go cue that follows their last trial."""
+class _ParticipantWhoLeaves(Participant):
+    """A participant who does some trials, and raises `_CaughtUp` at the go cue of the next.
+
+    `day_s` is when this day begins on the learner's own clock.
+    """
 
     def __init__(self, learner: Learner, day_s: float, trials: int) -> None:
         super().__init__(learner, day_s)

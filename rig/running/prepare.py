@@ -1,10 +1,12 @@
-"""Settle a new session's factors, day and history, and refuse what could not run.
+"""Make the plan of a new session: settle its day, its group and its seed, and rehearse it.
 
-A participant's group is the level that they have of each factor. A paradigm looks back when one of
-its expressions reads the results of earlier trials or sessions.
+`prepare` does this for every new session, live or dry, and refuses one that could not run. It works
+from what the experimenter has set and from the participant's stored sessions, which tell the next
+day and the group that they must stay in. A participant's group is the level that they have of each
+factor. `rig.study` uses the other functions to tell beforehand what would happen.
 
-A session is done if it is complete, or if the experimenter has had it count as done although it
-stopped early. To relabel a session is to change its participant's id.
+A stored session is `done` if it is complete, or if it stopped early but the experimenter has
+counted it as done.
 """
 
 import logging
@@ -32,7 +34,7 @@ from rig.store.folder import Folder, folders_below, participant_folder
 from rig.store.rows import read_rows
 from rig.store.whole import require_undamaged
 
-MAX_SEED = 2**53  # a spreadsheet or a double holds it exactly
+MAX_SEED = 2**53  # a float, and so a spreadsheet, holds whole numbers exactly up to here
 _log = logging.getLogger("reachrig")
 
 
@@ -57,41 +59,53 @@ def prepare(
     Parameters
     ----------
     out: the data folder, in which the participant's earlier sessions are looked for.
-    assignments: NAME=VALUE for factors, named values and the day. A factor that is left out
-        keeps the level that it had on the participant's other days.
-    seed: by default a fresh one.
+    assignments: NAME=VALUE for factors, for the day, and for values that the paradigm names under
+        `let`. A factor that is left out keeps the level that it had on the participant's other
+        days.
+    seed: by default a new random one.
     simulated, pilot: the kind of session. Each kind knows only the sessions of its own kind.
-    guess: give a factor that still has no level its first, where it would be refused.
-    fresh: do not look at stored sessions.
+    guess: give a factor that still has no level its first one, instead of refusing to start.
+    fresh: treat the participant as new, without looking at stored sessions.
     regroup: let `assignments` change the participant's group.
-    group: the levels that a study has settled.
+    group: the level of each factor, if a study has settled them.
     stand_in: what moves the hand of a simulated session.
-    simulate_earlier: let the stand-in's earlier sessions count for those that are not stored.
+    simulate_earlier: if the paradigm reads the results of earlier sessions that are not stored, let
+        it read those of the stand-in's simulated ones.
     """
-    factors, given, day = read_assignments(paradigm, assignments)
+    factors, replaced_values, day = read_assignments(paradigm, assignments)
     participant_folder(out, participant)  # this refuses an id that cannot name a folder
     stored = [] if fresh else sessions_of(out, participant, simulated, pilot)
-    own = [folder for folder in stored if folder.record.paradigm == paradigm.name]
-    for folder in own:
-        if problem := folder.damage:  # its record still tells its day and its group
+    same_paradigm = [folder for folder in stored if folder.record.paradigm == paradigm.name]
+    for folder in same_paradigm:
+        if problem := folder.damage:  # its session.json still tells its day and its group
             _log.warning("Restore the earlier session %s from a backup. %s", folder.path, problem)
-    day = day or next_day(paradigm, participant, own)
-    factors = group or keep_group(paradigm, factors, other_days(paradigm, own, day), regroup)
+    day = day or next_day(paradigm, participant, same_paradigm)
+    factors = group or keep_group(
+        paradigm, factors, other_days(paradigm, same_paradigm, day), regroup
+    )
     if not guess:
         refuse_open_factors(paradigm, factors)
     factors = {name: factors.get(name, levels[0]) for name, levels in paradigm.factors.items()}
-    conditions = Conditions(_settle_seed(seed), factors, day, given, _earlier(paradigm, stored))
+    conditions = Conditions(
+        _checked_or_new_seed(seed),
+        factors,
+        day,
+        replaced_values,
+        _earlier_sessions(paradigm, stored),
+    )
     extra: dict[str, Any] = {"pilot": pilot}
     if stand_in:
         extra |= stand_in.describe()
-        stand_in = after_earlier_days(stand_in, paradigm, conditions, keep=simulate_earlier)
+        stand_in = after_earlier_days(
+            stand_in, paradigm, conditions, add_to_earlier=simulate_earlier
+        )
     conditions = replace(conditions, earlier=_with_needed_columns(paradigm, conditions.earlier))
-    refuse_unused(paradigm)
-    rehearsal = rehearse_all_ways(paradigm, conditions)
+    refuse_unused(paradigm)  # a setting that has no effect on any trial
+    rehearsal = rehearse_all_ways(paradigm, conditions)  # with ordinary and unusual results
     return Plan(paradigm, conditions, participant, out, simulated, rehearsal, stand_in, extra)
 
 
-def _settle_seed(seed: int | None) -> int:
+def _checked_or_new_seed(seed: int | None) -> int:
     if seed is None:
         return secrets.randbelow(2**31)
     if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
@@ -104,15 +118,23 @@ def regroup_remedy() -> Remedy:
     return Remedy("Leave that level out. If the change is meant, use {}.", Option("regroup", True))
 
 
-def other_days(paradigm: ParadigmFile, own: Sequence[Folder], day: int | None) -> list[Folder]:
-    """The sessions whose group this day must keep. A first day may start again in another."""
-    return [folder for folder in own if paradigm.days and folder.record.day != day]
+def other_days(
+    paradigm: ParadigmFile, same_paradigm: Sequence[Folder], day: int | None
+) -> list[Folder]:
+    """The participant's sessions on other days than `day`, whose group this day must keep.
+
+    A session of the same day does not bind it, so a first day may be run again in another group.
+    """
+    return [folder for folder in same_paradigm if paradigm.days and folder.record.day != day]
 
 
 def keep_group(
     paradigm: ParadigmFile, asked: dict[str, Any], before: Sequence[Folder], regroup: bool = False
 ) -> dict[str, Any]:
-    """The levels that were asked for, and for the rest those of the last session `before`."""
+    """Return each factor's level: the one `asked` for, or else that of the last session `before`.
+
+    Refuses a level that differs from that session's, unless `regroup` allows it.
+    """
     if not before:
         return asked
     record, factors = before[-1].record, dict(asked)
@@ -120,7 +142,8 @@ def keep_group(
         if name not in paradigm.factors or (regroup and name in asked):
             continue
         had = f"{record.participant} had {name}={level_text(level)} in {record.session}"
-        if factors.setdefault(name, level) != level:
+        factors.setdefault(name, level)
+        if factors[name] != level:
             raise InputError(f"{had}, not {level_text(asked[name])}.", regroup_remedy())
         if level not in paradigm.factors[name]:
             hint = Remedy(
@@ -144,9 +167,13 @@ def refuse_open_factors(paradigm: ParadigmFile, factors: dict[str, Any]) -> None
 def read_assignments(
     paradigm: ParadigmFile, assignments: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Any], int | None]:
-    """The factors, the named values and the day that these set."""
+    """Read NAME=VALUE texts, such as 'direction=-1' or 'day=2'.
+
+    Returns the factors' levels, the values that replace those under the paradigm's `let`, and the
+    day, which is None if it is not set.
+    """
     factors: dict[str, Any] = {}
-    given: dict[str, Any] = {}
+    replaced_values: dict[str, Any] = {}
     day = None
     named_values = {name for step in paradigm.root.walk() for name in step.let}
     for assignment in assignments:
@@ -156,7 +183,7 @@ def read_assignments(
                 raise InputError(
                     "This gives no value.", Remedy("Use {}.", Assignment(name, "VALUE"))
                 )
-            if name in factors or name in given or (name == "day" and day):
+            if name in factors or name in replaced_values or (name == "day" and day):
                 raise InputError(f"'{name}' is set twice.", "Keep one of them.")
             if name in paradigm.factors:
                 factors[name] = read_level(paradigm.factors[name], text)
@@ -164,7 +191,7 @@ def read_assignments(
                 days = kinds.Number(1, paradigm.days or 1, whole=True)
                 day = days.accept(days.read(text))
             elif name in named_values:
-                given[name] = read_replacement(paradigm, name, text)
+                replaced_values[name] = read_replacement(paradigm, name, text)
             else:
                 known = [*paradigm.factors, *named_values]
                 if paradigm.days:
@@ -175,20 +202,23 @@ def read_assignments(
         except InputError as error:
             place = Place(setting=str(Assignment(name, text)))
             raise InputError(error.problem, error.remedy, place) from None
-    return factors, given, day
+    return factors, replaced_values, day
 
 
 def read_level(levels: list[Any], text: str) -> Any:
-    """The level that this text stands for: as it is written, by its value, or in any case."""
+    """Find the level that a typed text means.
+
+    The same spelling is tried first, then the same value ('1.0' for 1), then other letter case.
+    """
     texts = [level_text(level) for level in levels]
     value = kinds.ANY.read(text)
-    folded = [written.casefold() for written in texts]
+    caseless = [written.casefold() for written in texts]
     if text in texts:
         return levels[texts.index(text)]
     if value in levels:
         return levels[levels.index(value)]
-    if text.casefold() in folded:
-        return levels[folded.index(text.casefold())]
+    if text.casefold() in caseless:
+        return levels[caseless.index(text.casefold())]
     raise InputError(f"'{text}' is not one of its levels.", f"Choose from: {', '.join(texts)}.")
 
 
@@ -202,7 +232,9 @@ def sessions_of(
         if is_kind(folder, simulated, pilot, voided)
     ]
     for folder in found:
-        if normalize("NFC", other := folder.record.participant) != normalize("NFC", participant):
+        other = folder.record.participant
+        # Unicode can spell an accented letter in two ways. The form NFC makes the two alike.
+        if normalize("NFC", other) != normalize("NFC", participant):
             problem = f"This session is in {participant}'s folder, but was recorded as {other}'s."
             hint = Remedy("Move it back, or give it this id with {}.", Command("relabel"))
             raise InputError(problem, hint, Place(folder.path))
@@ -211,13 +243,16 @@ def sessions_of(
 
 def is_kind(folder: Folder, simulated: bool, pilot: bool = False, voided: bool = False) -> bool:
     """Whether a session is simulated, a pilot and voided exactly as these say."""
-    marks = folder.exclusions
-    kind = folder.record.simulated, "pilot" in marks, "voided" in marks
+    exclusions = folder.exclusions
+    kind = folder.record.simulated, "pilot" in exclusions, "voided" in exclusions
     return kind == (simulated, pilot, voided)
 
 
 def unfinished(sessions: Sequence[Folder]) -> Folder | None:
-    """The session that is waiting to be resumed, among one participant's of one paradigm."""
+    """The session that is waiting to be resumed, if there is one.
+
+    `sessions` are one participant's sessions of one paradigm, oldest first.
+    """
     if sessions and not sessions[-1].done:
         return sessions[-1]
     # The clocks of two computers differ, so a later day may carry an earlier time.
@@ -225,11 +260,11 @@ def unfinished(sessions: Sequence[Folder]) -> Folder | None:
     return next((folder for folder in reversed(sessions) if folder.record.day > last_done), None)
 
 
-def next_day(paradigm: ParadigmFile, participant: str, own: Sequence[Folder]) -> int:
-    """The day that follows a participant's sessions. Refuses where that is not clear."""
+def next_day(paradigm: ParadigmFile, participant: str, same_paradigm: Sequence[Folder]) -> int:
+    """The day that follows a participant's sessions of this paradigm. Refuses if it is unclear."""
     if not paradigm.days:
         return 1
-    if folder := unfinished(own):
+    if folder := unfinished(same_paradigm):
         day = folder.record.day
         hint = Remedy(
             "Go on with {}, start again with {}, or use {} or {} on it.",
@@ -239,7 +274,9 @@ def next_day(paradigm: ParadigmFile, participant: str, own: Sequence[Folder]) ->
             Command("void"),
         )
         raise InputError(f"{participant}'s day {day} is not finished.", hint)
-    done = {folder.record.day for folder in own if folder.done}  # a day run twice counts once
+    done = {
+        folder.record.day for folder in same_paradigm if folder.done
+    }  # a day run twice counts once
     day = 1 + len(done)
     if missing := set(range(1, day)) - done:
         problem = f"{participant} has finished day {max(done)}, but not day {min(missing)}."
@@ -252,8 +289,12 @@ def next_day(paradigm: ParadigmFile, participant: str, own: Sequence[Folder]) ->
     return day
 
 
-def _earlier(paradigm: ParadigmFile, stored: list[Folder]) -> EarlierSessions:
-    """The counted trials of the stored sessions that the paradigm looks back on."""
+def _earlier_sessions(paradigm: ParadigmFile, stored: list[Folder]) -> EarlierSessions:
+    """The counted trials of the stored sessions that the paradigm reads, by paradigm name.
+
+    Each of a paradigm's `lookbacks` is a call of past() in one of its expressions, with its place
+    in the file. It has `elsewhere` set if it may read another session.
+    """
     names = {
         lookback.paradigm or paradigm.name
         for lookback, _ in paradigm.lookbacks
@@ -271,7 +312,7 @@ def _earlier(paradigm: ParadigmFile, stored: list[Folder]) -> EarlierSessions:
 
 
 def _with_needed_columns(paradigm: ParadigmFile, earlier: EarlierSessions) -> EarlierSessions:
-    """Keep only the columns that the paradigm reads, since all of them go into the journal."""
+    """Keep only the columns that past() reads, since these rows are all stored in the journal."""
     columns = sorted({lookback.column for lookback, _ in paradigm.lookbacks if lookback.elsewhere})
 
     def narrowed(row: Row) -> Row:

@@ -41,8 +41,8 @@ def check_schedule(paradigm: ParadigmFile, conditions: Conditions, events: Seque
     """
     progress = Progress(paradigm, conditions)
     for event in events:
-        item = progress.item
-        if event.input:
+        item = progress.item  # the trial or pause that the schedule has come to
+        if event.input:  # an input, such as a key, says nothing of the schedule
             continue
         if event.name == "pause_end" and not isinstance(item, Pause):
             raise JobError("A pause that was run is no longer in the schedule.")
@@ -63,19 +63,22 @@ def recompute(
 ) -> None:
     """Feed the engine each logged tick's inputs. Raises JobError at the first row that differs.
 
-    An `edited` paradigm may no longer have a column for a value that it used to compute. With
-    `scenes`, what was shown and the forces are compared too, which holds only within one release.
+    `edited` says that the paradigm has been changed since the session ran. It may then lack a
+    column for a value that it used to compute, and its forces are not compared. With `scenes`, what
+    was shown and the forces are compared in any case. Ask for that only if the same release of
+    reachrig ran the session.
     """
     events: list[Event] = []
     engine, journal = None, ""
     for piece in read_pieces(folder, _PIECE_BYTES):
         header = piece.header
-        if engine is None or header.journal != journal:
+        if engine is None or header.journal != journal:  # a new segment, which had a new engine
             journal = header.journal
             progress = Progress(paradigm, conditions, events)
             engine = Engine(progress, header.timing, header.start_s, header.setup)
         events += piece.events
-        # What failed may have been corrected since, so the replay of that tick can differ.
+        # If the session failed, its cause may have been corrected since. So the tick on which it
+        # failed is not compared. An end's 'why' is its error.
         ends = (event for event in piece.events if event.name == "session_end")
         failed_s = [event.t_s for event in ends if event.value["why"]]
         stored = [event for event in piece.events if event.t_s not in failed_s]
@@ -89,36 +92,41 @@ def recompute(
 
 
 def _replay(engine: Engine, piece: Segment) -> Iterator[Event]:
-    """Step the engine through a piece of a journal, and give its trials and forces."""
-    signals: dict[float, list[Signal]] = {}
+    """Step the engine through a piece of a journal, and give its events of trials and forces."""
+    signals: dict[float, list[Signal]] = {}  # the keys and commands, by the time of their tick
     for event in piece.events:
         if event.input:
             signals.setdefault(event.t_s, []).append(Signal(event.name, event.value, event.at_s))
-    readings = _by_tick(piece, "readings", (*READING_FIELDS, *piece.header.channels))
-    flips = _by_tick(piece, "flips", Flip._fields)
+    readings = _rows_by_tick(piece, "readings", (*READING_FIELDS, *piece.header.channels))
+    flips = _rows_by_tick(piece, "flips", Flip._fields)
     other_hands = {
-        hand: _by_tick(piece, f"{hand}_readings", READING_FIELDS)
+        hand: _rows_by_tick(piece, f"{hand}_readings", READING_FIELDS)
         for hand in engine.stage.setup.hands[1:]
     }
-    motors = [own.stream for own in engine.stage.motors.values()]
-    force_rows = {stream: _by_tick(piece, stream, ForceRow._fields) for stream in motors}
+    motors = [hand_motors.stream for hand_motors in engine.stage.motors.values()]
+    force_rows = {stream: _rows_by_tick(piece, stream, ForceRow._fields) for stream in motors}
     stage, times = engine.stage, piece.all_ticks["t_s"]
+    # Which are regular ticks, and not frame ticks: the extra ones just before a frame is drawn.
     on_grid = np.ones(len(times), bool)
     if len(times) > len(piece.ticks):
         on_grid = np.isin(times, piece.ticks["t_s"])
     each_step = zip(times.tolist(), on_grid.tolist(), readings, flips, strict=True)
-    for t, is_regular, own_readings, own_flips in each_step:
+    for t, is_regular, tick_readings, tick_flips in each_step:
         stage.on_grid = is_regular
         others = {hand: next(rows) for hand, rows in other_hands.items()} if other_hands else None
         forces = {stream: next(rows) for stream, rows in force_rows.items()} if motors else None
-        engine.step(t, own_readings, own_flips, signals.get(t, ()), others, forces)
+        engine.step(t, tick_readings, tick_flips, signals.get(t, ()), others, forces)
     yield from (event for event in stage.events if event.name in ("trial_end", FORCES_EVENT))
     stage.events.clear()
 
 
-def _by_tick(piece: Segment, stream: str, fields: Sequence[str]) -> Iterator[Sequence[Any]]:
-    """The rows of a stream that each tick took. A tick counts them in a field of that name."""
-    # Each row is unpacked only when it is due, which is much quicker than keeping them all.
+def _rows_by_tick(piece: Segment, stream: str, fields: Sequence[str]) -> Iterator[Sequence[Any]]:
+    """Yield, for each tick, the rows of a stream that it took, as tuples of these fields.
+
+    A tick counts them in a field that has the stream's name.
+    """
+    # Each row is unpacked only when it is needed, which is much quicker than keeping them all. The
+    # format '5d', for example, means five floats.
     rows = iter_unpack(f"{len(fields)}d", as_float_array(piece.streams[stream], fields).tobytes())
     for count in piece.all_ticks[stream].astype(int).tolist():
         if count == 0:
@@ -130,39 +138,48 @@ def _by_tick(piece: Segment, stream: str, fields: Sequence[str]) -> Iterator[Seq
 
 
 def _compare_trials(stored: Sequence[Event], replayed: Sequence[Event], edited: bool) -> None:
+    """Raise JobError unless the same attempts end in both, with the same rows."""
     stored_rows = [event.value for event in stored if event.name == "trial_end"]
     replayed_ends = [event for event in replayed if event.name == "trial_end"]
-    for row, again in zip_longest(stored_rows, replayed_ends):
-        if again is None:
+    for row, repeated in zip_longest(stored_rows, replayed_ends):
+        if repeated is None:
             raise JobError(f"Trial {row['trial']} ends in the record, but not in the replay.")
         if row is None:
-            raise JobError(f"Trial {again.trial} ends in the replay, but not in the record.")
-        _compare_row(row, again.value, edited)
+            raise JobError(f"Trial {repeated.trial} ends in the replay, but not in the record.")
+        _compare_row(row, repeated.value, edited)
 
 
 def _compare_forces(stored: Sequence[Event], replayed: Sequence[Event]) -> None:
+    """Raise JobError unless the engine asked the motors for the same forces at the same times."""
+
     def declared(events: Sequence[Event]) -> list[tuple[float, bytes]]:
         forces = (event for event in events if event.name == FORCES_EVENT)
         return [(event.t_s, Encoder().encode(event.value)) for event in forces]
 
-    for first, again in zip_longest(declared(stored), declared(replayed)):
-        if first != again:
-            t_s, _ = first or again
+    for original, repeated in zip_longest(declared(stored), declared(replayed)):
+        if original != repeated:
+            t_s, _ = original or repeated
             raise JobError(f"The forces {t_s:.1f} s into the session differ.")
 
 
 def _compare_scenes(piece: Segment, replayed: Sequence[Scene], before_s: float) -> None:
+    """Raise JobError if a scene that was used before the time `before_s` differs in the replay."""
     ticks = piece.all_ticks[piece.all_ticks["t_s"] < before_s]
     # Both are read back from JSON, so that they are compared in the same form.
-    again = {scene.number: scene for scene in decode_scenes(Encoder().encode_lines(replayed))}
+    repeated = {scene.number: scene for scene in decode_scenes(Encoder().encode_lines(replayed))}
     for scene in decode_scenes(piece.scenes):
-        first = ticks["scene"].searchsorted(scene.number)
-        if first < len(ticks) and again.get(scene.number) != scene:
-            raise JobError(f"What was shown {ticks['t_s'][first]:.1f} s into the session differs.")
+        first_tick = ticks["scene"].searchsorted(scene.number)
+        if first_tick < len(ticks) and repeated.get(scene.number) != scene:
+            raise JobError(
+                f"What was shown {ticks['t_s'][first_tick]:.1f} s into the session differs."
+            )
 
 
 def _compare_row(stored: Row, replayed: Row, shared_only: bool) -> None:
-    """Raise JobError if a cell differs. A column that a later release adds is not compared."""
+    """Raise JobError if a cell differs. A column that a later release adds is not compared.
+
+    With `shared_only`, nor is a stored column that the replay lacks.
+    """
     for name, cell in stored.items():
         if shared_only and name not in replayed:
             continue

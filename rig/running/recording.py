@@ -1,7 +1,9 @@
-"""Carry batches from the control process to the disk, on threads that never print.
+"""Carry a live session's data from the control process to the disk, on background threads.
 
-A batch is all that was logged in a short stretch of time. To sync is to force what has been written
-onto the disk itself, so that it outlasts a power cut.
+Control puts its log in a ring, which is a queue in shared memory, as batches that each hold a short
+stretch of time. One thread hands these to the `Recorder`. Another syncs the journal: it forces what
+has been written onto the disk itself, so that it outlasts a power cut. Neither thread ever prints,
+since a terminal can hold up whoever prints to it.
 """
 
 import errno
@@ -14,8 +16,8 @@ from rig.engine.log import Batch
 from rig.ipc.ring import Overrun, Ring
 from rig.store.recorder import Recorder
 
-DRAIN_S = 0.075
-SYNC_S = 5.0  # at the latest; a trial's end syncs at once
+DRAIN_S = 0.075  # how often the ring is emptied
+SYNC_S = 5.0  # the longest time between two syncs; a trial's end syncs at once
 _decode = msgspec.msgpack.Decoder(Batch).decode
 
 
@@ -29,26 +31,31 @@ class Recording:
         self.recorder, self._reader = recorder, ring.reader()
         self.failure = ""
         recorder.waits_for_sync = True
-        self._closing, self._to_sync = threading.Event(), threading.Event()
+        # A threading.Event is a flag that one thread sets and another can wait for.
+        self._closing, self._sync_wanted = threading.Event(), threading.Event()
         self._threads = [
-            threading.Thread(target=self._guarded, args=(work,), daemon=True)
-            for work in (self._drain, self._sync)
+            threading.Thread(target=self._run_noting_failure, args=(work,), daemon=True)
+            for work in (self._write_batches, self._sync_journal)
         ]
         for thread in self._threads:
             thread.start()
 
     def close(self, failure: str) -> None:
-        """Write what control left when it ended, and close the recorder."""
+        """Write what control left when it ended, and close the recorder.
+
+        `failure` is the error that ended the session, or '' if there was none.
+        """
         self._closing.set()
-        self._to_sync.set()
+        self._sync_wanted.set()
         for thread in self._threads:
             thread.join()
         self.recorder.close(self.failure or failure)
 
-    def _guarded(self, work: Callable[[], None]) -> None:
+    def _run_noting_failure(self, work: Callable[[], None]) -> None:
+        """Do a thread's work, and turn an error that ends it into the message `failure`."""
         try:
             work()
-        except Overrun:
+        except Overrun:  # control has filled the ring and overwritten batches that were not read
             self.failure = "The disk fell over a minute behind. Store the data on a local disk."
         except OSError as error:
             remedy = "Free some space." if error.errno == errno.ENOSPC else "Check the drive."
@@ -56,16 +63,18 @@ class Recording:
         except Exception as error:
             self.failure = f"The recorder failed: {error!r}."
 
-    def _drain(self) -> None:
+    def _write_batches(self) -> None:
+        """Hand the waiting batches to the recorder every DRAIN_S, and once more on closing."""
         closing = False
         while not closing:
             closing = self._closing.wait(DRAIN_S)
             batches = [_decode(message) for message in self._reader.read()]
             if batches and self.recorder.write(Batch.join(batches)):
-                self._to_sync.set()
+                self._sync_wanted.set()
 
-    def _sync(self) -> None:
+    def _sync_journal(self) -> None:
+        """Sync whenever a trial's row has been written, and at least every SYNC_S."""
         while not self._closing.is_set():
-            self._to_sync.wait(SYNC_S)
-            self._to_sync.clear()
+            self._sync_wanted.wait(SYNC_S)
+            self._sync_wanted.clear()
             self.recorder.sync()

@@ -1,4 +1,9 @@
-"""Show a stored session's frames again, in real time."""
+"""Show a stored session's frames again, in real time, for the command `replay`.
+
+The journal has every scene and tick, so the engine is not needed. `clips` cuts the frames into one
+`Clip` for each attempt. The `Player` opens the ordinary display and sends it their scenes and ticks
+at the stored times, with an overlay that adds the hand's path and a caption.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -22,26 +27,27 @@ from rig.store.folder import Folder
 from rig.store.journal import as_float_array, decode_scenes
 from rig.store.segments import read_segments, ticks_drawn
 
+# The positions of fields in a tick's row.
 _TRIAL, _ATTEMPT, _SCENE = map(Tick._fields.index, ("trial", "attempt", "scene"))
 _HAND = [Tick._fields.index("hand_x_m"), Tick._fields.index("hand_y_m")]
-SKIPS = {"left": -1, "right": 1}
+CLIP_STEP_OF_KEY = {"left": -1, "right": 1}  # the arrow keys go one clip back or on
 KEY_HINTS = "Space holds, the arrows go back and on, Escape ends. The thin line is the hand."
-CAPTION_M = 0.004  # the height of its letters
-MOST_PATH_POINTS = 400
+CAPTION_M = 0.004  # the height of the caption's letters
+MAX_PATH_POINTS = 400
 
 
 class Clip(NamedTuple):
     """One attempt: when each of its frames appeared, and the tick that each drew."""
 
-    trial: int
+    trial: int  # 0 for the frames between trials
     attempt: int
-    times: Array
-    ticks: Array
-    scenes: dict[int, Scene]
+    times: Array  # of each frame's flip, in seconds on the session's clock
+    ticks: Array  # one row for each frame, with the fields of a `Tick` and any that follow them
+    scenes: dict[int, Scene]  # by number
 
 
 def clips(folder: Folder, first: int = 1, last: int | None = None) -> list[Clip]:
-    """The attempts at trials `first` to `last`, as they were shown."""
+    """The attempts at trials `first` to `last`, or to the end, as they were shown."""
     found = [clip for clip in _clips(folder) if first <= clip.trial <= (last or clip.trial)]
     if not found:
         hint = "Choose one from its trials.csv."
@@ -50,85 +56,102 @@ def clips(folder: Folder, first: int = 1, last: int | None = None) -> list[Clip]
 
 
 def _clips(folder: Folder) -> Iterator[Clip]:
+    """Cut all of a session's frames into clips, wherever the trial or the attempt changes."""
     for segment in read_segments(folder):
         scenes = {scene.number: scene for scene in decode_scenes(segment.scenes)}
-        steps, times = segment.all_ticks, segment.flips["flip_s"]
-        more = [name for name in steps.dtype.names or () if name not in Tick._fields]
-        ticks = as_float_array(steps, (*Tick._fields, *more))
-        index = ticks_drawn(steps, segment.flips)
-        drawn, times = ticks[index[index >= 0]], times[index >= 0]
+        all_ticks, times = segment.all_ticks, segment.flips["flip_s"]
+        extra_fields = [name for name in all_ticks.dtype.names or () if name not in Tick._fields]
+        ticks = as_float_array(all_ticks, (*Tick._fields, *extra_fields))
+        index = ticks_drawn(all_ticks, segment.flips)
+        is_known = index >= 0  # the very first frames may have drawn no tick
+        drawn, times = ticks[index[is_known]], times[is_known]
         attempt_changes = np.diff(drawn[:, [_TRIAL, _ATTEMPT]], axis=0).any(axis=1)
         cuts = np.flatnonzero(attempt_changes) + 1
-        for own_times, own_ticks in zip(np.split(times, cuts), np.split(drawn, cuts), strict=True):
-            if len(own_times):
-                trial, attempt = int(own_ticks[0, _TRIAL]), int(own_ticks[0, _ATTEMPT])
-                yield Clip(trial, attempt, own_times, own_ticks, scenes)
+        for clip_times, clip_ticks in zip(
+            np.split(times, cuts), np.split(drawn, cuts), strict=True
+        ):
+            if len(clip_times):
+                trial, attempt = int(clip_ticks[0, _TRIAL]), int(clip_ticks[0, _ATTEMPT])
+                yield Clip(trial, attempt, clip_times, clip_ticks, scenes)
 
 
 def overlay(clip: Clip, visible_m: Extent) -> tuple[Item, ...]:
-    """What the participant did not see: the hand's path, the trial's number and the keys."""
+    """What the participant did not see: the hand's path, the trial's number and the keys.
+
+    `visible_m` is the screen's left, bottom, right and top edge, in metres.
+    """
     left, bottom, right, _ = visible_m
     which = f"Trial {clip.trial}, attempt {clip.attempt}" if clip.trial else "Between trials"
     x, y = (left + right) / 2, bottom + 2 * CAPTION_M
     caption = Item("message", "text", x, y, 0.0, CAPTION_M, ORANGE, text=f"{which}\n{KEY_HINTS}")
-    # The way home, with which an attempt begins, belongs to the movement before it.
+    # An attempt begins with the way back to the start, which is left out: it belongs to the
+    # movement before. A scene's `ask` says what the participant is to do.
     moving = [clip.scenes[int(number)].ask.action != "home" for number in clip.ticks[:, _SCENE]]
     path = clip.ticks[moving][:, _HAND]
     path = path[np.isfinite(path).all(axis=1)]
     if not clip.trial or len(path) < 2:
         return (caption,)
-    stride = 1 + len(path) // MOST_PATH_POINTS
+    stride = 1 + len(path) // MAX_PATH_POINTS
     points = tuple((x, y) for x, y in path[::stride].tolist())
     return Item("scenery", "line", color=ORANGE, line=0.0004, points=points), caption
 
 
 class Player:
-    """Plays clips in a window. Escape ends it, the space bar holds it, and the arrows skip."""
+    """Plays clips in a window. Escape ends it, the space bar pauses it, and the arrows skip.
+
+    `speed` is 1 for real time. `announce` is called with each clip as it begins.
+    """
 
     def __init__(self, speed: float, announce: Callable[[Clip], object]) -> None:
         self.speed, self.announce = speed, announce
         self.links = DisplayLinks()
         self._keys = self.links.signals.reader()
-        self._number = 0
+        self._scene_number = 0
 
     def play(self, clips: list[Clip], settings: DisplaySettings, assets: Assets) -> None:
-        """Open the window and play these clips in turn."""
+        """Open the window and play these clips in turn. `assets` are the pictures and so on."""
         display = open_display(settings, assets, self.links)
         try:
             screen = display.wait(OPEN_S)
             index = 0
             while index < len(clips):
                 self.announce(clips[index])
-                added = overlay(clips[index], screen.visible_m)
-                if (key := self._play(clips[index], added, display)) == "escape":
+                overlay_items = overlay(clips[index], screen.visible_m)
+                if (key := self._play_clip(clips[index], overlay_items, display)) == "escape":
                     return
-                index = max(index + SKIPS[key], 0)
+                index = max(index + CLIP_STEP_OF_KEY[key], 0)
         finally:
-            display.stop(1.0)
+            display.stop(grace_s=1.0)
 
-    def _play(self, clip: Clip, added: tuple[Item, ...], display: Child) -> str:
+    def _play_clip(self, clip: Clip, overlay_items: tuple[Item, ...], display: Child) -> str:
         """Play one clip. Returns the key that ended it, which is 'right' if it ran to its end."""
-        session_s, before = clip.times[0], time.perf_counter()
-        held, shown = False, None
+        session_s = clip.times[0]  # the moment being shown, on the session's clock
+        before = time.perf_counter()
+        paused = False
+        shown = None  # the scene that was last sent
         while session_s <= clip.times[-1]:
             tick = clip.ticks[np.searchsorted(clip.times, session_s, "right") - 1].copy()
             if (scene := clip.scenes[int(tick[_SCENE])]) is not shown:
-                shown, self._number = scene, self._number + 1  # numbers only ever rise
-                items = (*added, *scene.items)
-                self.links.scenes.write(encode(replace(scene, number=self._number, items=items)))
-            tick[_SCENE] = self._number
+                shown = scene
+                # The display needs scene numbers that only ever rise, even when going back.
+                self._scene_number += 1
+                items = (*overlay_items, *scene.items)
+                self.links.scenes.write(
+                    encode(replace(scene, number=self._scene_number, items=items))
+                )
+            tick[_SCENE] = self._scene_number
             self.links.ticks.write(pack_tick(tick.tolist()))
             time.sleep(0.002)
             display.receive()  # raises its error, if it has had one
             if not display.process.is_alive():
                 return "escape"
             for key in (str(decode_signal(message).value) for message in self._keys.read()):
-                if key == "escape" or key in SKIPS:
+                if key == "escape" or key in CLIP_STEP_OF_KEY:
                     return key
                 if key == "space":
-                    held = not held
+                    paused = not paused
             now = time.perf_counter()
-            if not held:
+            if not paused:
                 session_s = session_s + (now - before) * self.speed
             before = now
         return "right"

@@ -1,8 +1,6 @@
 """Start an engine on one segment of a session: its beginning, or a resume.
 
-`progress` is the session's place in its schedule. A raw channel is a number as the device sent it.
-The first curl is the first curl field that the participant meets, against which compensation in a
-channel trial is measured.
+Live sessions and dry runs both begin here, so that their journals open in the same way.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,26 +28,36 @@ def start_segment(
     setup: Setup = ONE_HAND,
     hand_channels: Mapping[str, Sequence[str]] | None = None,
     motors: Sequence[str] = (),
-    **more: Any,
+    **header_extras: Any,
 ) -> Log:
     """Make an engine and its log, and log the 'segment' event with which every journal opens.
 
-    That event holds all that a replay needs besides the inputs. `channels` are the device's raw
-    channels. `streams` are logged besides the standard ones; one with a standard name takes that
-    one's place. `more` goes into the event, and so into the segment's entry in session.json.
-    A source with two hands gives each one's raw channels in `hand_channels`. `motors` names the
-    hands that have motors.
+    That event is the journal's header, and holds all that a replay needs besides the inputs.
+
+    Parameters
+    ----------
+    progress: the session's place in its schedule.
+    timing: the planned periods of the ticks and the frames.
+    start_s: the time on the session's clock at which this segment begins.
+    channels: the names of the raw numbers that the device sends.
+    streams: streams to log besides the standard ones, such as EMG. One with a standard name takes
+        that one's place.
+    setup: the engine's other settings, such as what fits on the screen.
+    hand_channels: with two hands, the `channels` of each.
+    motors: the names of the hands that have motors.
+    header_extras: further keys for the event, and so for the segment's entry in session.json.
     """
     if hand_channels:
         setup = msgspec.structs.replace(setup, hands=TWO_HANDS)
     if motors:
+        # Compensation in a channel trial is measured against the participant's first curl field.
         curl = first_curl(progress.paradigm, progress.conditions)
         setup = msgspec.structs.replace(setup, motors=tuple(motors), first_curl=curl)
     engine = Engine(progress, timing, start_s, setup)
     other_hands = [
         hand_stream(name, (hand_channels or {}).get(name, ())) for name in setup.hands[1:]
     ]
-    forces = [force_stream(own.stream) for own in engine.stage.motors.values()]
+    forces = [force_stream(hand_motors.stream) for hand_motors in engine.stage.motors.values()]
     streams = [*streams, *forces, Stream.of(FRAME_TICKS, engine.tick_fields)]
     log = Log(engine, [*standard_streams(channels, engine.tick_fields), *other_hands, *streams])
     header = {
@@ -58,10 +66,10 @@ def start_segment(
         **timing._asdict(),
         "channels": list(channels),
         "setup": msgspec.to_builtins(setup),
-        **more,
+        **header_extras,
         "streams": msgspec.to_builtins(list(log.streams.values())),
     }
     engine.stage.event("segment", header)
-    if progress.conditions.earlier:
+    if progress.conditions.earlier:  # what the paradigm reads from earlier sessions
         engine.stage.event("earlier", progress.conditions.earlier)
     return log

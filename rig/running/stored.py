@@ -1,8 +1,8 @@
-"""Take up a stored session again, from its own copy of the paradigm.
+"""Make the plan of a stored session, so that it can be resumed or replayed.
 
-A session's files are listed by the names that the paradigm gives them, and the paradigm's own file
-is under ''. The event 'earlier' holds what the paradigm reads from the participant's earlier
-sessions.
+The session's folder has all that is needed: its own copy of the paradigm, its seed and levels in
+session.json, and its events so far in the journals. Someone may edit that copy to correct a mistake
+before a resume. `plan_resume` allows that only if the trials already run stay the same.
 """
 
 from pathlib import Path
@@ -23,7 +23,10 @@ from rig.store.whole import require_undamaged
 
 
 class _Copies(dict[str, Path]):
-    """A session's copies of its paradigm's files. An edit may name one that it does not have."""
+    """The paths of a session's copies of its paradigm's files, by the names that the paradigm uses.
+
+    Looking up a name that is not there, as an edited paradigm may, raises an InputError.
+    """
 
     def __missing__(self, name: str) -> Path:
         problem = f"The session's paradigm names '{name}', which the session has no copy of."
@@ -37,6 +40,7 @@ def stored_paradigm(folder: Folder, allow_code: bool = False) -> ParadigmFile:
         if not path.is_file():
             hint = "Restore the session's folder from a backup."
             raise InputError("This file of the session is missing.", hint, Place(path))
+    # The paradigm's own file has the name ''.
     paradigm = open_paradigm(files[""], allow_code=allow_code, stored=files)
     paradigm.name = folder.record.paradigm  # the copy's file has another name
     return paradigm
@@ -50,6 +54,7 @@ def is_edited(folder: Folder, paradigm: ParadigmFile) -> bool:
 def stored_conditions(folder: Folder, events: list[Event]) -> Conditions:
     """The seed, levels, day and earlier sessions with which a stored session began."""
     record = folder.record
+    # The event 'earlier' holds what the paradigm reads from the participant's earlier sessions.
     earlier: EarlierSessions = next(
         (event.value for event in events if event.name == "earlier"), {}
     )
@@ -60,7 +65,8 @@ def stored_conditions(folder: Folder, events: list[Event]) -> Conditions:
 def plan_resume(folder: Folder, allow_code: bool = False) -> Plan:
     """Plan the rest of a session. The caller holds the folder's lock.
 
-    Refuses a session that is damaged or complete, or whose paradigm no longer gives its past.
+    Refuses a session that is damaged or complete, or whose paradigm no longer gives the trials that
+    have been run.
     """
     folder.refresh()
     require_undamaged(folder, recount=True)
@@ -68,7 +74,7 @@ def plan_resume(folder: Folder, allow_code: bool = False) -> Plan:
         remedy = Remedy("Start a new one with {}.", Command("run"))
         raise InputError("This session is complete.", remedy, Place(folder.path))
     plan = stored_plan(folder, allow_code)
-    _require_same_past(folder, plan)
+    _require_same_trials_so_far(folder, plan)
     # A corrected paradigm, or a later release, may record columns that the session lacked.
     known = {column.name for column in folder.record.columns}
     if new := [column._asdict() for column in plan.paradigm.columns if column.name not in known]:
@@ -78,12 +84,15 @@ def plan_resume(folder: Folder, allow_code: bool = False) -> Plan:
 
 def stored_plan(folder: Folder, allow_code: bool = False) -> Plan:
     """Make the plan of a stored session, with its events so far."""
-    record, events, last_s = folder.record, [], 0.0
+    record = folder.record
+    events: list[Event] = []
+    last_s = 0.0  # the time of the last tick
     for piece in read_pieces(folder):
         events += piece.events
         if len(piece.ticks):
             last_s = float(piece.ticks["t_s"][-1])
-    paradigm, conditions = stored_paradigm(folder, allow_code), stored_conditions(folder, events)
+    paradigm = stored_paradigm(folder, allow_code)
+    conditions = stored_conditions(folder, events)
     return Plan(
         paradigm=paradigm,
         conditions=conditions,
@@ -97,9 +106,10 @@ def stored_plan(folder: Folder, allow_code: bool = False) -> Plan:
     )
 
 
-def _require_same_past(folder: Folder, plan: Plan) -> None:
+def _require_same_trials_so_far(folder: Folder, plan: Plan) -> None:
     """Refuse to resume if the paradigm no longer gives the trials that have been run."""
-    edited, record = is_edited(folder, plan.paradigm), folder.record
+    edited = is_edited(folder, plan.paradigm)
+    record = folder.record
     release = record.versions.get("reachrig")
     same_release = (record.format_version, release) == (FORMAT_VERSION, versions().get("reachrig"))
     try:

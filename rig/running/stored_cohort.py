@@ -1,4 +1,8 @@
-"""Store the people of a simulated cohort as ordinary simulated sessions."""
+"""Store the people of a simulated cohort as ordinary simulated sessions.
+
+A cohort normally keeps only its tables of results. With `--store`, each of its sessions is run by
+`store_session`, so that it can be loaded, reported and exported like any other.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -34,13 +38,24 @@ def store_session(
     participant: str,
     learner: str,
 ) -> list[Row]:
-    """Simulate one session, store it in the data folder, and return its trial rows."""
+    """Simulate one session, store it in the data folder `folder`, and return its trial rows.
+
+    The first five arguments are those of `rig.running.dry.simulate_session`, which it replaces:
+    `body` is the simulated participant, and `on_batch` is given the log as it grows. `learner` is
+    the learner's name and values, for session.json.
+    """
     rehearsal = rehearse_all_ways(paradigm, conditions)
-    record = {"pilot": False, "learner": str(learner)}
+    session_info = {"pilot": False, "learner": str(learner)}
     plan = Plan(
-        paradigm, conditions, participant, folder, simulated=True, rehearsal=rehearsal, extra=record
+        paradigm,
+        conditions,
+        participant,
+        folder,
+        simulated=True,
+        rehearsal=rehearsal,
+        extra=session_info,
     )
     recorder = run_dry(plan, body, timing, on_batch=on_batch)
-    if recorder.why:
+    if recorder.why:  # the error, if the session failed
         raise JobError(recorder.why)
     return list(recorder.rows)

@@ -1,8 +1,9 @@
-"""The host of a dry run: a virtual clock, and a screen that only the stand-in sees.
+"""The clock and the screen of a dry run, which take the place of the real ones in the loop.
 
-A host gives the session's loop its times and its screen, and passes its log on. A virtual clock
-jumps from tick to tick without waiting. The stand-in, or `body`, moves the hand in place of a
-person. The engine's `wake` is the time at which it must next run even if no input changes.
+`VirtualHost` gives `rig.running.loop` its ticks and flips, and passes the log on in batches. Its
+clock jumps from tick to tick without waiting, and its screen is seen only by the `body`: the
+stand-in that moves the hand in place of a person. Ticks on which nothing can happen are not even
+stepped (see `rig.running.skipping`).
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +17,7 @@ from rig.running.loop import Flips, run_loop
 from rig.running.skipping import Grid, Skipper
 from rig.simulation.body import Body
 
-BATCH_S = 40.0  # of virtual time
+BATCH_S = 40.0  # how often the log is passed on, in the session's own time
 _READING = Tick._fields.index("reading_s")
 
 
@@ -48,13 +49,19 @@ class VirtualHost:
         stop: Callable[[], bool],
         skip: bool,
     ) -> None:
-        self._log, self._body, self._record, self._stop, self._skip = log, body, record, stop, skip
+        self._log, self._body, self._record, self._should_stop, self._skip = (
+            log,
+            body,
+            record,
+            stop,
+            skip,
+        )
         stage = log.engine.stage
-        self._grid = Grid(stage.t, stage.timing.tick_s, stage.timing.frame_s)
+        self._grid = Grid(stage.t, stage.timing.tick_s, stage.timing.frame_s)  # the regular times
         self._endless = EndlessWatch(log.engine, body)
         self._skipper = Skipper(log, body, self._grid, self._endless)
-        self._tick: Sequence[float] = ()  # the newest
-        self._flips: tuple[Sequence[float], ...] = ()
+        self._tick: Sequence[float] = ()  # the fields of the newest tick
+        self._flips: tuple[Sequence[float], ...] = ()  # those since the last tick
         self._commands: Sequence[Signal] = ()
         self._stage = stage
         self._unplayed: list[Scene] = []  # scenes whose sounds wait for the next flip
@@ -64,19 +71,22 @@ class VirtualHost:
         engine, stage, see = self._log.engine, self._log.engine.stage, self._body.see
         grid, skipper = self._grid, self._skipper
         start, tick_s, _ = grid
-        worth_skipping_s = skipper.fewest * tick_s if self._skip else inf
-        ticks = frames = 0  # how many have passed, stepped or skipped
+        worth_skipping_s = skipper.fewest_ticks * tick_s if self._skip else inf
+        ticks = frames = 0  # how many have passed, whether stepped or skipped
         next_flip, next_batch = grid.flip_s(0), start + BATCH_S
         while engine.status == "running":
             t = start + ticks * tick_s
             ticks += 1
             self._flips = ()
             while next_flip <= t:
-                self._flips += ((next_flip, stage.scene.number, self._tick[_READING]),)
+                flip = (next_flip, stage.scene.number, self._tick[_READING])  # as in `Flip`
+                self._flips += (flip,)
                 see(stage.scene, self._tick, next_flip)
                 frames += 1
                 next_flip = grid.flip_s(frames)
             yield t
+            # `wake` is when the engine must next run even if no input changes. `unshown` holds the
+            # scenes that still wait for their flip.
             if engine.wake > t + worth_skipping_s and not stage.unshown:
                 self._tick, ticks, frames = skipper.skip(self._tick, ticks, frames)
                 next_flip = grid.flip_s(frames)
@@ -84,13 +94,13 @@ class VirtualHost:
                 next_batch = t + BATCH_S
                 self._record(self._log.take())
                 self._endless.check()
-                self._commands = [Signal("command", "stop")] if self._stop() else ()
+                self._commands = [Signal("command", "stop")] if self._should_stop() else ()
 
     def receive(self) -> tuple[Flips, Sequence[Signal]]:
         """The flips before this tick, the sounds that began with them, and any command to stop."""
         if not (self._unplayed and self._flips):
             return self._flips, self._commands
-        flip_s = self._flips[0][0]
+        flip_s = self._flips[0][0]  # the time of the first flip
         onsets = [
             Signal("sound_onset", {"sound": sound, "scene": scene.number}, flip_s)
             for scene in self._unplayed
@@ -107,4 +117,4 @@ class VirtualHost:
                 self._unplayed.append(scene)
 
     def happened(self, events: Sequence[Event]) -> None:
-        """Do nothing: a dry run loses nothing that cannot be made again."""
+        """Do nothing. Only a live session hurries its events to the disk, in case it crashes."""

@@ -1,8 +1,12 @@
-"""A paradigm's text as a table of blocks and breaks. A change of a cell is an edit of the text.
+"""Show a paradigm's text as a table of blocks and breaks, and turn edits of the table into text.
 
-A break is a pause of the schedule. A group here is a group of participants: a level of the factor
-called `group`. A step's `when` is the condition under which it runs, so it says whom the step is
-for.
+The launcher's paradigm editor offers this table to people who would rather not write YAML. The text
+stays the only copy: `read_table` makes the table from it, and each `with_...` function returns the
+text with one change. Values are handled as they are written, so a number is a string.
+
+The table has its own, simpler words. A break is a pause of the schedule. A group is a level of the
+factor called `group`. A step's `when`, the condition under which it runs, is shown as whom the step
+is for: `= group == "abrupt"` appears as 'abrupt'.
 """
 
 import re
@@ -14,11 +18,12 @@ from rig.files.editing import KeyPath, one_line, plain, value_at, with_item, wit
 
 GROUP = "group"  # the factor that holds the table's groups
 EVERYONE = "everyone"
-MAX_DAYS = 30  # that are offered to choose from
+MAX_DAYS = 30  # how many days are offered in the choice of whom a step is for
 SETTINGS = ("target", "rotation", "clamp", "feedback")  # `defaults` can give these to every block
 BLOCK_KEYS = ("block", "trials", *SETTINGS, "when")
 NEW_BLOCK = {"block": "new", "trials": "20"}
 NEW_BREAK = {"pause": "30 s", "text": "Take a short rest."}
+# The paradigm with which the editor's table starts.
 SIMPLE_TABLE = """\
 # Angles are degrees, counter-clockwise: 0 is right and 90 straight ahead.
 
@@ -35,9 +40,10 @@ schedule:
   - {block: washout, trials: 24}
   - {pause: experimenter, text: Thank you. Please wait for the experimenter.}
 """
-# A `when` such as `= group == "abrupt"`. The groups are the factor, and a text or else a number.
+# A `when` such as `= group == "abrupt"`. It captures the factor, and a text or else a number.
 _LEVEL_TEST = re.compile(r'= *(\w+) *== *(?:"([^"]*)"|(-?[\d.]+))')
-_TIGHT_LIST = re.compile(r"-?[\d.]+(,-?(0|\d[\d.]+)){2,}")  # 45,90,135 but not 22,5,67,5
+# Matches 45,90,135 but not 22,5,67,5, which may be two numbers with decimal commas.
+_LIST_WITHOUT_SPACES = re.compile(r"-?[\d.]+(,-?(0|\d[\d.]+)){2,}")
 
 
 class Line(NamedTuple):
@@ -46,9 +52,9 @@ class Line(NamedTuple):
     `cells` holds what a person reads and types, for each key that the line can have.
     """
 
-    path: KeyPath
+    path: KeyPath  # where it is in the YAML, such as ("schedule", 2)
     cells: dict[str, str]
-    holds: str = ""  # of a step that is made of others, what those are
+    holds: str = ""  # for a step that is made of others, a summary such as '3 × 2 steps'
 
     @property
     def is_break(self) -> bool:
@@ -58,17 +64,20 @@ class Line(NamedTuple):
 
 def read_table(text: str) -> list[Line]:
     """The line of the defaults, and then one for each step. Raises InputError for invalid YAML."""
-    data = plain(text)
-    defaults = {key: _shown(key, value_at(data, ("defaults", key))) for key in SETTINGS}
+    data = plain(text)  # the YAML as dicts, lists and strings
+    defaults = {key: _cell_text(key, value_at(data, ("defaults", key))) for key in SETTINGS}
     lines = [Line(("defaults",), defaults)]
     steps = value_at(data, ("schedule",))
     for number, step in enumerate(steps if isinstance(steps, list) else []):
         step = step if isinstance(step, dict) else {}
-        holds = _holds(step)
+        holds = _what_step_holds(step)
         keys: tuple[str, ...] = BLOCK_KEYS
         if "pause" in step:
             keys = ("pause", "pages" if "pages" in step else "text", "when")
-        cells = {key: _shown(key, step.get(key)) for key in keys if key != "trials" or not holds}
+        # A step that is made of others has no number of trials of its own.
+        cells = {
+            key: _cell_text(key, step.get(key)) for key in keys if key != "trials" or not holds
+        }
         lines.append(Line(("schedule", number), cells, holds))
     return lines
 
@@ -79,7 +88,7 @@ def with_cell(text: str, line: Line, key: str, typed: str) -> str:
         return text
     if key == "pause" and not typed.strip():
         raise InputError("A break needs a length.", "Type a time, such as '30 s', or 'key'.")
-    return with_value(text, (*line.path, key), _written(key, typed.strip()))
+    return with_value(text, (*line.path, key), _file_value(key, typed.strip()))
 
 
 def with_step_twice(text: str, step: int) -> str:
@@ -95,7 +104,8 @@ def groups_of(text: str) -> list[str]:
 
 def audiences(text: str) -> list[str]:
     """What can be chosen as the people whom a step is for: everyone, a level or a day."""
-    factors, days = (value_at(plain(text), (key,)) for key in ("factors", "days"))
+    factors = value_at(plain(text), ("factors",))
+    days = value_at(plain(text), ("days",))
     choices = [EVERYONE]
     for name, levels in factors.items() if isinstance(factors, dict) else ():
         if isinstance(levels, list):
@@ -107,7 +117,8 @@ def audiences(text: str) -> list[str]:
 
 def with_groups(text: str, typed: str) -> str:
     """Name the groups, with commas between them. A group that is renamed keeps its blocks."""
-    old, new = groups_of(text), [name.strip() for name in re.split("[,;]", typed) if name.strip()]
+    old = groups_of(text)
+    new = [name.strip() for name in re.split("[,;]", typed) if name.strip()]
     for name in new:
         if not re.fullmatch(r"\w[\w-]*", name) or name.casefold() == EVERYONE:
             hint = "Use one word for each group, with commas between them: abrupt, gradual."
@@ -121,15 +132,18 @@ def with_groups(text: str, typed: str) -> str:
     return with_value(text, ("factors", GROUP), new or None)
 
 
-def _holds(step: dict[str, Any]) -> str:
+def _what_step_holds(step: dict[str, Any]) -> str:
     """Say what a step is made of, as in '3 × 2 steps', or return '' for a simple step."""
-    times = f"{_shown('repeat', step['repeat'])} × " if "repeat" in step else ""
+    times = f"{_cell_text('repeat', step['repeat'])} × " if "repeat" in step else ""
     if "schedule" in step:
         return times + units.number_of(len(step["schedule"]), "step")
-    return next((times + _shown(key, step[key]) for key in ("table", "use") if key in step), "")
+    for key in ("table", "use"):
+        if key in step:
+            return times + _cell_text(key, step[key])
+    return ""
 
 
-def _shown(key: str, value: Any) -> str:
+def _cell_text(key: str, value: Any) -> str:
     """Turn what the file has under a key into the text of a cell."""
     if value is None:
         return EVERYONE if key == "when" else ""
@@ -139,6 +153,7 @@ def _shown(key: str, value: Any) -> str:
             level = word or number
             return level if factor == GROUP else f"{factor} is {level}"
         return value.strip()
+    # {shuffle: [45, 90]} is shown as '45, 90', and {ramp: [0, 30]} as '0 to 30'.
     shuffled, ramp = value_at(value, ("shuffle",)), value_at(value, ("ramp",))
     if len(value) == 1 and _are_numbers(shuffled) and len(shuffled) > 1:
         return ", ".join(shuffled)
@@ -147,7 +162,7 @@ def _shown(key: str, value: Any) -> str:
     return one_line(value)
 
 
-def _written(key: str, typed: str) -> Any:
+def _file_value(key: str, typed: str) -> Any:
     """Turn what was typed in a cell into the value for the file. None takes the key out."""
     if not typed or (key == "when" and typed == EVERYONE):
         return None
@@ -156,17 +171,18 @@ def _written(key: str, typed: str) -> Any:
     if typed.startswith(("{", "[")):
         return plain(typed)
     if key == "when":
-        name, _, level = typed.rpartition(" is ")
-        return f"= {name or GROUP} == " + (level if _are_numbers([level]) else f'"{level}"')
-    return _angles(typed) if key in ("target", "rotation", "clamp") else typed
+        name, _, level = typed.rpartition(" is ")  # 'day is 2', or only a group's name
+        literal = level if _are_numbers([level]) else f'"{level}"'
+        return f"= {name or GROUP} == {literal}"
+    return _read_angles(typed) if key in ("target", "rotation", "clamp") else typed
 
 
-def _angles(typed: str) -> Any:
+def _read_angles(typed: str) -> Any:
     """One angle, several to shuffle ('45, 90'), or a ramp ('0 to 30')."""
     typed = typed.replace("°", "").replace("−", "-").strip()
     if len(ends := typed.split(" to ")) == 2:
         return {"ramp": [end.strip() for end in ends]}
-    if re.search(r"\d,\d", typed) and not _TIGHT_LIST.fullmatch(typed):
+    if re.search(r"\d,\d", typed) and not _LIST_WITHOUT_SPACES.fullmatch(typed):
         # It may hold a decimal comma. Left as typed, it is a mistake until it is put right.
         return typed
     angles = re.split(r"[,; ]+", typed.strip(",; "))
@@ -174,6 +190,7 @@ def _angles(typed: str) -> Any:
 
 
 def _are_numbers(values: Any) -> bool:
+    """Whether this is a list of strings that are all plain numbers."""
     return isinstance(values, list) and all(
         isinstance(value, str) and re.fullmatch(r"[-+]?\d+(\.\d+)?", value) for value in values
     )

@@ -1,4 +1,8 @@
-"""Check any file that a user writes: a paradigm, a study or a rig file."""
+"""Check any file that a user writes: a paradigm, a study or a rig file.
+
+The command `check` takes all three, so `check_any` first tells from the file's keys which it is. A
+paradigm, or a study's paradigm, is summarised by `rig.api.summary`, and a rig file here.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
     from rig.hardware.config import Rig
 
 _KEYS_OF_A_RIG = {"device", "hands", "geometry", "display", "rate"}
+# Files that cannot be checked on their own: what each is, by the ending of its name.
 _OTHER_FILES = {
     ".py": "Python code",
     **dict.fromkeys((".csv", ".tsv", ".xlsx", ".parquet"), "a table"),
@@ -69,7 +74,7 @@ def _rig_file(name: str) -> Path | None:
     """Return the rig file that this name means, or None if it means a paradigm or a study."""
     try:
         path = shipped.find("paradigm", name)
-    except InputError:
+    except InputError:  # it is no file, but may be the name of a rig that comes with reachrig
         return shipped.shipped("rig").get(name.lower())
     if kind := _OTHER_FILES.get(path.suffix.lower()):
         problem = f"This is {kind}, and no paradigm, study or rig file."

@@ -1,4 +1,8 @@
-"""Find the devices on this computer, write one into a rig file, and watch its hand."""
+"""Help the launcher to set up a rig: find devices, put one in a rig file, and watch the hand.
+
+Searching and watching each run in a `Child` process, so that a driver that hangs or crashes cannot
+take the launcher with it.
+"""
 
 from contextlib import closing
 from dataclasses import replace
@@ -13,13 +17,14 @@ from rig.hardware.doctor import PATIENCE_S
 from rig.hardware.guide import NO_WINDOW
 from rig.ipc.child import Child, Parent
 
-WATCH_HZ = 50
+WATCH_HZ = 50  # how often the watched hand's position is sent
 
 
 class FoundDevice(NamedTuple):
-    """A device that is plugged in. `settings` are the keys under `device` that pick it out.
+    """A device that is plugged in.
 
-    `rig` is the shipped rig file that is likeliest to suit it.
+    `title` describes it for a person. `rig` names the rig file, of those that come with reachrig,
+    that is likeliest to suit it. `settings` are the keys under `device` that pick it out.
     """
 
     title: str
@@ -54,7 +59,7 @@ def find_devices() -> list[FoundDevice]:
 
 
 def with_device(text: str, settings: dict[str, Any]) -> str:
-    """A rig file's text with these keys under `device`. None takes a key out."""
+    """Return a rig file's text with these keys set under `device`. None removes a key."""
     for key, value in settings.items():
         text = with_value(text, ("device", key), value)
     return text
@@ -65,22 +70,24 @@ def watch_hand(rig: Rig) -> Child:
 
     Nothing else of the rig is opened, and its motors stay off.
     """
-    hand = rig.for_hand(rig.side) if rig.hands else rig
-    alone = replace(hand, markers=(), trigger=None, realtime=False)
-    return Child("device", "rig.api.devices:send_hand", alone)
+    one_hand = rig.for_hand(rig.side) if rig.hands else rig
+    device_only = replace(one_hand, markers=(), trigger=None, realtime=False)
+    return Child("device", "rig.api.devices:send_hand", device_only)
 
 
 def send_hand(parent: Parent, rig: Rig) -> None:
     """The process of `watch_hand`. A device that needs homing is homed where it stands."""
     parent.exit_with_parent()
     with closing(RigSource(rig)) as source:
-        began, position = perf_counter(), None
-        source.start(began, NO_WINDOW)
+        began = perf_counter()
+        position = None
+        source.start(began, NO_WINDOW)  # a made-up screen, since no window is open
         while not parent.wants_stop():
-            readings, _ = source.poll(now := perf_counter() - began)
+            now = perf_counter() - began
+            readings, _ = source.poll(now)
             source.position.home(now)
             if readings:
-                x_m, y_m = readings[-1][3:5]  # they follow the reading's times
+                x_m, y_m = readings[-1][3:5]  # a reading begins with three times, then x and y
                 position = x_m, y_m
             parent.send(HandSeen(source.position.status, position, source.position.counts()))
             sleep(1 / WATCH_HZ)

@@ -1,7 +1,8 @@
 """Work with a paradigm that is being edited: preview it, and try one of its blocks.
 
-A variant is a paradigm that `extends` another, and changes part of it. One step is tried by running
-a temporary variant whose schedule holds only that step.
+These serve the designer, which is the launcher's editor of paradigms. For its preview,
+`rehearse_steps` quickly gives the schedule, and `simulate_trials` gives each trial's screen and
+paths from a dry run. `try_step` lets the user do one step of the schedule on a rig.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -33,7 +34,7 @@ from rig.simulation.stand_in import StandIn
 from rig.store.journal import Header, as_float_array, decode_events
 from rig.store.rows import read_rows
 
-PATH_POINTS = 60  # the most that are kept of one trial's path
+MAX_PATH_POINTS = 60  # the most that are kept of one trial's path
 _FIELDS = ("t_s", "scene", "hand_x_m", "hand_y_m", "cursor_x_m", "cursor_y_m", "cursor_visible")
 # Where those fields are among the columns of an array of ticks.
 _TIME, _SCENE, _HAND, _CURSOR, _VISIBLE = 0, 1, slice(2, 4), slice(4, 6), slice(6, 7)
@@ -46,48 +47,53 @@ class SimulatedTrial(NamedTuple):
     The cursor's path is NaN where the cursor was hidden.
     """
 
-    row: Row
+    row: Row  # the trial's results, by column
     scene: Scene
-    hand: NDArray[np.float64]
+    hand: NDArray[np.float64]  # one (x, y) for each point of the path, and likewise the cursor
     cursor: NDArray[np.float64]
 
 
 def rehearse_steps(paradigm: ParadigmFile, conditions: Conditions) -> tuple[Rehearsal, list[int]]:
-    """Rehearse a session. Also returns, for each trial, the place of its step in the schedule."""
+    """Rehearse a session. Also returns, for each trial, the index of its outermost step."""
     rehearsal, steps = Rehearsal(), []
-    places = {step: number for number, step in enumerate(paradigm.root.children)}
+    index_of = {step: number for number, step in enumerate(paradigm.root.children)}
     for item in rehearsal_steps(Schedule(paradigm, conditions), None, result=rehearsal):
         if isinstance(item, Trial):
-            steps.append(places[item.scope.frame.chain[1].step])
+            # The chain lists the steps around this trial, from the schedule as a whole inwards.
+            outermost = item.scope.frame.chain[1].step
+            steps.append(index_of[outermost])
     return rehearsal, steps
 
 
 def simulate_trials(
-    paradigm: ParadigmFile, conditions: Conditions, take: Callable[[list[SimulatedTrial]], object]
+    paradigm: ParadigmFile,
+    conditions: Conditions,
+    on_trials: Callable[[list[SimulatedTrial]], object],
 ) -> None:
-    """Do a dry run that stores nothing, and give its trials to `take`, a few at a time."""
+    """Do a dry run that stores nothing, and give its trials to `on_trials`, a few at a time."""
+    # A copy with no earlier sessions, which the simulated participant then does for itself.
     fresh = Conditions(conditions.seed, conditions.factors, conditions.day)
     body = after_earlier_days(StandIn(), paradigm, fresh, add_to_earlier=True).build(fresh.seed)
-    watcher = _Watcher()
+    collector = _TrialCollector()
     simulate_session(
         paradigm,
         fresh,
         body,
-        on_batch=lambda batch: take(watcher.finished(batch)),
+        on_batch=lambda batch: on_trials(collector.finished(batch)),
         only_movements=True,
     )
 
 
-class _Watcher:
+class _TrialCollector:
     """Picks trials out of a session's log, and keeps only the ticks of the one under way."""
 
     def __init__(self) -> None:
-        self._header: Header | None = None
+        self._header: Header | None = None  # from the first batch; it tells how to unpack ticks
         self._ticks = np.empty((0, len(_FIELDS)))
         self._scenes: dict[int, Scene] = {}
 
     def finished(self, batch: Batch) -> list[SimulatedTrial]:
-        """Take in a batch of the log, and return the counted trials that ended in it."""
+        """Take in the next batch of the log, and return the counted trials that ended in it."""
         events = decode_events(batch.events)
         self._header = self._header or Header.among(events)
         assert self._header is not None
@@ -108,8 +114,8 @@ class _Watcher:
         last_s = row.get("movement_end_s") or row.get("feedback_s") or end_s
         first, last = np.searchsorted(self._ticks[:, _TIME], (first_s, last_s))
         ticks = self._ticks[first : max(first, last) + 1]
-        if len(ticks) > PATH_POINTS:
-            ticks = ticks[np.arange(PATH_POINTS) * (len(ticks) - 1) // (PATH_POINTS - 1)]
+        if len(ticks) > MAX_PATH_POINTS:
+            ticks = ticks[np.arange(MAX_PATH_POINTS) * (len(ticks) - 1) // (MAX_PATH_POINTS - 1)]
         cursor = np.where(ticks[:, _VISIBLE] > 0, ticks[:, _CURSOR], np.nan)
         scene = self._scenes.get(int(ticks[len(ticks) // 2, _SCENE]), Scene(0))
         return SimulatedTrial(row, scene, ticks[:, _HAND], cursor)
@@ -127,6 +133,9 @@ def try_step(
 ) -> int:
     """Run one step of a schedule live, as if the file at `path` held `text`.
 
+    `step` is its index in the schedule, from 0. It is run as a temporary paradigm that `extends`
+    the draft, and so has all its settings, but whose schedule holds only that step.
+
     Returns how many trials were done. Nothing is kept.
     """
     with unsaved(path, text):
@@ -134,14 +143,15 @@ def try_step(
         steps: Sequence[Any] = Sources().read(path).plain()["schedule"]
     if not 0 <= step < len(steps):
         raise InputError(f"The schedule has no step {step + 1}.")
-    # Whom it is for, and when it is due, depend on the steps that are left out.
+    # Its condition (`when`) and its start time (`at`, `after`) depend on the steps left out.
     alone = {key: value for key, value in steps[step].items() if key not in ("when", "at", "after")}
     with TemporaryDirectory(prefix="reachrig-", ignore_cleanup_errors=True) as temporary:
         base, excerpt = Path(temporary, "draft.yaml"), Path(temporary, "block.yaml")
         base.write_text(text, encoding="utf-8")
         sections = {"extends": base.name, "analysis": {"baseline": None, "baseline_by": None}}
         excerpt.write_text(to_yaml({**sections, "schedule": [alone]}), encoding="utf-8")
-        files = {_name_in_variant(name): file for name, file in (draft.files | {"": base}).items()}
+        draft_files = draft.files | {"": base}  # a paradigm's own file has the name ''
+        files = {_name_when_extended(name): file for name, file in draft_files.items()}
         paradigm = open_paradigm(excerpt, allow_code=allow_code, stored=files)
         out = Path(temporary, "sessions")
         data = run(
@@ -151,8 +161,8 @@ def try_step(
         return sum(row["counted"] for row in read_rows(data.folders[0]))
 
 
-def _name_in_variant(name: str) -> str:
-    """Return what one of a paradigm's files is called by a variant that extends the paradigm.
+def _name_when_extended(name: str) -> str:
+    """Return what one of a paradigm's files is called by another paradigm that extends it.
 
     Its own file, '', becomes 'extends 1', and 'extends 1' becomes 'extends 2'.
     """

@@ -1,7 +1,12 @@
-"""The functions that a script calls. Each imports what it needs, so that `check` stays quick.
+"""The functions that a script calls: `rig.check`, `rig.dry_run`, `rig.run` and `rig.resume`.
 
-A study's fields are what it asks about each participant, such as their age. A named value is one
-that the paradigm defines under `let`. A shipped paradigm or rig is one that comes with reachrig.
+Each turns its arguments into the library's objects (`rig.api.inputs`), hands them to the code that
+the command line uses too, and returns the result. Each imports what it needs only when it is
+called, so that `check` stays quick.
+
+Their docstrings are the users' reference. In them, a shipped paradigm or rig is one that comes with
+reachrig, a named value is one that the paradigm defines under `let`, and a study's fields are what
+it asks about each participant, such as their age.
 """
 
 from __future__ import annotations
@@ -69,7 +74,7 @@ def dry_run(
     from rig.study import Visit
 
     assignments = inputs.assignments_of(factors, day)
-    who = sessions.DRY_PARTICIPANT if participant is None else inputs.id_of(participant)
+    who = sessions.DRY_PARTICIPANT if participant is None else inputs.checked_id(participant)
     visit = Visit(who, simulated=True, pilot=pilot, assignments=assignments, regroup=regroup)
     stand_in = inputs.stand_in_of(learner, hand, allow_code)
     with TemporaryDirectory(prefix="reachrig-", ignore_cleanup_errors=True) as temporary:
@@ -85,7 +90,7 @@ def dry_run(
             watch=watch,
             console=console,
         )
-        return _data(outcome, kept=out is not None)
+        return _session_data(outcome, stays_on_disk=out is not None)
 
 
 def run(
@@ -134,7 +139,7 @@ def run(
     study = inputs.open_study(paradigm, out, allow_code)
     hardware = inputs.open_rig(rig, allow_code)
     visit = Visit(
-        inputs.id_of(participant),
+        inputs.checked_id(participant),
         simulated=hardware.simulated,
         pilot=pilot,
         assignments=inputs.assignments_of(factors, day),
@@ -143,10 +148,10 @@ def run(
         rig=hardware.name,
         overruled=ALL_QUESTIONS if overrule else (),
     )
-    stand_in = inputs.stand_in_for(hardware, learner, hand, allow_code)
+    stand_in = inputs.stand_in_for_rig(hardware, learner, hand, allow_code)
     observer = sessions.ScriptObserver()
-    sessions.warn_unasked(study, visit, observer)
-    return _data(
+    sessions.warn_instead_of_asking(study, visit, observer)
+    return _session_data(
         sessions.run(study, visit, hardware, stand_in, observer, seed=seed, console=console)
     )
 
@@ -172,21 +177,26 @@ def resume(
     hardware = inputs.open_rig(rig, allow_code) if rig else None
     stand_in = inputs.stand_in_of(learner, hand, allow_code) if learner or hand else None
     observer = sessions.ScriptObserver()
-    return _data(
+    return _session_data(
         resuming.resume(
             folder, hardware, stand_in, observer, console=console, allow_code=allow_code
         )
     )
 
 
-def _data(outcome: Outcome, kept: bool = True) -> Sessions:
-    """The data of a session that has ended. Raises JobError if it failed."""
+def _session_data(outcome: Outcome, stays_on_disk: bool = True) -> Sessions:
+    """The data of a session that has ended. Raises JobError if it failed.
+
+    Unless it `stays_on_disk`, its folder is about to be deleted, so it is all read into memory.
+    """
     from rig.store.load import Sessions
 
     recorder = outcome.recorder
     if recorder.status == "failed":
-        go_on = f" To go on, use {Command('resume', recorder.folder.path)}." if kept else ""
+        go_on = (
+            f" To go on, use {Command('resume', recorder.folder.path)}." if stays_on_disk else ""
+        )
         raise JobError(f"{recorder.why}{go_on}")
-    if recorder.moved_from:
+    if recorder.moved_from:  # its folder was removed or changed, so it went on in another
         warnings.warn(recorder.kept, stacklevel=3)
-    return Sessions.of(recorder.folder, in_memory=not kept)
+    return Sessions.of(recorder.folder, in_memory=not stays_on_disk)

@@ -1,10 +1,8 @@
 """Turn what a caller gives (names, paths, dicts) into the library's objects, or refuse it.
 
-A stand-in is what takes a person's place in a simulated session: a learner, or a file of recorded
-movements.
-
-A shipped name, such as 'mouse', means a file that comes with reachrig. `allow_code` lets the files
-run Python code of the lab's own.
+Scripts and the command line both use these, so that a paradigm, a rig or a learner can be given in
+the same ways everywhere. A shipped name, such as 'mouse', means a file that comes with reachrig.
+`allow_code` lets the files run Python code of the lab's own.
 """
 
 from __future__ import annotations
@@ -29,8 +27,9 @@ if TYPE_CHECKING:
     from rig.simulation.stand_in import StandIn
     from rig.study import Study
 
-USUAL_DATA = Path("sessions")
+DEFAULT_DATA_FOLDER = Path("sessions")
 AnyPath: TypeAlias = str | PathLike[str]
+# Every way to give a paradigm: already opened, through its study, as a dict, or by path or name.
 AnyParadigm: TypeAlias = "model.ParadigmFile | Study | Mapping[str, Any] | AnyPath"
 
 
@@ -41,22 +40,22 @@ def is_study_file(path: Path) -> bool:
 
 
 def open_any_paradigm(source: AnyParadigm, allow_code: bool = False) -> model.ParadigmFile:
-    """The paradigm that `source` is, names, describes or runs."""
+    """Open a paradigm, however it is given. Of a study, this returns the paradigm that it runs."""
     opened = _open(source, None, allow_code)
     return opened if isinstance(opened, model.ParadigmFile) else opened.paradigm
 
 
 def open_study(source: AnyParadigm, out: AnyPath | None, allow_code: bool = False) -> Study:
-    """The study that `source` is or names. A bare paradigm becomes a study with no rules.
+    """Open a study. A paradigm on its own becomes a study with no rules.
 
-    `out` overrules the study's own data folder.
+    `out`, if it is given, replaces the study's own data folder.
     """
     from rig.study import Study
 
     data = None if out is None else Path(out)
     opened = _open(source, data, allow_code)
     if isinstance(opened, model.ParadigmFile):
-        return Study(opened, data or USUAL_DATA)
+        return Study(opened, data or DEFAULT_DATA_FOLDER)
     return replace(opened, data=data) if data else opened
 
 
@@ -75,7 +74,7 @@ def _open(source: AnyParadigm, data: Path | None, allow_code: bool) -> model.Par
         path = shipped.find("paradigm", fspath(source))
         if not is_study_file(path):
             return Paradigm.from_file(path, allow_code)
-    from rig.study import Study, load_study  # not before now: it brings NumPy and Arrow
+    from rig.study import Study, load_study  # imported late: NumPy and Arrow are slow to load
 
     if isinstance(source, Study):
         return source
@@ -95,7 +94,7 @@ def open_rig(name: AnyPath, allow_code: bool = False) -> Rig:
     return load_rig(fspath(name), allow_code)
 
 
-def id_of(participant: object) -> str:
+def checked_id(participant: object) -> str:
     """A participant's id. A number is refused, because 7 could stand for '7', '07' or 'P07'."""
     if not isinstance(participant, str):
         raise InputError(f"The id {participant!r} is not text.", "Put it in quotes, as in 'P07'.")
@@ -103,7 +102,10 @@ def id_of(participant: object) -> str:
 
 
 def assignments_of(factors: Mapping[str, Any] | None, day: int | None) -> list[str]:
-    """Levels, named values and the day as NAME=VALUE, which is how a `Visit` holds them."""
+    """Write the arguments `factors` and `day` as NAME=VALUE texts, such as 'direction=-1'.
+
+    That is how they are typed after --set, and how a `Visit` holds them.
+    """
     if not isinstance(factors, Mapping | None):
         raise InputError("The factors must be a dict.", "Write it like {'direction': -1}.")
     pairs = list((factors or {}).items())
@@ -113,7 +115,7 @@ def assignments_of(factors: Mapping[str, Any] | None, day: int | None) -> list[s
 
 
 def answers_of(fields: Mapping[str, Any] | None) -> dict[str, str]:
-    """The answers to a study's fields, as a person would have typed them."""
+    """The answers to a study's questions about a participant, as a person would have typed them."""
     return {name: "" if value is None else str(value) for name, value in (fields or {}).items()}
 
 
@@ -142,10 +144,11 @@ def stand_in_of(
     if not isinstance(learner, str | Learner):
         hint = "Give a name such as 'two-rate', or an object of a class derived from rig.Learner."
         raise InputError(f"{learner!r} is not a learner.", hint)
+    # `allowed` marks a learner in a Python file as one that may run, if code is allowed.
     return StandIn(allowed(learner, allow_code) if isinstance(learner, str) else learner)
 
 
-def stand_in_for(
+def stand_in_for_rig(
     rig: Rig, learner: str | Learner | None, hand: AnyPath | None, allow_code: bool = False
 ) -> StandIn | None:
     """The stand-in of a live session. A real rig has none, and refuses one."""

@@ -1,7 +1,7 @@
 """How a session ended, and the summary of it that the experimenter reads.
 
-The recorder is what stored the session, and its `health` counts late ticks and dropped frames. A
-stand-in is what moves the hand in place of a person, and the virtual clock is that of a dry run.
+Running or resuming a session returns an `Outcome`. The terminal prints its `headline` and its
+`facts`, and a script is given the data that its recorder stored.
 """
 
 from collections import Counter
@@ -16,8 +16,8 @@ from rig.units import clock_time, number_of
 class Outcome:
     """A session that has ended, whether it was complete, stopped or failed."""
 
-    plan: Plan
-    recorder: Recorder  # closed
+    plan: Plan  # what was settled before it started
+    recorder: Recorder  # what stored it, now closed; it has the status, the rows and the folder
     live: bool  # whether it ran in real time
 
     def headline(self) -> str:
@@ -50,7 +50,7 @@ class Outcome:
 
     def _timing(self) -> dict[str, str]:
         """Return the facts about time: the length, and how well the loop and display kept up."""
-        health = self.recorder.health.summary()
+        health = self.recorder.health.summary()  # the counts of ticks and frames
         took = clock_time(health["seconds"])
         if self.live:
             facts = {"Length": took}

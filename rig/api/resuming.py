@@ -1,8 +1,8 @@
 """Find a session that stopped, decide whether it may go on, and go on with it.
 
-A stand-in takes the person's place in a simulated session: a learner, or a file of recorded
-movements, whose name is the record's `hand`. A session that is counted as done stopped early, but
-the experimenter has let it stand for its day. `allow_code` lets a lab's own Python files run.
+The command `resume` and `rig.resume` both call `find_unfinished` and then `resume`. A session goes
+on as it began: with a person or with the same kind of stand-in, and by default on its own copy of
+the rig file. `allow_code` lets a lab's own Python files run.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from rig.api.inputs import open_rig
 from rig.api.outcome import Outcome
-from rig.api.sessions import backed_up, carry_out, without_devices
+from rig.api.sessions import backed_up, run_planned, without_devices
 from rig.errors import Command, InputError, Option, Place, Remedy
 from rig.models.own import OWN_SPEC
 from rig.models.registry import DEFAULT_LEARNER, allowed, read_spec
@@ -30,12 +30,15 @@ if TYPE_CHECKING:
 
 
 def find_unfinished(path: Path) -> Folder:
-    """The one unfinished session in or below a folder. With none, it is the last one there."""
+    """The one unfinished session in or below a folder. Refuses if there are several.
+
+    If there is none, it returns the last session there, which `resume` will refuse with the reason.
+    """
     damaged: dict[Path, str] = {}
     found = find_sessions([path], include=["pilot", "damaged"], damaged=damaged)
     unfinished = [folder for folder in found if not folder.done]
     if not unfinished:
-        for other in damaged:  # it may be the one that is meant
+        for other in damaged:  # a damaged one may be the one that is meant, so report it
             require_undamaged(Folder(other))
         return found[-1]
     if len(unfinished) > 1:
@@ -58,17 +61,16 @@ def resume(
 
     A dry run has no rig of its own, and goes on as a dry run.
     """
-    _refuse_set_aside(folder)
+    _refuse_voided_or_counted_as_done(folder)
     with folder.locked():
         plan = plan_resume(folder, allow_code)
-        rig = rig or _own_rig(folder, allow_code)
+        rig = rig or _stored_rig(folder, allow_code)
         if rig and rig.simulated != plan.simulated:
             remedy = Remedy("Choose another rig with {}.", Option("rig"))
             raise InputError("Real and simulated trials cannot share a session.", remedy)
         if plan.simulated:
-            plan = replace(
-                plan, stand_in=after_finished_trials(_stand_in(folder, stand_in, allow_code), plan)
-            )
+            stand_in = _stand_in_to_finish(folder, stand_in, allow_code)
+            plan = replace(plan, stand_in=after_finished_trials(stand_in, plan))
         elif stand_in:
             problem = "A person did this session, so no learner or recording can finish it."
             raise InputError(problem, "Leave that out.", Place(folder.path))
@@ -77,12 +79,12 @@ def resume(
             raise InputError(
                 "This session has no copy of its rig file.", remedy, Place(folder.path)
             )
-        outcome = carry_out(plan, rig, observer, live=rig is not None, console=console)
+        outcome = run_planned(plan, rig, observer, live=rig is not None, console=console)
     return backed_up(outcome, observer)
 
 
-def _refuse_set_aside(folder: Folder) -> None:
-    """Refuse to resume a session that was voided or counted as done."""
+def _refuse_voided_or_counted_as_done(folder: Folder) -> None:
+    """Refuse a session that was voided, or that the experimenter let stand though unfinished."""
     if folder.record.voided:
         problem, undo = "This session was voided.", "void --undo"
     elif folder.record.counted_as_done:
@@ -92,7 +94,7 @@ def _refuse_set_aside(folder: Folder) -> None:
     raise InputError(problem, Remedy("First use {}.", Command(undo)), Place(folder.path))
 
 
-def _own_rig(folder: Folder, allow_code: bool) -> Rig | None:
+def _stored_rig(folder: Folder, allow_code: bool) -> Rig | None:
     """The session's copy of its rig file, if it ran in real time."""
     copy = folder.path / "rig.yaml"
     if not copy.exists():
@@ -100,7 +102,7 @@ def _own_rig(folder: Folder, allow_code: bool) -> Rig | None:
     try:
         rig = open_rig(copy, allow_code)
     except InputError as error:
-        if error.asks_for(Option("allow_code", True)):
+        if error.asks_for(Option("allow_code", True)):  # it already gives the right remedy
             raise
         # A session keeps its rig file, but not a driver's file beside it.
         remedy = Remedy(
@@ -111,19 +113,23 @@ def _own_rig(folder: Folder, allow_code: bool) -> Rig | None:
     return without_devices(rig) if folder.record.simulated else rig
 
 
-def _stand_in(folder: Folder, given: StandIn | None, allow_code: bool) -> StandIn:
-    """What finishes a simulated session: the same kind of stand-in as began it."""
+def _stand_in_to_finish(folder: Folder, given: StandIn | None, allow_code: bool) -> StandIn:
+    """What finishes a simulated session: the same kind of stand-in as began it.
+
+    `given` is the one that the user named, if any.
+    """
     record = folder.record
-    if record.hand and not (given and given.file):
+    if record.hand and not (given and given.file):  # `hand` names a file of recorded movements
         remedy = Remedy("Add {}.", Option("hand", record.hand))
         raise InputError("This session played recorded movements.", remedy)
     if given:
         return given
+    # A spec is a learner written as text, such as 'two-rate:noise=0'.
     spec = allowed(record.learner or DEFAULT_LEARNER, allow_code)
     try:
         read_spec(spec)
     except InputError:
-        if OWN_SPEC.fullmatch(spec):
+        if OWN_SPEC.fullmatch(spec):  # it names a Python file, and the error says what is wrong
             raise
         problem = f"This session's learner, {spec}, came from a script."
         raise InputError(problem, "Resume it from Python, and give it again as learner=.") from None

@@ -1,11 +1,12 @@
 """Start a session, live or dry. Scripts, the command line and the launcher all come through here.
 
-A front end gathers what the user wants in a `Study` and a `Visit`, and is told how the session
-goes through its `Observer`.
+Each of those front ends gathers what the user wants in a `Study` (the paradigm, the data folder and
+any rules) and a `Visit` (what the experimenter entered, such as the participant's id). It then
+calls `run` or `dry_run`, and is told how the session goes through its `Observer`.
 
-To admit a participant is to give them their group and day, and to hold their place in that group
-while the session runs. A study's fields are what it asks about each participant, such as their age.
-A stand-in is what moves the hand in place of a person: a learner, or recorded movements.
+Both functions take the same three steps. They admit the participant, which gives them their group
+and day and holds their place in that group while the session runs. They run the plan that results
+(`run_planned`). And they copy the session to the study's backup folder.
 """
 
 from __future__ import annotations
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
     from rig.hardware.config import Rig
     from rig.store.recorder import Recorder
 
-DRY_PARTICIPANT = "dry-run"
-USUAL_REFRESH_HZ = 60.0
+DRY_PARTICIPANT = "dry-run"  # the id of a dry run's participant, unless one is given
+DEFAULT_REFRESH_HZ = 60.0  # of a dry run's screen, unless the rig file gives a rate
 
 
 class ScriptObserver(StopOnSignal):
@@ -42,40 +43,47 @@ class ScriptObserver(StopOnSignal):
 
     def __init__(self) -> None:
         super().__init__()
-        self._held: list[str] | None = None
+        self._postponed_warnings: list[str] | None = None  # a list only while a session runs
 
     @contextmanager
     def watching(self, plan: Plan, live: bool) -> Iterator[None]:
-        """Hold back Ctrl-C and warnings, which may be set to raise, until the data are safe."""
-        held: list[str] = []
-        self._held = held
+        """Hold back Ctrl-C and warnings until the session has ended and its data are safe.
+
+        Warnings wait too, because a script may have set Python to raise them as errors.
+        """
+        postponed: list[str] = []
+        self._postponed_warnings = postponed
         try:
             with super().watching(plan, live):
                 yield
         finally:
-            self._held = None
-        for text in held:
+            self._postponed_warnings = None
+        for text in postponed:
             self.warned(text)
-        if self.received:
+        if self.received:  # Ctrl-C or the like stopped the session, and must stop the script too
             signal.raise_signal(self.received)
 
     def warned(self, text: str) -> None:
         """Raise a Python warning: now, or once the session has ended."""
-        if self._held is None:
+        if self._postponed_warnings is None:
             warnings.warn(text, stacklevel=2)
         else:
-            self._held.append(text)
+            self._postponed_warnings.append(text)
 
 
-def warn_unasked(study: Study, visit: Visit, observer: Observer) -> None:
-    """Where nobody can be asked, give the study's questions and warnings as warnings."""
-    seen = preview(study, visit)
-    if seen.refusal:
-        raise seen.refusal
-    for text in seen.warnings:
+def warn_instead_of_asking(study: Study, visit: Visit, observer: Observer) -> None:
+    """Where nobody can be asked, give the study's questions and warnings as warnings.
+
+    A study's questions are what it would ask the experimenter to agree to, such as an early start.
+    """
+    foreseen = preview(study, visit)  # what would happen if the session started now
+    if foreseen.refusal:
+        raise foreseen.refusal
+    for text in foreseen.warnings:
         observer.warned(text)
-    for question in seen.questions:
-        # A new id is the usual case, a day done twice is a warning, and a strict question refuses.
+    for question in foreseen.questions:
+        # Three kinds need no warning here. A 'new' id is the usual case. A day that is run 'again'
+        # is among the warnings above. A strict question makes the admission refuse.
         if question.kind not in ("new", "again", *visit.overruled) and not question.strict:
             observer.warned(question.text)
 
@@ -93,7 +101,7 @@ def run(
     """Admit a participant, and run and store their session in real time."""
     _refuse_unanswered(preview(study, visit), visit)
     with admitted(study, visit, seed=seed, stand_in=stand_in) as plan:
-        outcome = carry_out(plan, rig, observer, live=True, console=console)
+        outcome = run_planned(plan, rig, observer, live=True, console=console)
     return backed_up(outcome, observer)
 
 
@@ -109,11 +117,11 @@ def dry_run(
     watch: bool = False,
     console: bool = False,
 ) -> Outcome:
-    """Run and store a simulated session: on the virtual clock, or with `watch` in a window.
+    """Run and store a simulated session: as fast as possible, or with `watch` in a window.
 
     A `fresh` participant has no stored sessions, whatever the data folder holds. Any other goes
-    through a study as a real one would. Of `rig`, only the rate, the screen and the motors'
-    limits are taken.
+    through a study as a real one would. Of `rig`, only the rate, the screen and the motors' limits
+    are taken.
     """
     live = watch or console
     if rig:
@@ -124,8 +132,8 @@ def dry_run(
     elif live:
         rig = open_rig("mock")
     planning: AbstractContextManager[Plan]
-    if study.path and not fresh:
-        warn_unasked(study, visit, observer)
+    if study.path and not fresh:  # a study has a path only if it comes from a study file
+        warn_instead_of_asking(study, visit, observer)
         planning = admitted(study, visit, seed=seed, stand_in=stand_in, simulate_earlier=True)
     else:
         planning = nullcontext(_plan_without_admission(study, visit, stand_in, fresh, seed))
@@ -133,7 +141,8 @@ def dry_run(
         if rig and not live:  # a window makes this check by itself
             _refuse_small_screen(plan, rig)
         plan = with_motors(plan, rig)
-        outcome = carry_out(plan, rig and without_devices(rig), observer, live, console)
+        simulated_rig = without_devices(rig) if rig else None
+        outcome = run_planned(plan, simulated_rig, observer, live, console)
     return backed_up(outcome, observer)
 
 
@@ -141,7 +150,9 @@ def _plan_without_admission(
     study: Study, visit: Visit, stand_in: StandIn, fresh: bool, seed: int | None
 ) -> Plan:
     """Plan a dry run whose participant takes no place in a study's groups."""
-    asked, _, _ = read_assignments(study.paradigm, visit.assignments)
+    asked_levels, _, _ = read_assignments(study.paradigm, visit.assignments)
+    # `fixed` holds the levels that the study file sets for every new participant.
+    group = study.fixed | asked_levels if study.fixed else None
     plan = prepare(
         study.paradigm,
         visit.participant,
@@ -153,7 +164,7 @@ def _plan_without_admission(
         fresh=fresh,
         pilot=visit.pilot,
         regroup=visit.regroup,
-        group=study.fixed | asked if study.fixed else None,
+        group=group,
         stand_in=stand_in,
         simulate_earlier=True,
     )
@@ -166,7 +177,8 @@ def _refuse_small_screen(plan: Plan, rig: Rig) -> None:
 
     if size := rig.display.size:
         places = [str(place) for place in plan.rehearsal.extent_places]
-        # The resolution is unknown and makes no difference, so the screen is one pixel.
+        # Laying the task out raises an error if it does not fit. The resolution is unknown and
+        # makes no difference, so the screen is given as one pixel.
         lay_out(rig.display, plan.rehearsal.extent, (1, 1), (1 / size[0], 1 / size[1]), places)
 
 
@@ -176,7 +188,7 @@ def without_devices(rig: Rig) -> Rig:
     return replace(silent, device=None, hands={}, side="", record=(), trigger=None)
 
 
-def carry_out(
+def run_planned(
     plan: Plan, rig: Rig | None, observer: Observer, live: bool, console: bool = False
 ) -> Outcome:
     """Run a planned session and store it: in real time on `rig` if `live`, or else dry."""
@@ -195,7 +207,10 @@ def carry_out(
 
 
 def backed_up(outcome: Outcome, observer: Observer) -> Outcome:
-    """Copy the session to its study's backup folder, if there is one. Its lock must be free."""
+    """Copy the session to its study's backup folder, if there is one, and return `outcome`.
+
+    The session's folder must no longer be locked.
+    """
     for problem in back_up(outcome.recorder.folder):
         observer.warned(problem)
     return outcome
@@ -210,18 +225,22 @@ def _run_live(plan: Plan, rig: Rig, observer: Observer, console: bool) -> Record
 
 
 def _timing(rig: Rig | None) -> Timing:
+    """The periods of a dry run's ticks and frames: the rig's, or else the defaults."""
     if rig is None:
         return Timing()
-    return Timing(1 / rig.rate, 1 / (rig.display.refresh or USUAL_REFRESH_HZ), rig.max_gap)
+    return Timing(1 / rig.rate, 1 / (rig.display.refresh or DEFAULT_REFRESH_HZ), rig.max_gap)
 
 
-def _refuse_unanswered(seen: Preview, visit: Visit) -> None:
-    """Refuse a visit that the study refuses, or that lacks an answer to one of its fields."""
-    if seen.refusal:
-        raise seen.refusal
-    if seen.ask and not visit.pilot:
-        wanted = "; ".join(f"{field.name} ({field.hint})" for field in seen.ask)
-        options = [Option("fields", f"{field.name}=VALUE") for field in seen.ask]
-        blanks = " ".join("{}" for _ in options)
-        remedy = Remedy(f"Add {blanks}, with no value for one that is declined.", *options)
+def _refuse_unanswered(foreseen: Preview, visit: Visit) -> None:
+    """Refuse a visit that the study refuses, or that lacks an answer to one of its fields.
+
+    A field is something that the study asks about each participant, such as their age.
+    """
+    if foreseen.refusal:
+        raise foreseen.refusal
+    if foreseen.ask and not visit.pilot:
+        wanted = "; ".join(f"{field.name} ({field.hint})" for field in foreseen.ask)
+        options = [Option("fields", f"{field.name}=VALUE") for field in foreseen.ask]
+        placeholders = " ".join("{}" for _ in options)
+        remedy = Remedy(f"Add {placeholders}, with no value for one that is declined.", *options)
         raise InputError(f"The study asks for: {wanted}.", remedy)

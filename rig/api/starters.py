@@ -1,7 +1,11 @@
-"""Write files to start from: a paradigm, a rig file, a study or an example. Nothing is replaced.
+"""Write files to start from: a paradigm, a rig file, a study or an example.
 
-A shipped file is one that comes with reachrig. The starter is the commented paradigm that is
-written when none is chosen. The schema lets a text editor complete and check a paradigm's keys.
+The command `new` and the launcher use these. Most files are copies of shipped ones, which come with
+reachrig. If no paradigm is chosen, the copy is of a commented one that is called the starter. No
+file of the user's is ever replaced.
+
+A paradigm is written together with its schema: a JSON file that lets a text editor complete and
+check its keys. The paradigm's first line, a comment, tells the editor where that file is.
 """
 
 import os
@@ -15,7 +19,7 @@ from rig.files import shipped
 from rig.files.editing import scalar
 
 SCHEMA = "paradigm.schema.json"
-Contents = dict[Path, bytes]  # the files that are to be written
+FileContents = dict[Path, bytes]  # the contents of each file that is to be written, by its path
 
 _STUDY = """\
 # A study: one paradigm, its data folder, and the rules by which participants go through it.
@@ -60,9 +64,9 @@ def new_study(name: AnyPath, paradigm: AnyPath | None = None) -> list[Path]:
     starter if there is none, so that an upgrade cannot change the study.
     """
     path = _yaml_path(name)
-    own = None if paradigm is None else shipped.find("paradigm", os.fspath(paradigm))
-    if own and own not in shipped.shipped("paradigm").values():
-        return _write({path: _study_text(path, own)})
+    found = None if paradigm is None else shipped.find("paradigm", os.fspath(paradigm))
+    if found and found not in shipped.shipped("paradigm").values():  # the user's own file
+        return _write({path: _study_text(path, found)})
     copy = path.with_name(f"{path.stem}-paradigm.yaml")
     contents = _paradigm_contents(copy, None if paradigm is None else os.fspath(paradigm))
     return _write_with_schema({path: _study_text(path, copy), **contents})
@@ -85,6 +89,7 @@ def _yaml_path(name: AnyPath) -> Path:
 
 
 def _shipped(kind: shipped.FileKind, name: str) -> Path:
+    """The path of the paradigm or rig file that comes with reachrig under this name."""
     known = shipped.shipped(kind)
     if (path := known.get(name.lower().removesuffix(".yaml"))) is None:
         raise InputError(f"No {kind} ships as '{name}'.", suggest(name, known))
@@ -92,37 +97,44 @@ def _shipped(kind: shipped.FileKind, name: str) -> Path:
 
 
 def _without_name(text: bytes) -> bytes:
-    """Remove a shipped file's name, so that a copy's sessions are not taken for its own."""
+    """Remove a shipped file's `name` and schema lines.
+
+    Without the name, the sessions of a copy are not taken for those of the original.
+    """
     return re.sub(rb"(?m)^(name:|# yaml-language-server).*\n", b"", text)
 
 
-def _paradigm_contents(path: Path, source: str | None) -> Contents:
+def _paradigm_contents(path: Path, source: str | None) -> FileContents:
     """Return a copy of a shipped paradigm or of the starter, with the files that it needs."""
     starter = _shipped("paradigm", "demo").with_name("_starter.yaml")
     original = starter if source is None else _shipped("paradigm", source)
-    _, *needed = open_paradigm(original).files.values()
+    _, *needed = open_paradigm(original).files.values()  # the first is the paradigm itself
     if any(path.name.casefold() == other.name for other in needed):
         raise InputError(f"'{source}' needs a file named {path.name}.", "Choose another name.")
     first_line = f"# yaml-language-server: $schema={SCHEMA}\n".encode()
     contents = {path: first_line + _without_name(original.read_bytes())}
     for other in needed:
-        copy, content = path.with_name(other.name), other.read_bytes()
+        copy = path.with_name(other.name)
+        content = other.read_bytes()
         if not (copy.is_file() and copy.read_bytes() == content):  # another copy may share it
             contents[copy] = content
     return contents
 
 
 def _study_text(study: Path, paradigm: Path) -> bytes:
+    """The text of a new study file at the path `study`, which names this paradigm."""
     return _STUDY.format(paradigm=scalar(shipped.link_between(study, paradigm))).encode()
 
 
-def _write_with_schema(contents: Contents) -> list[Path]:
+def _write_with_schema(contents: FileContents) -> list[Path]:
+    """Write these files, and the schema beside the first. An older schema is replaced."""
     written = _write(contents)
     schema = _shipped("paradigm", "demo").with_name(SCHEMA)
     return written + _write({written[0].with_name(SCHEMA): schema.read_bytes()}, replace=True)
 
 
-def _write(contents: Contents, replace: bool = False) -> list[Path]:
+def _write(contents: FileContents, replace: bool = False) -> list[Path]:
+    """Write these files, and return their paths. Unless `replace`, none may exist yet."""
     for path in contents:
         if path.exists() and not replace:
             hint = "Choose another name or folder."

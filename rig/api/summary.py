@@ -1,4 +1,8 @@
-"""What `check` finds in a paradigm: the blocks and the length of each session that it can give."""
+"""What `check` finds in a paradigm: the blocks and the length of each session that it can give.
+
+`summarise_paradigm` rehearses every day at every combination of factor levels. Each of those is a
+`RehearsedSession`, and the `Summary` holds them all and writes the text that the user reads.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,16 +20,16 @@ from rig.paradigm.usage import refuse_unused
 from rig.units import clock_time, number_of
 
 MAX_BLOCKS = 40  # listed for one session
-SAME_LENGTH = 1.05  # sessions whose lengths are within this ratio are given one length
+SAME_LENGTH_RATIO = 1.05  # sessions whose lengths are within this ratio are given one length
 
 
 @dataclass(frozen=True)
 class RehearsedSession:
     """One day at one combination of factor levels, as done by a made-up participant."""
 
-    conditions: Conditions = field(repr=False)
-    rehearsal: Rehearsal = field(repr=False)
-    forces: ForceNeeds = field(repr=False)
+    conditions: Conditions = field(repr=False)  # its seed, levels and day
+    rehearsal: Rehearsal = field(repr=False)  # its trials' rows, and its expected length
+    forces: ForceNeeds = field(repr=False)  # what it asks of a robot's motors
 
     @property
     def day(self) -> int:
@@ -71,9 +75,9 @@ class Summary:
         days = dict.fromkeys(str(session.day) for session in sessions)
         labels = [f"day {'|'.join(days)}"] if self.paradigm.days else []
         for name, levels in self.paradigm.factors.items():
-            met = dict.fromkeys(session.factors[name] for session in sessions)
-            if len(met) < len(levels):
-                labels.append(f"{name}={'|'.join(map(level_text, met))}")
+            their_levels = dict.fromkeys(session.factors[name] for session in sessions)
+            if len(their_levels) < len(levels):
+                labels.append(f"{name}={'|'.join(map(level_text, their_levels))}")
         return ", ".join(labels)
 
     def __repr__(self) -> str:
@@ -81,6 +85,7 @@ class Summary:
         lines = [": ".join(filter(None, (paradigm.name, paradigm.description)))]
         for name, levels in paradigm.factors.items():
             lines.append(f"Factor {name}: {', '.join(map(level_text, levels))}")
+        # `own_names` are the paradigm's factors and the values that it names under `let`.
         for name in sorted(paradigm.own_names & paradigm.settings.keys()):
             lines.append(f"'{name}' is a name of your own here, not the setting of that name.")
         # Sessions that have the same blocks and types are shown once.
@@ -96,7 +101,7 @@ class Summary:
 
     @property
     def max_force_n(self) -> int:
-        """The cap that a rig's motors need, for no force to be cut in an ordinary reach."""
+        """The least `max_force` of a rig, in newtons, that cuts no force in an ordinary reach."""
         return max(session.forces.cap_n for session in self.sessions)
 
     def _robot_lines(self) -> list[str]:
@@ -112,7 +117,7 @@ class Summary:
         """Give the label, size and length of sessions that have the same blocks."""
         lengths = [session.seconds for session in group]
         length = clock_time(min(lengths))
-        if max(lengths) > SAME_LENGTH * min(lengths):
+        if max(lengths) > SAME_LENGTH_RATIO * min(lengths):
             length += f" to {clock_time(max(lengths))}"
         pauses = number_of(group[0].rehearsal.pauses, "pause")
         size = f"{group[0].trials} trials, {pauses}, about {length}"
@@ -124,9 +129,11 @@ def summarise_paradigm(paradigm: ParadigmFile) -> Summary:
     refuse_unused(paradigm)
     sessions: list[RehearsedSession] = []
     for conditions, rehearsal in check(paradigm):
-        # Carrying the hand back to the start asks the same of the motors in every session.
-        is_known = sessions and sessions[0].forces.demands and not has_forces(paradigm)
-        needs = sessions[0].forces if is_known else force_needs(paradigm, conditions)
+        if sessions and sessions[0].forces.demands and not has_forces(paradigm):
+            # The motors only carry the hand back to the start, which is the same in every session.
+            needs = sessions[0].forces
+        else:
+            needs = force_needs(paradigm, conditions)
         sessions.append(RehearsedSession(conditions, rehearsal, needs))
     return Summary(paradigm, sessions)
 
@@ -136,11 +143,9 @@ def _block_lines(blocks: dict[str, Counter[str]]) -> Iterator[str]:
     named = {name or "(no block)": types for name, types in blocks.items()}
     width = max(map(len, named), default=0)
     for name, types in list(named.items())[:MAX_BLOCKS]:
-        counts = (
-            [f"{count} {type_name or 'untyped'}" for type_name, count in types.items()]
-            if any(types)
-            else []
-        )
+        counts = []
+        if any(types):  # some trial has a type with a name
+            counts = [f"{count} {type_name or 'untyped'}" for type_name, count in types.items()]
         yield f"  {name:<{width}}  {types.total():>5}  {', '.join(counts)}".rstrip()
     if len(named) > MAX_BLOCKS:
         yield f"  and {len(named) - MAX_BLOCKS} more blocks"

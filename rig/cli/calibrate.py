@@ -1,7 +1,8 @@
-"""The `calibrate` command.
+"""The `calibrate` command, which fits a rig's geometry and saves it in the rig file.
 
-A mark is a known place at which the person holds the hand. Its miss is the distance from that place
-to where the fitted geometry puts the hand.
+The person holds the hand at a few known places, which are called marks, and the geometry is fitted
+to the device's counts there. A mark's miss is its distance from where the fitted geometry puts the
+hand. The result is saved only if every miss is small enough.
 """
 
 from pathlib import Path
@@ -40,16 +41,21 @@ def calibrate(
     if hand and hand.lower() not in loaded.hands:
         hint = "Use left or right." if loaded.hands else "Leave it out: this rig has one hand."
         raise InputError(f"The rig has no hand '{hand}'.", hint, Place(setting="--hand"))
-    for name in [hand.lower()] if hand else list(loaded.each_hand()):
+    hand_names = [hand.lower()] if hand else list(loaded.each_hand())
+    for name in hand_names:
         path = _calibrate_hand(loaded.each_hand()[name], distance_m, allowed_m, window)
-        loaded = load_rig(path)  # a shipped file has become a copy
+        loaded = load_rig(path)  # a rig file that comes with reachrig is saved as a copy
     typer.echo(f'Saved. Use it with --rig "{path}".')
 
 
 def _calibrate_hand(
     loaded: "Rig", distance_m: float, allowed_m: float | None, window: bool
 ) -> Path:
-    """Calibrate one hand and save it. Returns the file that was written."""
+    """Calibrate one hand and save it. Returns the file that was written.
+
+    `distance_m` lies between the marks, and `allowed_m` is the largest miss to accept, or None for
+    the default. Without `window`, the instructions are given in the terminal.
+    """
     from rig.hardware import calibration
 
     unchanged = f"the {loaded.side} hand's geometry" if loaded.side else "the rig file"
@@ -59,11 +65,12 @@ def _calibrate_hand(
         raise JobError(f"The calibration was stopped, so {unchanged} is unchanged.") from None
     for mark, miss in zip(result.marks, result.fit.misses, strict=True):
         typer.echo(f"{miss * 1000:7.2f} mm off  {mark.instruction}")
-    worst, allowed_m = max(result.fit.misses), allowed_m or result.tolerance
+    worst = max(result.fit.misses)
+    allowed_m = allowed_m or result.tolerance
     typer.echo(
         f"Residual: {result.fit.residual * 1000:.2f} mm RMS, at worst {worst * 1000:.2f} mm."
     )
-    if not worst <= allowed_m:
+    if not worst <= allowed_m:  # written so that a miss of NaN fails too
         raise JobError(
             f"That is over the {allowed_m * 1000:.1f} mm allowed, so {unchanged} is unchanged. "
             "If one mark is far off, try again. If all are, check the geometry's kind, channels "
@@ -73,6 +80,7 @@ def _calibrate_hand(
 
 
 def _ask(text: str) -> None:
+    """Show an instruction, and wait for Enter."""
     input(f"{text} ")
 
 

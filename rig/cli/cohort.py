@@ -1,9 +1,13 @@
 """The part of `dry-run` that simulates a cohort: its options, its files and its summary.
 
-A contrast is a comparison between two groups or conditions, whose power the cohort is to show. The
-measure is the column or fitted parameter that it compares.
+`reachrig dry-run --participants N` comes to `run_cohort`, which has `rig.fit.cohort` simulate the
+people and fit each one. It then answers two questions about the design:
 
-Recovery is how well fits of the simulated people find the parameters that they were given.
+- Recovery: how well do the fits find the parameters that the simulated people were given?
+- Power: how likely is the design to detect a contrast, which is a difference between two groups or
+  conditions? The measure is the column or fitted parameter in which they are compared.
+
+The names after the imports, such as `Spread`, declare the options, as in `rig.cli.options`.
 """
 
 import secrets
@@ -59,7 +63,7 @@ Where = Annotated[
 
 @dataclass(frozen=True)
 class CohortOptions:
-    """The options of dry-run that are for a cohort."""
+    """The options of dry-run that are for a cohort. Their help texts above say what each means."""
 
     participants: int | None
     spread: float | None
@@ -72,7 +76,10 @@ class CohortOptions:
     store: Path | None = None
 
     def asked(self, **single: object) -> bool:
-        """Whether a cohort is asked for. `single` holds the options of one session."""
+        """Whether a cohort is asked for. Refuses options that do not go together.
+
+        `single` holds the options that are only for a single session, such as `watch`, by name.
+        """
         if self.participants is None:
             if given := [name for name, value in vars(self).items() if value not in (None, [])]:
                 option = given[0].replace("_", "-")
@@ -114,8 +121,8 @@ def run_cohort(
     from rig.fit.power import power
 
     paradigm = study.paradigm
-    usual_measure = "hand_angle_aligned_deg" if paradigm.analysis else "hand_angle_deg"
-    contrast = _checked_contrast(study, options, learner, usual_measure)
+    default_measure = "hand_angle_aligned_deg" if paradigm.analysis else "hand_angle_deg"
+    contrast = _checked_contrast(study, options, learner, default_measure)
     has_contrast = bool(options.contrast or options.versus)
     seed = secrets.randbelow(2**31) if seed is None else seed
     spread = SPREAD if options.spread is None else options.spread
@@ -126,19 +133,20 @@ def run_cohort(
         allow_code=allow_code, jobs=options.jobs, progress=progress_printer("Simulated"),
     )  # fmt: skip
     trials, people, recovery = cohort.trials, cohort.participants, cohort.recovery()
-    usual_measure = _measure_that_suits(trials, usual_measure)
-    contrast = contrast._replace(measure=options.measure or usual_measure)
+    default_measure = _default_measure_for(trials, default_measure)
+    contrast = contrast._replace(measure=options.measure or default_measure)
     is_column = contrast.measure in trials.select_dtypes("number")  # and not a fitted parameter
-    drawn = contrast.measure if is_column else usual_measure
+    plotted_measure = contrast.measure if is_column else default_measure
     days_together = has_contrast and _changes_by_day(trials, contrast.column)
+    # The column whose levels each get a curve. `varied` lists those in which the people differ.
     group = contrast.column if days_together else next(iter(cohort.varied), None)
     folder = _new_folder(study.data, paradigm.path.stem)
-    _save(folder, cohort, drawn, group, days_together)
+    _save(folder, cohort, plotted_measure, group, days_together)
 
     who = f"a: {learner}, b: {options.versus}" if options.versus else learner
     who += "".join(f", {spec} for {group}" for group, spec in options.group_learners().items())
     print(f"Cohort of {len(people)}: {paradigm.name}, {who}, spread {spread:g}, seed {seed}")
-    _print_blocks(trials, drawn, group)
+    _print_blocks(trials, plotted_measure, group)
     _print_recovery(people, recovery)
     print(f"Data: {folder}")
     if options.store:
@@ -152,7 +160,10 @@ def run_cohort(
 
 
 def _with_fixed_levels(study: "Study", assignments: Sequence[str]) -> list[str]:
-    """Return each NAME=VALUE from --set, after the study's own for the names that those lack."""
+    """Return each NAME=VALUE from --set, and before them the levels that the study file sets.
+
+    Where both set a factor, only that from --set is kept.
+    """
     from rig.paradigm.kinds import level_text
 
     given = {assignment.partition("=")[0].strip() for assignment in assignments}
@@ -160,8 +171,8 @@ def _with_fixed_levels(study: "Study", assignments: Sequence[str]) -> list[str]:
     return [*(f"{name}={level_text(level)}" for name, level in fixed.items()), *assignments]
 
 
-def _measure_that_suits(trials: "pd.DataFrame", hand_angle: str) -> str:
-    """Return the usual measure of a force field or of tracking, or else the column `hand_angle`."""
+def _default_measure_for(trials: "pd.DataFrame", hand_angle: str) -> str:
+    """The default measure for a force field or for tracking, or else the column `hand_angle`."""
     from rig.fit.force_fields import has_field, usual_force_measure
 
     if has_field(trials):
@@ -172,20 +183,21 @@ def _measure_that_suits(trials: "pd.DataFrame", hand_angle: str) -> str:
 
 
 def _checked_contrast(
-    study: "Study", options: CohortOptions, learner: str, usual_measure: str
+    study: "Study", options: CohortOptions, learner: str, default_measure: str
 ) -> "Contrast":
     """Read the contrast, and refuse a wrong one before anyone is simulated."""
     from rig.fit.cohort import ARM
     from rig.fit.power import Contrast
     from rig.models.registry import read_spec
 
-    paradigm, measure = study.paradigm, options.measure or usual_measure
+    paradigm, measure = study.paradigm, options.measure or default_measure
     columns = [column.name for column in paradigm.columns]
     if options.versus:
-        columns.append(ARM)
+        columns.append(ARM)  # the column that tells the two learners apart, as arms of a study
     if paradigm.analysis:
         angles = [name.removesuffix("_deg") for name in columns if name.endswith("_deg")]
         columns += [f"{angle}_aligned_deg" for angle in angles]
+    # With no contrast asked for, 'trial' is a placeholder, so that the measure is still checked.
     text = options.contrast or (ARM if options.versus else "trial")
     contrast = Contrast.read(text, measure, options.where or ())
     model, _ = read_spec(learner)
@@ -200,7 +212,10 @@ def _checked_contrast(
 def _save(
     folder: Path, cohort: "Cohort", measure: str, group: str | None, days_together: bool
 ) -> None:
-    """Write the cohort's tables, its curves of `measure` for each `group`, and their figures."""
+    """Write the cohort's tables, its curves of `measure` for each `group`, and their figures.
+
+    With `days_together`, the days' curves are laid over one another, and not drawn in turn.
+    """
     from rig.fit import output, plots
     from rig.fit.curves import curves
 
@@ -215,14 +230,16 @@ def _save(
 
 
 def _changes_by_day(trials: "pd.DataFrame", column: str) -> bool:
-    """Whether a column is like a condition that each person meets on a day of its own.
+    """Whether a column is a condition that differs between a person's days, but not within one.
 
-    The days of such a column are drawn together.
+    That is so in a crossover design, whose days are drawn together.
     """
     if column in ("participant", "day"):
         return False
-    daily = trials.groupby(["participant", "day"])[column].nunique().max()
-    return bool(daily == 1 and trials.groupby("participant")[column].nunique().max() > 1)
+    levels_in_a_day = trials.groupby(["participant", "day"])[column].nunique().max()
+    if levels_in_a_day != 1:
+        return False
+    return bool(trials.groupby("participant")[column].nunique().max() > 1)
 
 
 def _new_folder(out: Path, name: str) -> Path:
@@ -239,6 +256,7 @@ def _print_blocks(trials: "pd.DataFrame", measure: str, group: str | None) -> No
 
     counted = trials[trials["counted"] == 1]
     blocks = counted["block_path"].fillna("(no block)").str.split("/").str[0]
+    # With no group, every row gets the label 'all', since `simulated` is 1 throughout.
     groups = counted[group].map(cell_text) if group else counted["simulated"].map({1: "all"})
     means = means_by(counted[measure].astype(float), [blocks, groups], measure)
     means = means.round(6) + 0.0  # adding zero turns -0.0 into 0.0
@@ -257,29 +275,31 @@ def _print_recovery(people: "pd.DataFrame", recovery: "pd.DataFrame") -> None:
     table = recovery.drop(columns="participants")
     if table["model"].nunique() == 1:
         table = table.drop(columns="model")
+    # The shares of people whose interval held their true value, and whose was usefully narrow.
     shares: Any = dict.fromkeys(("in_interval", "identified"), "{:.0%}".format)
     text = table.to_string(index=False, float_format="{:.3g}".format, formatters=shares, na_rep="")
     print(_indented(text))
-    if stuck := int((people["status"] == "not converged").sum()):
-        print(f"  {stuck} of the fits did not converge.")
+    if unconverged := int((people["status"] == "not converged").sum()):
+        print(f"  {unconverged} of the fits did not converge.")
 
 
 def _print_power(found: dict[str, Any]) -> None:
-    """Print a contrast's size, its power, and how many people it needs."""
+    """Print a contrast's size, its power, and how many people it needs, from `power`'s result."""
 
-    def size(name: str) -> str:
+    def people(name: str) -> str:
+        """Write a number of people that are needed, which may be unknown."""
         return "no practical number" if isnan(found[name]) else f"{found[name]:.0f}"
 
     paired = found["test"] == "paired"
-    sizes = "" if paired else f" and {found['participants_b']}"
+    and_b = "" if paired else f" and {found['participants_b']}"  # the second group's size
     print(f"Contrast {found['contrast']}, in {found['measure']} {found['where']}".rstrip())
     print(
         f"  Difference:    {found['difference']:.4g} ({found['mean_a']:.4g} - "
         f"{found['mean_b']:.4g}), effect size {found['effect_size']:.2f}\n"
         f"  Power:         {found['power']:.0%} ({found['power_low']:.0%} to "
-        f"{found['power_high']:.0%}) with {found['participants_a']}{sizes} participants, "
+        f"{found['power_high']:.0%}) with {found['participants_a']}{and_b} participants, "
         f"by a two-sided {'paired ' if paired else ''}t test at 0.05\n"
-        f"  For 80% power: {size('needed')} ({size('needed_low')} to {size('needed_high')})"
+        f"  For 80% power: {people('needed')} ({people('needed_low')} to {people('needed_high')})"
         f"{'' if paired else ' a group'}\n"
         "  The ranges are 95% intervals. A larger cohort narrows them."
     )

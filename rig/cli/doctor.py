@@ -1,7 +1,7 @@
-"""The `doctor` command.
+"""The `doctor` command, which tests a rig and prints a table of its checks.
 
-To commission motors is to lead them through the tests that they must pass before any session. A
-check whose name begins with 'found:' only lists devices, so it shows no status.
+`rig.hardware` makes the checks. Each has a name, a message, perhaps a hint, and a status: ok,
+warning or failure. With --motors, they are the commissioning tests of a robot's motors.
 """
 
 from pathlib import Path
@@ -52,6 +52,7 @@ def doctor(
     for _ in ("status", "name", "message"):
         table.add_column(overflow="fold")
     for check in checks:
+        # A check whose name begins with 'found:' only lists devices, so it shows no status.
         status = "" if check.name.startswith("found:") else check.status
         text = Text(check.message)
         if check.hint:

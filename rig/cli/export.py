@@ -1,4 +1,7 @@
-"""The `export` command."""
+"""The `export` command, which writes sessions in formats that other programs read.
+
+It gathers the sessions in a `Pool`, and `rig.export.job` writes the files.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,21 +51,22 @@ def export(
     from rig.study.changes import paradigm_changes
     from rig.study.file import choice_fields, data_folder
 
-    hertz = units.number(cutoff.lower().removesuffix("hz")) if cutoff else CUTOFF_HZ
-    pool = Pool(map(data_folder, sessions), simulated or None, include or (), hertz)
-    warnings = paradigm_changes(pool.folders)
+    cutoff_hz = units.number(cutoff.lower().removesuffix("hz")) if cutoff else CUTOFF_HZ
+    pool = Pool(map(data_folder, sessions), simulated or None, include or (), cutoff_hz)
+    warnings = paradigm_changes(pool.folders)  # sessions that ran different versions of a paradigm
     if anonymize:
         anonymous.anonymize(pool, choice_fields)
-    attempts: list[int] = []
+    attempts: list[int] = []  # how many each exported session has
 
     def after_session(session: Tables) -> None:
+        """Collect a session's warnings and move the progress bar, once it has been exported."""
         warnings.extend(session.warnings())
         attempts.append(len(session.trials))
-        count(len(attempts), len(pool.folders))
+        show_progress(len(attempts), len(pool.folders))
 
     pool.on_read = after_session
     names = [name for option in tables or () for name in option.replace(",", " ").split()]
-    with session_counter("Exporting") as count:
+    with session_counter("Exporting") as show_progress:
         files = job.export(
             pool, form, out, overwrite=overwrite, tables=names, is_anonymous=anonymize
         )
@@ -76,8 +80,10 @@ def _print_result(folders: Sequence["Folder"], attempts: int, files: list[Path],
     what = number_of(len(records), "simulated session" if records[0].simulated else "session")
     people = number_of(len({record.participant for record in records}), "participant")
     print(f"Exported {what} of {people}, with {number_of(attempts, 'attempt')}, to {out}")
-    few = len(files) <= MAX_LISTED and all(path.parent == out for path in files)
-    print(f"  {', '.join(path.name for path in files) if few else number_of(len(files), 'file')}")
+    if len(files) <= MAX_LISTED and all(path.parent == out for path in files):
+        print(f"  {', '.join(path.name for path in files)}")
+    else:
+        print(f"  {number_of(len(files), 'file')}")
     for folder in folders:
         if (status := folder.record.status) != "complete":
             print(f"Not complete ({status}), and exported as far as it goes: {folder.path}")

@@ -1,10 +1,13 @@
-"""The fit command, and the summary that it prints.
+"""The `fit` command, and the summary that it prints.
 
-A series is the trials that one fit explains, usually one person's. A fit by likelihood predicts
-each trial from the errors that the person really saw, and a fit as a curve runs the model on the
-schedule alone. A parameter is held if it stays at a given value, and not identified if the data do
-not pin it down. Reports are the aims that participants reported. `tr` is an fMRI scanner's
-repetition time.
+`rig.fit` does the fitting, and returns `Results`, whose tables the functions here print. Each fit
+explains one series of trials, which is usually one person's. There are two methods. A fit by
+likelihood predicts each trial from the errors that the person really saw, and a fit as a curve runs
+the model on the schedule alone.
+
+In the options, a parameter is held if it stays at a given value and is not fitted, and `tr` is an
+fMRI scanner's repetition time. In the summary, a parameter is not identified if the data do not pin
+it down, and `mse` is the mean squared error.
 """
 
 from pathlib import Path
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
 _MODEL_HELP = (
     "state-space, two-rate and so on. Values that it gives are held. Several are compared."
 )
-_MOST_LISTED = 5  # participants in a line of the summary, or notes above it
+_MAX_LISTED = 5  # participants in a line of the summary, or notes above it
 
 
 def fit(
@@ -79,13 +82,13 @@ def fit(
     from rig.models.registry import allowed, read_spec
 
     for spec in model:
-        read_spec(allowed(spec, allow_code))  # before the slow imports
+        read_spec(allowed(spec, allow_code))  # refuse a wrong model before the slow imports
 
     from rig.fit import fit as fit_models
     from rig.fit.fitting import FIT_FILES
     from rig.study.file import data_folder
 
-    FIT_FILES.check(out, inputs)  # before the wait
+    FIT_FILES.check(out, inputs)  # refuse an unsuitable folder now, and not after a long fit
     paths = [data_folder(path) for path in inputs]
     results = fit_models(
         paths, model, columns=read_columns(column or []), sheet=sheet, mean=mean, by=by or (),
@@ -95,10 +98,10 @@ def fit(
         progress=progress_printer("Fitted"),
     )  # fmt: skip
     written = results.save(out)
-    for note in results.notes[:_MOST_LISTED]:
+    for note in results.notes[:_MAX_LISTED]:
         print(note)
-    if len(results.notes) > _MOST_LISTED:
-        print(f"And {len(results.notes) - _MOST_LISTED} more tables.")
+    if len(results.notes) > _MAX_LISTED:
+        print(f"And {len(results.notes) - _MAX_LISTED} more tables.")
     for label, rows in results.fits.groupby("model", sort=False):
         _print_model(str(label), rows, results.keys)
     _print_groups(results)
@@ -114,32 +117,34 @@ def _print_model(label: str, rows: "pd.DataFrame", keys: list[str]) -> None:
     from rig.fit.splitting import series_name
     from rig.models.registry import read_spec
 
-    def names(some: "pd.DataFrame") -> str:
-        cells = some[keys].head(_MOST_LISTED).itertuples(index=False)
+    def whose(some: "pd.DataFrame") -> str:
+        """Name the first few of these fits' series, and count the rest."""
+        cells = some[keys].head(_MAX_LISTED).itertuples(index=False)
         listed = "; ".join(series_name(zip(keys, key, strict=True)) for key in cells)
-        return listed + (
-            f"; and {len(some) - _MOST_LISTED} more" if len(some) > _MOST_LISTED else ""
-        )
+        if len(some) > _MAX_LISTED:
+            listed += f"; and {len(some) - _MAX_LISTED} more"
+        return listed
 
-    done = rows[rows["status"] != "not fitted"]
-    how = f", by {done['method'].iloc[0]}" if len(done) else ""
-    spread = "median (range)" if len(done) > 1 else "estimate (95% interval)"
-    print(f"{label}: {len(done)} of {len(rows)} fitted{how}; {spread}")
-    for name in (parameter.name for parameter in read_spec(label)[0].parameters):
-        if f"{name}_low" not in done or done[f"{name}_low"].isna().all():
-            continue
-        text = _estimate_text(done, name)
-        unidentified = done[[name in cell.split() for cell in done["not_identified"]]]
+    fitted = rows[rows["status"] != "not fitted"]
+    how = f", by {fitted['method'].iloc[0]}" if len(fitted) else ""
+    spread = "median (range)" if len(fitted) > 1 else "estimate (95% interval)"
+    print(f"{label}: {len(fitted)} of {len(rows)} fitted{how}; {spread}")
+    model, _ = read_spec(label)
+    for name in (parameter.name for parameter in model.parameters):
+        if f"{name}_low" not in fitted or fitted[f"{name}_low"].isna().all():
+            continue  # it has no interval, so it was not fitted
+        text = _estimate_text(fitted, name)
+        unidentified = fitted[[name in cell.split() for cell in fitted["not_identified"]]]
         if len(unidentified):
-            text += f"  not identified: {names(unidentified)}"
+            text += f"  not identified: {whose(unidentified)}"
         print(f"  {name:<24}{text}")
-    if len(done):
-        print(f"  {'mse':<24}{done['mse'].median():.6g}")
-        if len(stuck := done[done["converged"] == 0]):
-            print(f"  Did not converge: {names(stuck)}")
-        print(f"  {'outliers':<24}{done['outliers'].sum():.0f}")
+    if len(fitted):
+        print(f"  {'mse':<24}{fitted['mse'].median():.6g}")
+        if len(unconverged := fitted[fitted["converged"] == 0]):
+            print(f"  Did not converge: {whose(unconverged)}")
+        print(f"  {'outliers':<24}{fitted['outliers'].sum():.0f}")
     for note, some in rows[rows["note"] != ""].groupby("note", sort=False):
-        print(f"  {note} ({names(some)})")
+        print(f"  {note} ({whose(some)})")
 
 
 def _estimate_text(fits: "pd.DataFrame", parameter: str) -> str:
@@ -155,12 +160,16 @@ def _estimate_text(fits: "pd.DataFrame", parameter: str) -> str:
 
 
 def _print_comparison(results: "Results") -> None:
-    """Print each model's AIC and BIC, summed over the fits, if there are several models."""
+    """Print each model's AIC and BIC, summed over the fits, if there are several models.
+
+    These information criteria weigh how well a model fits against its number of parameters. Less is
+    better, and each is printed as its difference from the least.
+    """
     if (table := results.comparison) is None:
         return
     refitted = (table["method"] != "curve").all() and (results.fits["method"] == "curve").any()
     print("Comparison, with the curves refitted by likelihood" if refitted else "Comparison")
-    if "reports" in results.fits and results.fits["reports"].sum():
+    if "reports" in results.fits and results.fits["reports"].sum():  # aims that people reported
         print("  It is of the hand alone, without the reports.")
     sums = table.groupby("model", sort=False)[["aic", "bic", "best"]].sum()
     width = max(map(len, sums.index)) + 2
@@ -171,22 +180,28 @@ def _print_comparison(results: "Results") -> None:
 
 
 def _print_held_out_and_resampled(results: "Results") -> None:
-    """Print how the models did on held-out trials, and in the resamples."""
+    """Print how the models did in cross-validation and in the bootstrap, if those were asked for.
+
+    Held-out trials are those that a fit did not see, on which it is then tested. A resample is a
+    set of the participants that is drawn with replacement.
+    """
     from rig.fit.splitting import series_name
 
     if (table := results.comparison) is None:
         return
-    if "delta_cv" in table:
+    if "delta_cv" in table:  # 'cv' stands for cross-validation
         print("Cross-validation: held-out log likelihood a series, below the best model's (± SE)")
         models = table.groupby("model", sort=False)
-        scores = {str(label): own["cv_log_likelihood"].to_numpy() for label, own in models}
+        scores = {str(label): rows["cv_log_likelihood"].to_numpy() for label, rows in models}
         best = max(scores.values(), key=lambda score: float(score.sum()))
         width = max(map(len, scores)) + 2
-        for label, own in models:
+        for label, rows in models:
             gaps = best - scores[str(label)]
-            error = f" ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.2f}" if len(gaps) > 1 else ""
-            wins = f"best for {own['best_by_cv'].sum()} of {len(own)}"
-            print(f"  {label:<{width}}{gaps.mean():>8.2f}{error}  {wins}")
+            standard_error = (
+                f" ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.2f}" if len(gaps) > 1 else ""
+            )
+            wins = f"best for {rows['best_by_cv'].sum()} of {len(rows)}"
+            print(f"  {label:<{width}}{gaps.mean():>8.2f}{standard_error}  {wins}")
     if "best_in_resamples" in table:
         print("Resamples in which the curve has the least BIC")
         for _, row in table.iterrows():

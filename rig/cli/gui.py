@@ -19,8 +19,9 @@ def gui(
     ] = None,
 ) -> None:
     """Open a window that starts, resumes, reports and exports sessions."""
-    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+    # On Linux, one of these environment variables tells a program where to open its windows.
+    screen_variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screen_variables)):
         raise InputError("There is no screen to open a window on.", "Run this from a desktop.")
     try:
         from rig.gui.app import launch

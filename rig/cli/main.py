@@ -1,4 +1,8 @@
-"""The `reachrig` command."""
+"""The `reachrig` command, which gathers all its subcommands and reports their errors.
+
+The library Typer turns each function that is registered here into a subcommand. The function's
+parameters become its options, and its docstring becomes its help text.
+"""
 
 import atexit
 import gc
@@ -59,6 +63,7 @@ app.command("calibrate")(calibrate.calibrate)
 
 
 def _version(asked: bool) -> None:
+    """Print the version and exit, if --version was given."""
     if asked:
         from importlib.metadata import version
 
@@ -76,18 +81,26 @@ def _reachrig(
 
 
 def _collect_garbage_rarely() -> None:
-    """Collect garbage less often: searching the libraries' objects takes a fifth of a short run."""
-    gc.set_threshold(20_000)
+    """Have Python search less often for objects that are no longer used (garbage collection).
+
+    Searching through the libraries' many objects otherwise takes a fifth of a short command's time.
+    """
+    gc.set_threshold(20_000)  # how many new objects set off a search
     atexit.register(gc.freeze)  # or it would search them all once more, as it exits
 
 
 def main(wording: Wording | None = None) -> None:
-    """Run the command in `sys.argv`, and turn an error into a message and an exit status."""
+    """Run the command in `sys.argv`, and turn an error into a message and an exit status.
+
+    `wording` decides how messages name options and commands; the launcher passes its own. The
+    status is 2 for a mistake in what the user gave, and 1 for any other failure.
+    """
     _collect_garbage_rarely()
     Wording.current = wording or CommandLineWording()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
-            # Windows gives a file or a pipe a code page, which lacks most of the world's letters.
+            # For output that goes to a file or another program, Windows would use an old encoding
+            # that lacks most of the world's letters.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         app(prog_name="reachrig")

@@ -1,10 +1,11 @@
 """Arguments and options that several commands take.
 
-Typer makes a command's options from its function's parameters. Each name here is a type for such a
-parameter, with the flag and the help text that go with it.
+The library Typer makes a command's options from its function's parameters. Each name here is a type
+for such a parameter, with the flag and the help text that go with it. For example, `pilot: Pilot =
+False` gives a command the option --pilot. `metavar` is what the help shows in place of the value.
+Where no flag is written, Typer makes one from the parameter's name.
 
-In OURS=THEIRS, ours is reachrig's name for a column and theirs is the table's. A named value is one
-that a paradigm defines under `let`.
+In the help, a named value is one that a paradigm defines under `let`.
 """
 
 from pathlib import Path
@@ -14,7 +15,7 @@ from typer import Argument, Option
 
 from rig.errors import InputError
 
-SESSIONS = Path("sessions")
+SESSIONS = Path("sessions")  # the default data folder
 
 ParadigmName = Annotated[
     str, Argument(metavar="PARADIGM", help="A paradigm file, or a name from 'list'.")
@@ -77,7 +78,7 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbo
 
 
 def read_columns(texts: list[str]) -> dict[str, str]:
-    """Read each --column OURS=THEIRS."""
+    """Read each --column OURS=THEIRS into a dict from reachrig's column name to the table's."""
     columns = {}
     for text in texts:
         ours, equals, theirs = (part.strip() for part in text.partition("="))

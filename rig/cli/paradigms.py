@@ -1,4 +1,4 @@
-"""The `check` and `list` commands."""
+"""The `check` and `list` commands, and the two pictures that `check` can draw."""
 
 import re
 from pathlib import Path
@@ -44,12 +44,12 @@ def check(
         return
     print(summary)
     if plot:
-        _plot(summary)
+        _draw_schedule(summary)
     if timeline:
-        _timeline(summary, timeline)
+        _draw_timeline(summary, timeline)
 
 
-def _timeline(summary: "Summary", trial: int) -> None:
+def _draw_timeline(summary: "Summary", trial: int) -> None:
     """Draw a trial of the first session, as a simulated participant does it."""
     from tempfile import TemporaryDirectory
 
@@ -80,23 +80,25 @@ def _save(figure: "Figure", name: str, ending: str) -> Path:
     return path
 
 
-def _plot(summary: "Summary") -> None:
-    """Draw every day of the first session, then the first day with each other level."""
+def _draw_schedule(summary: "Summary") -> None:
+    """Draw a panel for each session that has a day or a factor level that no earlier panel has."""
     from rig.paradigm.plot import draw
     from rig.paradigm.rehearsal import Rehearsal, rehearse
     from rig.paradigm.within_trial import named_in
 
     paradigm = summary.paradigm
-    levels_met: set[tuple[str, object]] = set()
+    levels_drawn: set[tuple[str, object]] = set()
     panels: list[tuple[str, Rehearsal]] = []
     for session in summary.sessions:
         levels = {("day", session.day), *session.factors.items()}
-        if levels - levels_met:
+        if levels - levels_drawn:
             rehearsal = session.rehearsal
+            # To save time, `check` may have rehearsed only some rows of a long table.
             if rehearsal.sampled and len(panels) < MAX_PANELS:
                 rehearsal = rehearse(paradigm, session.conditions)
             panels.append((summary.label([session]), rehearsal))
-        levels_met |= levels
+        levels_drawn |= levels
+    # `named_in` gives the events and questions to mark, and `named` the values under `let`.
     figure = draw(paradigm.name, panels[:MAX_PANELS], named_in(paradigm), paradigm.named)
     path = _save(figure, paradigm.name, "schedule")
     left_out = f" (the first {MAX_PANELS} of {len(panels)})" if len(panels) > MAX_PANELS else ""

@@ -11,11 +11,13 @@ from rig.gui.wording import STATUS, LauncherWording
 def session_counter(verb: str) -> Iterator[Callable[[int, int], None]]:
     """Give a function that is to be called with the number of sessions done, and their total.
 
-    A terminal shows a bar, the launcher gets a status line, and a file or a pipe gets nothing.
+    A terminal then shows a bar that is labelled with `verb`, such as 'Exporting'. If the launcher
+    started this command, it gets a status line. Output to a file or another program gets nothing.
     """
     if isinstance(Wording.current, LauncherWording):
         yield lambda done, total: print(f"{STATUS}{done} of {total}", flush=True)
         return
+    # Rich is the library that draws the bar. Its MofNCompleteColumn shows '3/20'.
     from rich.progress import MofNCompleteColumn, Progress
 
     bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True)

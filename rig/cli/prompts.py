@@ -1,9 +1,15 @@
 """Before a session: ask the experimenter, in the terminal, what only they know.
 
-A study's questions ask the experimenter to agree to something: that an id is 'new', that a day is
-run 'again', or that it is early, for example. To agree is to overrule the question, and a strict
-one stops the session unless it is overruled. A study's fields are what it asks about each
-participant, such as their age.
+The command `run` first has the study make a `Preview` of what would happen. That may hold three
+things to ask about:
+
+- An unfinished session, which could be resumed.
+- Questions, which ask the experimenter to agree to something: that an id is 'new', that a day is
+  run 'again', or that it is early, for example. To agree is to overrule the question. A strict one
+  stops the session unless it is overruled, even where nobody can be asked.
+- Fields, which are what the study asks about each participant, such as their age.
+
+The answers go into the `Visit`, which holds all that the experimenter has entered.
 """
 
 import sys
@@ -21,7 +27,9 @@ def can_ask(yes: bool) -> bool:
     """Whether a person is at the terminal, and has not said --yes."""
     if yes or not (sys.stdin and sys.stdin.isatty()):
         return False
-    if sys.platform == "win32":  # where NUL passes for a terminal, but has no console mode
+    if sys.platform == "win32":
+        # Windows' empty input, NUL, passes the test above. But only a real terminal has a console
+        # mode, so Windows is asked for that.
         import ctypes
         import msvcrt
 
@@ -32,7 +40,7 @@ def can_ask(yes: bool) -> bool:
 
 def wants_resume(folder: Folder, yes: bool) -> bool:
     """Whether to go on with this unfinished session, in place of starting a new one."""
-    with folder.locked():
+    with folder.locked():  # this refuses if the session is in fact still running
         print(f"{folder.record.participant} has an unfinished session: {folder.path}")
     if can_ask(yes):
         return typer.confirm("Go on with it?", default=True)
@@ -40,12 +48,14 @@ def wants_resume(folder: Folder, yes: bool) -> bool:
     return False
 
 
-def confirm(visit: Visit, seen: Preview, yes: bool) -> Visit:
+def confirm(visit: Visit, foreseen: Preview, yes: bool) -> Visit:
     """Show the warnings, ask the study's questions and fields, and return the answered visit."""
-    print_warnings(seen.warnings)
-    if seen.refusal:
-        raise seen.refusal
-    questions = [question for question in seen.questions if question.kind not in visit.overruled]
+    print_warnings(foreseen.warnings)
+    if foreseen.refusal:
+        raise foreseen.refusal
+    questions = [
+        question for question in foreseen.questions if question.kind not in visit.overruled
+    ]
     if not can_ask(yes):
         for question in questions:
             if question.kind == "new":
@@ -57,7 +67,7 @@ def confirm(visit: Visit, seen: Preview, yes: bool) -> Visit:
         if not typer.confirm(_as_asked(question, visit), default=None):
             print("Nothing was started. Check the id.")
             raise typer.Exit(1)
-    answers = {} if visit.pilot else {field.name: ask_field(field) for field in seen.ask}
+    answers = {} if visit.pilot else {field.name: ask_field(field) for field in foreseen.ask}
     agreed = [*visit.overruled, *(question.kind for question in questions)]
     return replace(visit, answers={**visit.answers, **answers}, overruled=agreed)
 

@@ -1,4 +1,4 @@
-"""The `replay` command.
+"""The `replay` command, which shows a stored session again, or verifies it.
 
 To verify a session is to run its logged inputs through the engine again, and to see that this gives
 the trial rows that were stored.
@@ -33,7 +33,7 @@ def replay(
     """Watch a session again as the participant saw it, or verify its trial rows."""
     from rig.store.choose import find_sessions
 
-    damaged: dict[Path, str] = {}
+    damaged: dict[Path, str] = {}  # find_sessions enters what is wrong with each damaged one
     folders = find_sessions([session], include=["damaged"], damaged=damaged)
     if verify:
         _verify(folders, damaged, allow_code)
@@ -49,9 +49,9 @@ def replay(
 
     if problem := damaged.get(folders[0].path):
         print_warnings([f"{problem} It is shown as far as it can be read."])
-    chosen = clips(folders[0], trial or start, trial)
+    chosen = clips(folders[0], first=trial or start, last=trial)  # one clip for each attempt
     settings = load_rig(rig, allow_code).display if rig else DisplaySettings()
-    assets = stored_plan(folders[0], allow_code).assets()
+    assets = stored_plan(folders[0], allow_code).assets()  # its pictures, sounds and texts
     print("Escape ends, the space bar holds, and the arrow keys go back and on.")
     player = Player(speed, lambda clip: print(f"Trial {clip.trial}, attempt {clip.attempt}"))
     player.play(chosen, settings, assets)

@@ -1,4 +1,4 @@
-"""The `report` command."""
+"""The `report` command, which has `rig.report` write an HTML page about sessions."""
 
 from pathlib import Path
 from typing import Annotated
@@ -23,10 +23,10 @@ def report(
     """Write one HTML page about a session, or about several as a study."""
     from rig.report.write import PAGE, write_report
 
-    with session_counter("Reading") as count:
+    with session_counter("Reading") as show_progress:
         page = write_report(
             sessions, out, by=by or (), include=include or (), simulated=simulated or None,
-            on_progress=count,
+            on_progress=show_progress,
         )  # fmt: skip
     print_warnings(page.warnings)
     print(f"Report of {number_of(page.sessions, 'session')}: {out / PAGE}")

@@ -1,7 +1,11 @@
-"""The commands run, dry-run and resume. They read the options, and call `rig.api`.
+"""The commands `run`, `dry-run` and `resume`.
 
-A stand-in takes the person's place in a simulated session: a learner, or with `hand` a file of
-recorded movements. A study's fields are what it asks about each participant, such as their age.
+Each reads its options into the library's objects, asks the experimenter what it must
+(`rig.cli.prompts`), and has `rig.api` run the session while a `Terminal` shows its progress. It
+then prints the summary and exits. The options' types are explained in `rig.cli.options`.
+
+A `Visit` holds what the experimenter has entered, which includes the answers to the study's fields:
+what it asks about each participant, such as their age.
 """
 
 from collections.abc import Iterator
@@ -69,7 +73,7 @@ def run(
 
     study = _open_study(paradigm, study_file, out, allow_code)
     hardware = inputs.open_rig(rig, allow_code)
-    stand_in = inputs.stand_in_for(hardware, learner, hand, allow_code)
+    stand_in = inputs.stand_in_for_rig(hardware, learner, hand, allow_code)
     if participant is None:
         hint = "Add --participant ID, as in --participant P01."
         raise InputError("A live session needs a participant.", hint)
@@ -83,15 +87,21 @@ def run(
         rig=hardware.name,
         overruled=ALL_QUESTIONS if overrule else (),
     )
-    seen = preview(study, visit)
+    foreseen = preview(study, visit)  # what would happen if the session started now
     with _terminal() as terminal:
-        if seen.unfinished and wants_resume(seen.unfinished, yes):
-            given = stand_in if learner or hand else None
+        if foreseen.unfinished and wants_resume(foreseen.unfinished, yes):
+            # Unless the user named a stand-in, the session goes on with the one that began it.
+            chosen_stand_in = stand_in if learner or hand else None
             outcome = resuming.resume(
-                seen.unfinished, hardware, given, terminal, console=console, allow_code=allow_code
+                foreseen.unfinished,
+                hardware,
+                chosen_stand_in,
+                terminal,
+                console=console,
+                allow_code=allow_code,
             )
         else:
-            visit = confirm(visit, seen, yes)
+            visit = confirm(visit, foreseen, yes)
             outcome = sessions.run(
                 study, visit, hardware, stand_in, terminal, seed=seed, console=console
             )
@@ -210,7 +220,7 @@ def _terminal() -> Iterator["Terminal"]:
     terminal = open_terminal()
     try:
         yield terminal
-    except KeyboardInterrupt:  # once the session runs, Ctrl-C stops it in good order instead
+    except KeyboardInterrupt:  # once the session runs, Ctrl-C stops it and keeps its data instead
         if terminal.began:
             raise
         print("Stopped before the session began. Nothing was stored.")

@@ -1,7 +1,9 @@
 """The commands that look after a study's sessions: list, correct, annotate and back up.
 
-A field is something that a study asks about each participant, such as their age. A session stands
-for a day when it counts as that day's session, so that the participant goes on to the next day.
+`rig.study` does the work. Each function here reads a command's options and prints the result, and
+its docstring is the command's help. In that help, a field is something that a study asks about each
+participant, such as their age. A session stands for a day when it counts as that day's session, so
+that the participant goes on to the next day.
 """
 
 from collections.abc import Sequence
@@ -43,7 +45,8 @@ def sessions(
     if where != SESSIONS and not where.exists():
         raise InputError("There is no such file or folder.", "Check the name.", Place(where))
     data = data_folder(where)
-    # A study file says what holds now. Without one, each session says how it was run.
+    # Whether to hide the groups. A study file, if one was named, decides for all its sessions.
+    # Otherwise each session says whether they were hidden when it ran.
     study_hides = hides_groups(where) if data != where else None
     lines = [("Participant", "Day", "Group", "Rig", "State", "Folder")]
     problems = []
@@ -77,11 +80,17 @@ def due(
     """List who has a session still to come, and when it should start."""
     from rig import study
 
-    def local(moment: datetime | None) -> str:
+    def local_time(moment: datetime | None) -> str:
         return f"{moment.astimezone():%a %Y-%m-%d %H:%M}" if moment else ""
 
     lines = [
-        (entry.participant, str(entry.day), entry.state, local(entry.earliest), local(entry.latest))
+        (
+            entry.participant,
+            str(entry.day),
+            entry.state,
+            local_time(entry.earliest),
+            local_time(entry.latest),
+        )
         for entry in study.due(study.load_study(study_file, out, allow_code), simulated)
     ]
     if lines:
@@ -104,6 +113,7 @@ def backup(study_file: StudyPath, out: DataFolder = None, allow_code: AllowCode 
 
 
 def _print_table(lines: Sequence[Sequence[str]]) -> None:
+    """Print these lines of cells, with each column padded to one width."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
@@ -170,6 +180,7 @@ def note(
 
 
 def _split_answers(texts: Sequence[str]) -> dict[str, str]:
+    """Read each --field NAME=VALUE into a dict."""
     from rig.study.fields import split_answers
 
     return split_answers(texts)

@@ -1,4 +1,4 @@
-"""The `new` command."""
+"""The `new` command, which writes a paradigm, a rig file, a study or an example to start from."""
 
 from typing import Annotated
 
@@ -41,7 +41,7 @@ def new(
         written = write(name, source)
         next_command = f'check "{written[0]}" --plot'
     files = ", ".join(str(path) for path in written if path.name != starters.SCHEMA)
-    if written[-1].name == starters.SCHEMA:
+    if written[-1].name == starters.SCHEMA:  # the file that lets a text editor check a paradigm
         files += f", and {starters.SCHEMA} for your editor"
     print(f"Wrote {files}.")
     if next_command:

@@ -1,4 +1,8 @@
-"""The summarize command, and the tables that it prints."""
+"""The `summarize` command, and the tables that it prints.
+
+`rig.summaries` works out each group's mean in each window of trials, and the contrasts (the
+differences) between them.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +17,7 @@ from rig.paradigm.windows import FORMS, Window
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_PRINTED = 24  # rows of a table, or notes
+_MAX_PRINTED = 24  # rows of a table, or notes
 
 
 def summarize(
@@ -68,7 +72,7 @@ def summarize(
         outlier_limit=outlier_limit, include=include or (),
     )  # fmt: skip
     written = summary.save(out, overwrite=overwrite)
-    for note in summary.notes[-_MOST_PRINTED:]:
+    for note in summary.notes[-_MAX_PRINTED:]:
         print(note)
     _print_table(summary.groups)
     _print_table(summary.contrasts.drop(columns=["paired", "n_first", "n_second", "sem"]))
@@ -86,13 +90,13 @@ def _read_windows(texts: list[str]) -> dict[str, str]:
         if name in windows:
             raise InputError(f"--window gives {name} twice.", "Give each its own name.")
         windows[name] = trials if equals else name
-        Window.read(windows[name])  # before the slow imports
+        Window.read(windows[name])  # refuse a wrong one before the slow imports
     return windows
 
 
 def _print_table(table: "pd.DataFrame") -> None:
     if len(table):
-        shown = table.head(_MOST_PRINTED)
+        shown = table.head(_MAX_PRINTED)
         print("\n" + shown.to_string(index=False, na_rep="", float_format="{:.4g}".format))
-    if len(table) > _MOST_PRINTED:
-        print(f"And {len(table) - _MOST_PRINTED} more rows.")
+    if len(table) > _MAX_PRINTED:
+        print(f"And {len(table) - _MAX_PRINTED} more rows.")

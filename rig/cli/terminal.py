@@ -1,7 +1,8 @@
 """What the terminal shows of a session: its progress, its warnings, and a summary.
 
-Rich is the library that draws the progress bar. The preflight is the checks of the rig before a
-session starts. The launcher runs a session as a command, and reads what that prints.
+`Terminal` is the command line's observer: the session calls its methods as it goes (see
+`rig.running.observer`). The library Rich draws its progress bar. The launcher runs a session as a
+command too, and reads what that prints, so for it there is `LauncherTerminal`.
 """
 
 import sys
@@ -29,40 +30,44 @@ from rig.units import clock_time
 if TYPE_CHECKING:
     from rig.hardware.preflight import Check
 
-PLAIN_EVERY_S = 30.0  # between lines of progress, where the output is not a terminal
-LABEL_WIDTH = 17
+PROGRESS_LINE_EVERY_S = 30.0  # in place of the bar, where the output is not a terminal
+LABEL_WIDTH = 17  # characters, in the summary
 
 
 def open_terminal() -> "Terminal":
-    """The observer for this process's front end."""
+    """Make the observer for this process: the launcher's kind if the launcher started it."""
     return LauncherTerminal() if isinstance(Wording.current, LauncherWording) else Terminal()
 
 
 class Terminal(StopOnSignal):
     """Shows a session in the terminal.
 
-    Only Rich's own thread prints progress: selecting text in a Windows console blocks it.
+    The progress bar is printed only by Rich's own thread. On Windows, printing waits for as long as
+    someone has text selected in the terminal, and that must not hold up the session.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.began = False  # whether the session has got as far as storing anything
-        self._incidents: list[str] = []
+        self._incidents: list[str] = []  # the warnings to repeat in the summary
         columns = (
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             TextColumn("{task.fields[left]}"),
         )
         self._bar = Progress(*columns, console=Console(), transient=True, refresh_per_second=4)
-        self._row: object = ()  # the row whose progress is shown; () until any has been
+        # The attempt's row at which the bar stands. It starts as (), because None, which means that
+        # no attempt has ended, must be shown too.
+        self._shown_row: object = ()
 
     @contextmanager
     def watching(self, plan: Plan, live: bool) -> Iterator[None]:
         """Say whose live session this is, and show a progress bar while it runs."""
         self._plan, self._live, self._began_s = plan, live, perf_counter()
+        # When a line of progress was last printed. A live session prints its first at once.
         self._printed_s = -inf if live else self._began_s
-        self._task = self._bar.add_task("Starting", total=len(plan.rehearsal.rows), left="")
-        if live and plan.folder is None:
+        self._bar_task = self._bar.add_task("Starting", total=len(plan.rehearsal.rows), left="")
+        if live and plan.folder is None:  # a new session, and not a resume
             print(_announcement(plan), flush=True)
         with super().watching(plan, live):
             if self._bar.console.is_terminal:
@@ -73,7 +78,7 @@ class Terminal(StopOnSignal):
 
     def warned(self, text: str) -> None:
         """Print a warning now. One from the session itself comes again in the summary."""
-        if self.began and PRESSED_ONCE not in text:
+        if self.began and PRESSED_ONCE not in text:  # a prompt to press a key again is no incident
             self._incidents.append(text)
         print(f"Warning: {text}", file=sys.stderr, flush=True)
 
@@ -87,8 +92,8 @@ class Terminal(StopOnSignal):
     def progressed(self, recorder: Recorder) -> None:
         """Move the progress bar if another attempt has ended."""
         self.began = True
-        if recorder.last is not self._row:
-            self._row = row = recorder.last
+        if recorder.last is not self._shown_row:
+            self._shown_row = row = recorder.last
             if not row:
                 self._show_progress(0, None)
             else:
@@ -97,7 +102,8 @@ class Terminal(StopOnSignal):
 
     def summarise(self, outcome: Outcome, picture: Path | None = None) -> None:
         """Print how the session ended. `picture` is its learning curve, if one was drawn."""
-        recorder, facts = outcome.recorder, list(outcome.facts().items())
+        recorder = outcome.recorder
+        facts = list(outcome.facts().items())
         if picture:
             facts.append(("Learning curve", str(picture)))
         facts += [("Warning", text) for text in self._incidents]
@@ -108,7 +114,7 @@ class Terminal(StopOnSignal):
             print(
                 f"trials.csv is held open and lacks rows. All are in {recorder.fallback_csv.name}."
             )
-        if recorder.why:
+        if recorder.why:  # the session failed
             print(f"Error: {recorder.why}", file=sys.stderr)
         self._say_ended(recorder)
 
@@ -116,6 +122,7 @@ class Terminal(StopOnSignal):
         print(RUNNING, flush=True)
 
     def _say_ended(self, recorder: Recorder) -> None:
+        """Say which trials are stored, unless the session is complete and in its first folder."""
         if recorder.status != "complete":
             print(f'{recorder.kept} To go on: reachrig resume "{recorder.folder.path}"')
         elif recorder.moved_from:
@@ -126,21 +133,29 @@ class Terminal(StopOnSignal):
 
     def _show_progress(self, done: int, block: str | None) -> None:
         """Show how many trials are done, and about how long the rest will take."""
-        rehearsal, seconds = self._plan.rehearsal, self._plan.seconds_left(done)
-        if not self._live:  # it goes on as fast as it has gone so far
-            seconds *= (perf_counter() - self._began_s) / max(rehearsal.seconds - seconds, 1)
+        rehearsal = self._plan.rehearsal
+        seconds = self._plan.seconds_left(done)  # for a person
+        if not self._live:  # a dry run goes on as fast as it has gone so far
+            simulated_s = max(rehearsal.seconds - seconds, 1)
+            seconds *= (perf_counter() - self._began_s) / simulated_s
         where = f"{done} of {max(len(rehearsal.rows), done)} trials"
         if block and not self._plan.hides_groups:
             where += f" ({block})"
         left = f"about {clock_time(seconds)} left"
-        self._bar.update(self._task, completed=done, description=where, left=left)
-        if not self._bar.console.is_terminal and perf_counter() - self._printed_s > PLAIN_EVERY_S:
+        self._bar.update(self._bar_task, completed=done, description=where, left=left)
+        if (
+            not self._bar.console.is_terminal
+            and perf_counter() - self._printed_s > PROGRESS_LINE_EVERY_S
+        ):
             self._printed_s = perf_counter()
             print(f"{where}, {left}", flush=True)
 
 
 class LauncherTerminal(Terminal):
-    """Prints for the launcher to read: no progress, and a marked line when the status changes."""
+    """Prints for the launcher to read: no progress, and a line for each change of status.
+
+    The launcher knows such a line by its beginning, `STATUS`.
+    """
 
     def _say_running(self) -> None:
         print(f"{STATUS}running", flush=True)

@@ -1,4 +1,9 @@
-"""How the command line names options and commands in the library's messages."""
+"""How the command line names options and commands in the library's messages.
+
+The same error reaches scripts, the terminal and the launcher. So its remedy holds an `Option`,
+`Assignment` or `Command`, which each front end words in its own way. For example, Option("out") is
+`out=` for a script, and `--out` here.
+"""
 
 from rig.errors import Assignment, Command, Option, Wording
 

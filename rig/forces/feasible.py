@@ -1,8 +1,9 @@
 """Refuse, before a session starts, forces that a rig cannot give steadily and in full.
 
-A field is one part of a force, such as a curl or a channel, and a guide is one that carries the
-hand to a point. The fence is the rectangle within which forces act. The cap is the largest force
-that the motors may give, and the guard cuts any force that is larger.
+`rig.engine.forces.needs` describes each trial as its force fields (a curl, a channel and so on) and
+an `OrdinaryReach`, and calls `refuse_infeasible`. That refuses fields that would make the handle
+oscillate. It also refuses a reach in which the guard would step in: because the hand leaves the
+fence, goes too fast, or needs more than the *cap*, the largest force that the motors may give.
 """
 
 from collections.abc import Sequence
@@ -18,8 +19,8 @@ from rig.forces.stability import holds_with_margin, is_stable
 
 # Even a person who has learnt nothing presses about this hard on a channel's wall.
 UNTRAINED_PRESS_N = 3.0
-DAMPINGS_TO_SUGGEST = (5, 10, 15, 20, 30, 40, 50, 75, 100)
-POINTS_OF_A_REACH = 20
+DAMPINGS_TO_SUGGEST = (5, 10, 15, 20, 30, 40, 50, 75, 100)  # Ns/m
+POINTS_OF_A_REACH = 20  # the force is worked out at the start and at this many points after it
 OVERSHOOT_M = 0.01  # how far past its target an ordinary reach may run
 LEAST_STIFFNESS_N_M = 1  # anything less counts as no spring at all
 
@@ -78,9 +79,13 @@ def _wall_at_start(fields: Sequence[ForceField], reach: OrdinaryReach) -> float:
 
 
 def refuse_infeasible(fields: Sequence[ForceField], reach: OrdinaryReach, limits: Limits) -> None:
-    """Raise an InputError, with no place, if the rig would be unstable or would cut the force."""
+    """Raise an InputError if the rig would be unstable, or the guard would limit the force.
+
+    The caller adds the paradigm's file and line to the error.
+    """
     refuse_unstable(fields, limits)
     law = LinearForce.of(fields)
+    # These three are the parts of the force along y that a hand on the x axis can meet.
     if limits.axes == 1 and (law.fy or law.kyx or law.byx):
         raise InputError("This force pushes along y, and a knob cannot.", "Keep it along x.")
     points = [reach.start, reach.end, *(field.to for field in fields if isinstance(field, Guide))]
@@ -90,7 +95,7 @@ def refuse_infeasible(fields: Sequence[ForceField], reach: OrdinaryReach, limits
                 f"The hand is to go to [{100 * x:z.1f} cm, {100 * y:z.1f} cm], outside the fence.",
                 _how_to_fit(reach, limits.fence),
             )
-    if all(isinstance(field, Guide) for field in fields):
+    if all(isinstance(field, Guide) for field in fields):  # the hand is only carried: no reach
         return
     if not limits.fence.holds(*reach.overshoot):
         raise InputError(
@@ -141,7 +146,7 @@ def _distance_to_fence(reach: OrdinaryReach, fence: Fence) -> float:
     """How far it is from a reach's start to the fence, in the reach's direction, in metres."""
     (x0, y0), (x1, y1) = reach.start, reach.end
     dx, dy = x1 - x0, y1 - y0
-    shares = []  # of the reach, at which it meets a side
+    shares = []  # how many times the reach's length it is to each side that it heads for
     if dx:
         shares.append(((fence.right if dx > 0 else fence.left) - x0) / dx)
     if dy:
@@ -162,6 +167,7 @@ def refuse_unstable(fields: Sequence[ForceField], limits: Limits) -> None:
     extra_stiffness = extra_damping = 0.0
     if any(isinstance(field, Guide) for field in fields):
         extra_stiffness, extra_damping = limits.guide_stiffness_n_m, limits.guide_damping_ns_m
+    # Stiffness and damping may differ with the direction, so try each where it is most extreme.
     stiffnesses = (law.kxx, law.kxy, law.kyx, law.kyy)
     dampings = (law.bxx, law.bxy, law.byx, law.byy)
     least_damping = float("inf")
@@ -173,6 +179,8 @@ def refuse_unstable(fields: Sequence[ForceField], limits: Limits) -> None:
         least_damping = min(least_damping, damping)
         refuse_unstable_pair(stiffness, damping, limits)
 
+    # A curl acts across the movement, and so shows in none of those directions. `is_stable` takes
+    # it as the imaginary part of the damping.
     curl = (law.bxy - law.byx) / 2
     if curl and not is_stable(limits, 0.0, complex(least_damping, curl)):
         raise InputError(

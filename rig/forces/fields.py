@@ -1,7 +1,10 @@
 """The forces that the engine declares, as it declares scenes. They are computed elsewhere.
 
-To declare forces is to say which ones are to act from now on. Each declaration has the next
-`number`. `rig.forces` works out from it, and from the hand's movement, what the motors must give.
+A *field* is one kind of force on the hand, such as a `Curl` or a `Channel`. To *declare* forces is
+to send a `Forces`, which lists the fields that are to act from now on. `rig.forces.controller`
+works out from it, and from the hand's movement, what the motors must give.
+
+Each field's `tag` is the name under which it is stored and sent.
 """
 
 from math import hypot
@@ -11,7 +14,7 @@ from msgspec import Struct
 XY = tuple[float, float]
 Matrix = tuple[XY, XY]  # two rows
 
-USUAL_RAMP_S = 0.05
+USUAL_RAMP_S = 0.05  # the default ramp: the time over which one set of forces fades into the next
 # A load that is dropped at once flings the arm, so a pause or a stop takes this long.
 STOP_RAMP_S = 0.15
 
@@ -46,8 +49,8 @@ class Channel(Struct, frozen=True, tag="channel"):
 
     start: XY
     end: XY
-    stiffness: float
-    damping: float
+    stiffness: float  # N/m
+    damping: float  # Ns/m
 
     def distance_to(self, x: float, y: float) -> float:
         """How far a position is from the channel's line."""
@@ -73,8 +76,8 @@ ForceField = Curl | Viscous | Spring | Load | Channel | Guide
 class Forces(Struct, frozen=True, omit_defaults=True):
     """All that acts on one hand from now on. The fields add up, and only the first guide counts.
 
-    The change from the declaration before takes `ramp_s`. A field that is in both is undisturbed.
-    `hand` is empty for the rig's first hand.
+    Each declaration has the next `number`. The change from the one before takes `ramp_s`, and a
+    field that is in both is undisturbed. `hand` is empty for the rig's first hand.
     """
 
     number: int

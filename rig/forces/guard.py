@@ -1,11 +1,18 @@
 """The guard, which stands between every force and every motor. Only a rig file sets it.
 
-A leap is a change of position that no arm could make, as when an encoder loses count. The cap is
-the largest force that may be sent, and the fence is the rectangle within which forces act. Support
-is the force that carries the arm's or the robot's weight.
+On every tick, `Guard.filter` is given the *declared* force, the one that the paradigm asks for, and
+returns the force that may be sent. It protects the participant in four ways:
 
-The declared force is the one that the paradigm asks for. The dead-man switch is one that a person
-must hold for that force to act.
+- No force is larger than the *cap*, the rig file's `max_force`.
+- If the hand is too fast or outside the fence, the motors give only damping.
+- Forces come on and go off gradually, over a *ramp*. They also ramp down if the dead-man switch,
+  which a person must hold for them to act, is released.
+- A fault switches the motors off at once. Faults include a position or a force that is not a
+  number, an oscillation, and a *leap*: a change of position that no arm could make, as when an
+  encoder loses count.
+
+The guard also adds the *support*, the constant force that offsets the arm's or the robot's weight.
+`rig.forces.records` lists the states that it can be in.
 """
 
 from math import hypot, isfinite, nan, sqrt
@@ -16,12 +23,15 @@ from rig.forces.limits import Limits
 from rig.forces.oscillation import OscillationWatch
 from rig.forces.records import MotorState
 
-START_RAMP_S = 1.0
-# No arm is this fast, so the counts have jumped. The allowance is for coarse counts.
+START_RAMP_S = 1.0  # how long the forces take to come up from nothing
+# No arm is this fast, so the device's counts must have jumped. The allowance is for a device on
+# which one count is a large step.
 LEAP_M_S, LEAP_ALLOWANCE_M = 5.0, 0.001
-# Over a tick that is later than this, the hand is also held to what an arm can accelerate.
+# When ticks are further apart than this, a step also counts as a leap if an arm could not have
+# accelerated enough to make it.
 LATE_TICK_S, FASTEST_ARM_M_S2 = 0.002, 60.0
-CALM_SHARE = 0.25  # of the speed limit: below it, forces return after a time of damping only
+# After a time of damping only, forces return once the hand is below this share of the speed limit.
+CALM_SHARE = 0.25
 _ZERO_FORCE = (0.0, 0.0)
 
 
@@ -40,9 +50,11 @@ class Guard:
         self.reason = ""
         self.enabled = self.limited = self.damping_only = self.leapt = False
         self.support = _ZERO_FORCE
-        self._share = 0.0  # of the declared force that is let through
-        self._support_share = 0.0  # the same for the support, and for the damping that is safe
-        self._sent = _ZERO_FORCE
+        self._declared_share = (
+            0.0  # the share of the declared force that is let through, from 0 to 1
+        )
+        self._support_share = 0.0  # the same for the support, and for the force of `damping_only`
+        self._sent = _ZERO_FORCE  # the force that was last sent
         self._restart_oscillation_watches()
         self.forget_position()
 
@@ -53,7 +65,7 @@ class Guard:
         self.state, self.reason, self.enabled = "starting", "", True
         self._restart_oscillation_watches()
         if at_once:
-            self.state, self._share, self._support_share = "on", 1.0, 1.0
+            self.state, self._declared_share, self._support_share = "on", 1.0, 1.0
 
     def stop(self, reason: str = "") -> None:
         """Ramp all force down, and then switch off."""
@@ -82,9 +94,10 @@ class Guard:
         self, t: float, x: float, y: float, vx: float, vy: float, fx: float, fy: float
     ) -> XY:
         """The force to send, given the hand's position and velocity and the force asked for."""
+        # With no earlier position, `_t`, `_x` and `_y` are NaN, and both comparisons are false.
         seconds = t - self._t if t > self._t else 0.0
         self.leapt = hypot(x - self._x, y - self._y) > self._longest_step(seconds)
-        if self.enabled:
+        if self.enabled:  # asked again below, since each of these steps may switch the motors off
             self._look_for_faults(t, x, y, vx, vy, hypot(fx, fy))
         speed = hypot(vx, vy)
         if seconds:
@@ -104,7 +117,7 @@ class Guard:
         else:
             # Capped first, so that a ramp takes its full time however much was asked for.
             out_x, out_y = capped(fx, fy, limits.max_force_n)
-            out_x, out_y = self._share * out_x, self._share * out_y
+            out_x, out_y = self._declared_share * out_x, self._declared_share * out_y
         self.limited = out_x != fx or out_y != fy
 
         support_x = self._support_share * limits.gravity_compensation_n[0]
@@ -120,7 +133,11 @@ class Guard:
         return self._sent
 
     def hold_plane(self, offset: float, velocity: float) -> float:
-        """The force that keeps a robot with three axes in its plane, within what the cap leaves."""
+        """The force along a robot's third axis that keeps the handle in the plane of the task.
+
+        `offset` and `velocity` are along that axis. The force is limited so that, together with the
+        force that was last sent in the plane, it stays within the cap.
+        """
         limits = self.limits
         force = -limits.guide_stiffness_n_m * offset - limits.guide_damping_ns_m * velocity
         room = sqrt(max(0.0, limits.max_force_n**2 - hypot(*self._sent) ** 2))
@@ -129,7 +146,7 @@ class Guard:
     def _longest_step(self, seconds: float) -> float:
         """How far the hand can have moved since the last tick, in metres.
 
-        The speed limit alone would let a leap of 10 cm hide in a tick that is 20 ms late.
+        `LEAP_M_S` alone would let a leap of 10 cm hide in a tick that is 20 ms late.
         """
         metres = LEAP_M_S * seconds
         if seconds > LATE_TICK_S:
@@ -139,13 +156,14 @@ class Guard:
         return metres + LEAP_ALLOWANCE_M
 
     def _restart_oscillation_watches(self) -> None:
-        self._swings_x = OscillationWatch(self.limits.max_force_n)
-        self._swings_y = OscillationWatch(self.limits.max_force_n)
+        self._oscillation_x = OscillationWatch(self.limits.max_force_n)
+        self._oscillation_y = OscillationWatch(self.limits.max_force_n)
 
     def _look_for_faults(
         self, t: float, x: float, y: float, vx: float, vy: float, asked: float
     ) -> None:
-        if not isfinite(t + x + y + vx + vy):
+        """Switch off if anything is wrong. `asked` is the declared force's size, in newtons."""
+        if not isfinite(t + x + y + vx + vy):  # one NaN or infinity spoils the sum
             self.fault("The position was lost.")
             return
         if not isfinite(asked):
@@ -155,7 +173,9 @@ class Guard:
             self.fault("The position leapt further than an arm can move.")
             return
         sent = hypot(*self._sent)
-        if self._swings_x.is_growing(t, vx, sent) or self._swings_y.is_growing(t, vy, sent):
+        if self._oscillation_x.oscillates(t, vx, sent) or self._oscillation_y.oscillates(
+            t, vy, sent
+        ):
             self.fault("The handle began to oscillate.")
 
     def _watch_speed_and_fence(self, x: float, y: float, speed: float) -> None:
@@ -175,19 +195,19 @@ class Guard:
             self._support_share = min(1.0, self._support_share + up)
 
         if self.damping_only:
-            self._share = 0.0
+            self._declared_share = 0.0
         elif self.state in ("stopping", "released"):
-            self._share = max(0.0, self._share - down)
+            self._declared_share = max(0.0, self._declared_share - down)
         else:
-            self._share = min(1.0, self._share + up)
+            self._declared_share = min(1.0, self._declared_share + up)
 
-        if self.state == "starting" and self._share == 1:
+        if self.state == "starting" and self._declared_share == 1:
             self.state = "on"
-        elif self.state == "stopping" and self._support_share == self._share == 0:
+        elif self.state == "stopping" and self._support_share == self._declared_share == 0:
             self.state = "off"
             self._switch_off()
 
     def _switch_off(self) -> None:
         self.enabled = self.damping_only = False
-        self._share = self._support_share = 0.0
+        self._declared_share = self._support_share = 0.0
         self._sent = self.support = _ZERO_FORCE

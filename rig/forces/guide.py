@@ -1,7 +1,8 @@
 """Carry the hand to a point: a spring and a damper that pull it along a minimum-jerk path.
 
-The fence is the rectangle outside which the motors only damp. A guide gives up at once if its
-beginning or its end lies outside it.
+A `Guide` only says where to, and in what time. The controller makes a `GuidedMovement` to carry it
+out. That gives up if the hand resists, and gives up at once if its beginning or its end lies
+outside the fence.
 """
 
 from math import hypot, inf
@@ -11,7 +12,8 @@ from rig.forces.law import capped
 from rig.forces.limits import Limits
 
 PEAK_OVER_MEAN_SPEED = 1.875  # of a minimum-jerk movement
-SHARE_OF_SPEED_LIMIT = 0.5  # leaves room for a hand that lags and catches up
+# The path's peak speed keeps to this share, which leaves room for a hand that lags and catches up.
+SHARE_OF_SPEED_LIMIT = 0.5
 SHORTEST_S = 0.2  # no guided movement is quicker
 # The guide gives up if the hand is this far behind the path, or this late at its end.
 GIVE_UP_LAG_M = 0.03
@@ -19,8 +21,11 @@ GIVE_UP_LATE_S = 2.0
 ARRIVED_M, ARRIVED_M_S = 0.003, 0.05  # the hand has arrived when it is this near and this slow
 
 
-class Carrying:
-    """One guided movement. `result` is empty until it becomes 'done' or 'given_up'."""
+class GuidedMovement:
+    """One guided movement, which begins at the time `t` from the position `x`, `y`.
+
+    `result` is empty until it becomes 'done' or 'given_up'.
+    """
 
     def __init__(self, guide: Guide, limits: Limits, t: float, x: float, y: float) -> None:
         self.guide, self.result = guide, ""
@@ -30,7 +35,8 @@ class Carrying:
         top_speed = SHARE_OF_SPEED_LIMIT * limits.max_speed_m_s
         quickest_s = PEAK_OVER_MEAN_SPEED * hypot(*self._displacement) / top_speed
         self._seconds = max(SHORTEST_S, quickest_s, guide.seconds)
-        self._force = (0.0, 0.0)
+        self._force = (0.0, 0.0)  # the last force with which it pulled
+        # Once it has let go: how long that force takes to fade, and when it is gone.
         self._fade_s, self.ends_s = STOP_RAMP_S, inf
         if not (limits.fence.holds(*guide.to) and limits.fence.holds(x, y)):
             self.give_up(t)
@@ -48,7 +54,7 @@ class Carrying:
 
     def force(self, t: float, x: float, y: float, vx: float, vy: float) -> XY:
         """The guide's force on this tick."""
-        if self.ends_s < inf:
+        if self.ends_s < inf:  # it has let go
             remaining = max(0.0, (self.ends_s - t) / self._fade_s)
             return remaining * self._force[0], remaining * self._force[1]
 

@@ -1,10 +1,11 @@
-"""The force that a declaration gives, for a position, a velocity and a time.
+"""The force *law*: the rule that gives the force on the hand from its position and velocity.
 
-Every field but the guide is linear in position and velocity. Any number of them therefore add up
-to one `LinearForce`, and a tick takes the same time whatever the paradigm declares.
+The engine asks for a list of fields, such as a curl and a channel. Every field is linear in
+position and velocity, except the guide, which `rig.forces.guide` computes. Any number of them
+therefore add up to one `LinearForce`, and a tick takes the same time whatever the paradigm asks.
 
-A declaration is the list of fields that the engine asks for, such as a curl and a channel. A guide
-is a field that carries the hand to a point. The cap is the largest force that the motors may give.
+`RampedLaw` fades from one law into the next, and `VelocityFilter` estimates the velocity. The *cap*
+is the largest force that the motors may give.
 """
 
 from collections.abc import Iterable
@@ -13,14 +14,14 @@ from typing import NamedTuple
 
 from rig.forces.fields import XY, Channel, Curl, ForceField, Load, Matrix, Spring, Viscous
 
-VELOCITY_FILTER_HZ = 100.0
+VELOCITY_FILTER_HZ = 100.0  # the cut-off frequency
 
 
 class LinearForce(NamedTuple):
     """The force `f - K * position - B * velocity`, with the matrices K and B written out.
 
-    K is the stiffness and B the damping. `kxy` is the part of K by which y changes the force along
-    x.
+    f is a constant force in N, K is the stiffness in N/m, and B is the damping in Ns/m. `kxy`, for
+    example, is the part of K by which the position along y changes the force along x.
     """
 
     fx: float = 0.0
@@ -82,6 +83,7 @@ def _spring_and_damper(stiffness: Matrix, center: XY, damping: Matrix) -> Linear
 def _across(start: XY, end: XY, gain: float) -> Matrix:
     """The matrix that acts only across a line. A line with no length gives NaN, and so a fault."""
     length = hypot(end[0] - start[0], end[1] - start[1]) or nan
+    # The unit vector at right angles to the line.
     nx, ny = (start[1] - end[1]) / length, (end[0] - start[0]) / length
     return ((gain * nx * nx, gain * nx * ny), (gain * nx * ny, gain * ny * ny))
 
@@ -95,8 +97,9 @@ def capped(fx: float, fy: float, cap_n: float) -> XY:
 class RampedLaw:
     """A linear law that changes gradually to each new one.
 
-    A ramp runs between what the cap lets through of each law, so that it takes its full time
-    however much they ask for. `new_is_cut` says whether the last `force` so cut the new law.
+    The change, or *ramp*, blends the two laws' forces after each has been capped. Otherwise a law
+    that asks for far too much would reach the cap almost at once. `new_law_was_capped` says whether
+    the last call of `force` had to cap the new law.
     """
 
     def __init__(self, cap_n: float) -> None:
@@ -104,15 +107,15 @@ class RampedLaw:
         self._old = self._new = NO_FORCE
         self._from_s, self._until_s = -inf, -inf
         self._hand = (0.0, 0.0, 0.0, 0.0)  # the last position and velocity
-        self.new_is_cut = False
+        self.new_law_was_capped = False
 
     def change(self, t: float, law: LinearForce, ramp_s: float) -> None:
         """Begin the change to a new law, from whatever acts now. `ramp_s` is above zero."""
         if law == self._new:
             return  # a ramp that is under way keeps its pace
-        if t < self._until_s:
+        if t < self._until_s:  # in the middle of a ramp: go on from the blend that acts now
             old, new = self._within_cap(self._old), self._within_cap(self._new)
-            self._old = old.towards(new, self._share(t))
+            self._old = old.towards(new, self._progress(t))
         else:
             self._old = self._new
         self._new, self._from_s, self._until_s = law, t, t + ramp_s
@@ -124,13 +127,13 @@ class RampedLaw:
     def force(self, t: float, x: float, y: float, vx: float, vy: float) -> XY:
         """The force at this time."""
         fx, fy = self._new.force(x, y, vx, vy)
-        self._hand, self.new_is_cut = (x, y, vx, vy), False
+        self._hand, self.new_law_was_capped = (x, y, vx, vy), False
         if t >= self._until_s:
             return fx, fy
-        self.new_is_cut = hypot(fx, fy) > self._cap_n
+        self.new_law_was_capped = hypot(fx, fy) > self._cap_n
         fx, fy = capped(fx, fy, self._cap_n)
         old_x, old_y = capped(*self._old.force(x, y, vx, vy), self._cap_n)
-        share = self._share(t)
+        share = self._progress(t)
         return old_x + share * (fx - old_x), old_y + share * (fy - old_y)
 
     def _within_cap(self, law: LinearForce) -> LinearForce:
@@ -138,18 +141,18 @@ class RampedLaw:
         size = hypot(*law.force(*self._hand))
         return NO_FORCE.towards(law, self._cap_n / size) if size > self._cap_n else law
 
-    def _share(self, t: float) -> float:
+    def _progress(self, t: float) -> float:
         """How far the change to the new law has come, from 0 to 1."""
         return (t - self._from_s) / (self._until_s - self._from_s) if t > self._from_s else 0.0
 
 
 def filter_weight(seconds: float) -> float:
-    """How much of a new velocity the filter takes in, after a tick of this length."""
-    return -expm1(-2 * pi * VELOCITY_FILTER_HZ * seconds)
+    """The weight, from 0 to 1, that the filter gives a new velocity after a tick this long."""
+    return -expm1(-2 * pi * VELOCITY_FILTER_HZ * seconds)  # expm1(x) is exp(x) - 1, but more exact
 
 
 class VelocityFilter:
-    """The hand's velocity: the difference of two positions, through a one-pole low-pass filter."""
+    """The hand's velocity: the difference of two positions, smoothed by a first-order filter."""
 
     __slots__ = ("t", "vx", "vy", "x", "y")
 
@@ -164,7 +167,7 @@ class VelocityFilter:
     def take(self, t: float, x: float, y: float) -> None:
         """Take in a position, and update `vx` and `vy`."""
         seconds = t - self.t
-        if seconds > 0:
+        if seconds > 0:  # false for the first position, when `self.t` is NaN
             weight = filter_weight(seconds)
             self.vx += weight * ((x - self.x) / seconds - self.vx)
             self.vy += weight * ((y - self.y) / seconds - self.vy)

@@ -1,9 +1,11 @@
-"""The pieces with which the robot carries the hand: home, or as a trial's `guide` says.
+"""Passive movements: the robot carries the hand back to the start, or as a trial's `guide` says.
 
-Home is the start position. The ring leads a hand back there by itself: a circle about the start
-that shows the hand's distance but not its direction. A guide is the robot's carrying the hand to a
-point, and its fault is 'resisted' if the hand does not get there. A task's `scheduled` settings are
-those with which the trial began, and `given` are those that hold now.
+Both classes are pieces, features that run beside a task's phases: the engine calls their `on_...`
+methods as the attempt goes on. They move the hand by giving the motors a `Guide`, which names a
+point and a time. The motors' `guide_result` later says whether it was 'done' or 'given_up'.
+
+A task's `scheduled` holds the settings with which the trial began, and its `given` holds the
+settings as they are now. Its `row` is the attempt's row in the table of trials.
 """
 
 from __future__ import annotations
@@ -25,7 +27,10 @@ if TYPE_CHECKING:
 
 
 class RobotReturn(Piece):
-    """Carries the hand home once it has slowed. If the robot gives up, the ring takes over.
+    """Carries the hand home, to the start, once it has slowed.
+
+    If the robot gives up, the participant goes home by the ring: a circle about the start that
+    shows the hand's distance from it, but not its direction.
 
     A hand that has arrived is left alone while it stays there. With two hands, the hold begins
     only when neither is being carried, so carrying the first one again could put it off for good.
@@ -34,7 +39,8 @@ class RobotReturn(Piece):
     def __init__(self, task: Reach, motors: HandMotors) -> None:
         self._task, self._motors = task, motors
         self._phase = ""
-        self._begin_by_s: float | None = None  # while the hand is on its way home
+        # When to begin even if the hand has not slowed. None unless the robot is to carry it home.
+        self._begin_by_s: float | None = None
         self._has_arrived = False
 
     def on_phase(self, name: str) -> None:
@@ -44,10 +50,10 @@ class RobotReturn(Piece):
         given = self._task.given
         # Someone whom a load has pushed out of the start must come back against it by themselves.
         # Carried there, they would relax, and be pushed out again.
-        slipped = self._phase == "hold" and name == "home"
+        left_during_hold = self._phase == "hold" and name == "home"
         self._phase = name
         force = given["force"] or {}
-        if slipped and "hold" in phases_of(force) and not guide_phase(force):
+        if left_during_hold and "hold" in phases_of(force) and not guide_phase(force):
             given["return_guide"] = "ring"
         elif self._task.row["returned_by"] == "robot":
             given["return_guide"] = "robot"
@@ -55,7 +61,7 @@ class RobotReturn(Piece):
         self._begin_by_s = self._task.stage.t + LONGEST_SWING_S if by_robot else None
 
     def on_tick(self) -> float:
-        """Begin the return, or take its result."""
+        """Begin the return, or take its result. Returns 0 if it must run on every tick, or inf."""
         task, motors = self._task, self._motors
         if self._begin_by_s is None:
             return inf
@@ -63,7 +69,7 @@ class RobotReturn(Piece):
         if self._has_arrived and from_home < task.given["start_radius"]:
             return 0.0
         self._has_arrived = False
-        if not task.stage.ready:
+        if not task.stage.ready:  # there is trouble with the device, the motors or the display
             self._let_go()  # it begins again, from where the hand is then
         elif not task.carried and (motors.is_slow or task.stage.t >= self._begin_by_s):
             task.carried = True
@@ -91,16 +97,20 @@ class TrialGuide(Piece):
     """Runs a trial's `guide`, in place of the phase in which it acts.
 
     In the hold or the preview, the hand is carried out and back, and the trial then goes on as
-    usual. Otherwise it is carried out at the go cue, and the participant makes no movement.
+    usual. Otherwise it is carried out at the go cue, and the participant makes no movement. If the
+    robot gives up, the attempt has the fault 'resisted'.
+
+    Like the task's own phases, `hold`, `preview` and `move` are generators that run once a tick,
+    and return the next phase.
     """
 
     def __init__(self, task: Reach, motors: HandMotors) -> None:
         self._task, self._motors = task, motors
-        self._in_phase = guide_phase(task.scheduled["force"])
+        self._guide_phase = guide_phase(task.scheduled["force"])
 
     def instead_of(self, phase: Callable[[], Phase]) -> Callable[[], Phase]:
         """Take over the guide's phase."""
-        if phase.__name__ != self._in_phase:
+        if phase.__name__ != self._guide_phase:
             return phase
         return {"hold": self.hold, "preview": self.preview, "react": self.move}[phase.__name__]
 
@@ -119,7 +129,9 @@ class TrialGuide(Piece):
         task.screen = "hold"
         task.reveal()
         task.draw(HOME)
-        if (yield from self._out_and_back(task.forced_onset_s())):
+        # In a paced trial, the clock sets a time at which the target appears whatever happens.
+        was_done = yield from self._out_and_back(task.forced_onset_s())
+        if was_done:
             return (yield from task.hold())
         if task.stage.t < task.forced_onset_s():
             return task.home
@@ -127,10 +139,11 @@ class TrialGuide(Piece):
 
     def preview(self) -> Phase:
         """Show the target as usual, and then carry the hand out and back before the go cue."""
-        following = yield from self._task.preview()
-        if self._task.judged or (yield from self._out_and_back(inf)):
-            return following
-        return self._task.miss("resisted")
+        next_phase = yield from self._task.preview()
+        if self._task.judged:  # the attempt has already ended, as with a false start
+            return next_phase
+        was_done = yield from self._out_and_back(inf)
+        return next_phase if was_done else self._task.miss("resisted")
 
     def move(self) -> Phase:
         """Give the go cue, and carry the hand out in place of a movement."""

@@ -1,7 +1,9 @@
 """What is measured of a movement under force: its lateral error, and its press on a wall.
 
-A field is one of the forces that add up on the hand, such as a curl or a channel. The sent force is
-what the motors were told to give, and the measured force is what a sensor in the handle read.
+In a channel trial, a person who expects a curl field presses on the channel's wall in proportion to
+their forward speed. The slope of that force on speed is the curl that they expect. It is found
+twice: from the *sent* force, which the motors were told to give, and from the *measured* force,
+which a sensor in the handle read. `rig.engine.forces.pieces` puts the results in the trial's row.
 """
 
 from bisect import bisect_left
@@ -15,7 +17,8 @@ from rig.forces.fields import Channel, ForceField
 from rig.forces.law import LinearForce
 from rig.forces.records import ForceRow
 
-# Speed is taken over at least this long, or an encoder's counts would add to its square.
+# Speed is taken over steps of at least this long. Over shorter ones, the rounding of the position
+# to whole counts would add noise, and so inflate the speed's square.
 SHORTEST_STEP_S = 0.004
 
 
@@ -26,7 +29,10 @@ def unit_vector(start: XY, end: XY) -> XY:
 
 
 def lateral_error(path: Iterable[Point], target: XY) -> float:
-    """A path's largest distance from the line from (0, 0) to the target, counter-clockwise."""
+    """A path's largest distance from the line from (0, 0) to the target, in metres.
+
+    It is positive if it is counter-clockwise of the line. Each point is a time, an x and a y.
+    """
     along_x, along_y = unit_vector((0.0, 0.0), target)
     return max((along_x * y - along_y * x for _, x, y in path), key=abs)
 
@@ -36,26 +42,29 @@ class _Sums(NamedTuple):
 
     t: float
     speed_squared: float = 0.0
-    sent_by_speed: float = 0.0
+    sent_by_speed: float = 0.0  # of the sent force times the speed
     measured_by_speed: float = 0.0
 
 
 class WallPress:
     """Gathers the force of a channel's wall, for its slope on the hand's forward speed.
 
-    The wall's force is what the motors were sent across the channel, less the other fields' share.
+    The wall's force is what the motors were sent across the channel, less that of any other fields,
+    such as a load.
 
     The slope is that of a least-squares line through the origin: the integral of force times speed,
     over the integral of speed squared.
     """
 
     def __init__(self) -> None:
-        self._sums: list[_Sums] = []
-        self._along = (0.0, 0.0)
-        self._others = LinearForce()
+        self._sums: list[_Sums] = []  # as they stood at the end of each step
+        self._along = (0.0, 0.0)  # the channel's direction, as a unit vector
+        self._others = LinearForce()  # the sum of the other fields
         self._ended = False
         self._last = (0.0, 0.0, 0.0)  # the last row's time, sent force and measured force
-        self._step_from_m = self._sent_impulse = self._measured_impulse = 0.0
+        self._step_from_m = 0.0  # how far along the channel the present step began
+        # The two forces' integrals over time, within the present step.
+        self._sent_impulse = self._measured_impulse = 0.0
 
     def set_fields(self, fields: Sequence[ForceField]) -> None:
         """Say what acts from now on. Once the channel is gone, nothing more is gathered."""
@@ -66,7 +75,7 @@ class WallPress:
                 self._along = unit_vector(field.start, field.end)
 
     def take(self, rows: ForceRows) -> None:
-        """Add rows of the force loop. Any that were added before are passed over."""
+        """Add the force loop's `ForceRow`s. Any that were added before are passed over."""
         if self._ended:
             return
         along_x, along_y = self._along
@@ -93,6 +102,7 @@ class WallPress:
                 self._end_step(row.t_s, forward_m)
 
     def _end_step(self, t: float, forward_m: float) -> None:
+        """Add the present step to the integrals, at its mean speed, and begin the next."""
         before = self._sums[-1]
         speed = (forward_m - self._step_from_m) / (t - before.t)
         self._sums.append(
@@ -109,16 +119,18 @@ class WallPress:
         """The slopes of the sent and of the measured force between two times, in Ns/m."""
         if len(self._sums) < 2:
             return None, None
-        _, squares, sent, measured = (
+        # An integral between two times is the difference of its values at those times.
+        _, speed_squared, sent, measured = (
             last - first for first, last in zip(self._at(from_s), self._at(to_s), strict=True)
         )
-        if not squares > 0:
+        if not speed_squared > 0:
             return None, None
-        measured_slope = measured / squares if isfinite(measured) else None  # NaN with no sensor
-        return sent / squares, measured_slope
+        # With no sensor, the measured force is NaN.
+        measured_slope = measured / speed_squared if isfinite(measured) else None
+        return sent / speed_squared, measured_slope
 
     def _at(self, t: float) -> list[float]:
-        """The integrals at a time that may lie within a step."""
+        """The fields of `_Sums` at any time, interpolated between the ends of two steps."""
         index = min(max(bisect_left(self._sums, (t,)), 1), len(self._sums) - 1)
         before, after = self._sums[index - 1], self._sums[index]
         share = min(max((t - before.t) / (after.t - before.t), 0.0), 1.0)

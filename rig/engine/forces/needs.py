@@ -1,9 +1,12 @@
 """What a session asks of a rig's motors, worked out before it starts.
 
-A curl is a force that pushes sideways in proportion to the hand's speed, and a load is a constant
-force. A guide is a force that carries the hand to a point. The ring is a circle on the screen that
-shows how far the hand is from the start, so that a person can go home without being carried. A
-force's ramp is the time that it takes to come in full.
+`force_needs` rehearses the schedule, and describes each trial as one or more `Demand`s: the force
+fields that act, and the reach that is made in them. A force that an event sets within a trial is
+looked at as if it were a trial of its own. `ForceNeeds.refuse` then checks the demands against a
+rig's limits. Mistakes that no rig could put right are refused on the way.
+
+Of a `force`, the `load` is a constant force, the `guide` has the robot carry the hand to a point,
+and the `ramp` is the time that the force takes to come in full.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,7 +19,7 @@ from typing import NamedTuple
 from rig.engine.forces.resting import (
     SOONEST_REACTION_S,
     TIMED_FROM_LEAVING,
-    needs_own_start,
+    outcome_depends_on_leaving,
     refuse_event_at_rest,
     refuse_push_at_rest,
 )
@@ -39,13 +42,19 @@ from rig.paradigm.settings import Settings
 from rig.paradigm.trial import Trial
 from rig.paradigm.two_hand_trial import TwoHandTrial
 
-BLOCK_TRIALS = 5  # fields that change sign sooner than this, or more often, are interleaved
+# Opposite curl fields count as interleaved if they change sign after fewer than this many trials on
+# average, or more than this many times in all.
+BLOCK_TRIALS = 5
 MOST_REVERSALS = 3
-TIMES_TRIED = 9  # of a force that an event varies with time
+TIMES_TRIED = 9  # a force that an event varies with time is checked at this many times
 
 
 class Demand(NamedTuple):
-    """Forces that one hand meets in an ordinary reach. A ring can replace `optional` ones."""
+    """Forces that one hand meets in an ordinary reach.
+
+    It is `optional` if it only carries the hand back to the start, and the paradigm allows a ring
+    on the screen to lead the hand there instead.
+    """
 
     hand: str
     fields: tuple[ForceField, ...]
@@ -55,7 +64,7 @@ class Demand(NamedTuple):
 
 @dataclass
 class ForceNeeds:
-    """Each distinct demand of a session on the motors, with the place that writes it."""
+    """Each distinct demand of a session on the motors, with its file and line in the paradigm."""
 
     demands: dict[Demand, Place] = field(default_factory=dict)
 
@@ -99,17 +108,19 @@ class _HandTrial(NamedTuple):
     hand: str
     settings: Settings
     trial: Trial
-    set_at: Place | None = None  # where an event sets its force, if one has
-    pulse_s: float | None = None  # how long that event lasts, if it says
-    cause: str | None = None  # the moment that sets that event off
-    wait_s: float = 0.0  # and how long after it
+    # The rest is filled in only if an event within the trial has set the force.
+    set_at: Place | None = None  # where that event is written
+    pulse_s: float | None = None  # how long it lasts, if it says
+    cause: str | None = None  # the moment that sets it off, such as 'go'
+    wait_s: float = 0.0  # how long after that moment the force has this value
 
     def place(self, name: str) -> Place:
         """Where in the paradigm this hand's setting of that name is written."""
         if self.set_at and name == "force":
             return self.set_at
-        written = self.trial.scope.written
+        written = self.trial.scope.written  # the trial's settings, as the paradigm writes them
         value = written.get(f"{self.hand}_{name}") or written.get(name)
+        # A setting that is left at its default is blamed on the trial's step of the schedule.
         return (value or self.trial.scope.frame.step).place._replace(setting=name)
 
     @property
@@ -143,9 +154,10 @@ def _rehearsed(paradigm: ParadigmFile, conditions: Conditions) -> Iterator[_Hand
 
 
 def _rehearsed_with_events(paradigm: ParadigmFile, conditions: Conditions) -> Iterator[_HandTrial]:
+    """Each hand's part in each trial, followed by a copy for each force that its events set."""
     for hand_trial in _rehearsed(paradigm, conditions):
         yield hand_trial
-        yield from _as_events_leave_it(hand_trial)
+        yield from _with_each_events_force(hand_trial)
 
 
 def first_curl(
@@ -192,19 +204,20 @@ def force_needs(paradigm: ParadigmFile, conditions: Conditions) -> ForceNeeds:
     return needs
 
 
-def _as_events_leave_it(hand_trial: _HandTrial) -> Iterator[_HandTrial]:
-    """The trial as each of its events would leave it, if that sets a force."""
+def _with_each_events_force(hand_trial: _HandTrial) -> Iterator[_HandTrial]:
+    """A copy of the trial for each event that sets a force, with that force in its settings."""
     scope = hand_trial.trial.scope
     for event in hand_trial.trial.events:
+        # An event's `paths` say which setting, or part of one, each of its keys changes.
         keys = [key for key, path in event.paths.items() if path[0] == "force"]
         if not keys:
             continue
-        with suppress(midtrial.NoResult):
+        with suppress(midtrial.NoResult):  # the event needs a result that a rehearsal lacks
             pulse_s = midtrial.work_out(scope, event, "for")
             wait_s = midtrial.work_out(scope, event, "wait") or 0.0
             _, movement_s = usual_times(hand_trial.settings)
             lasts_s = pulse_s or movement_s
-            for step in range(TIMES_TRIED if event.moving else 1):
+            for step in range(TIMES_TRIED if event.moving else 1):  # `moving`: it varies with time
                 t = lasts_s * step / (TIMES_TRIED - 1)
                 changes = [(event.paths[k], midtrial.work_out(scope, event, k, t=t)) for k in keys]
                 settings = {
@@ -231,7 +244,8 @@ def _refuse_slow_ramp(hand_trial: _HandTrial) -> None:
         raise InputError(
             problem, "Give it a shorter 'ramp', such as 10 ms.", hand_trial.place("force")
         )
-    # A load may swell on purpose, but the columns take a curl or a channel at its word.
+    # A load may grow slowly on purpose. But the trial's columns assume that a curl or a channel has
+    # acted at its full strength.
     is_measured = hand_trial.force.get("curl") or hand_trial.force.get("channel")
     acts_before_go = {"home", "hold", "preview"}.intersection(phases_of(hand_trial.force))
     begins_at_go = hand_trial.set_at is None and not acts_before_go
@@ -242,12 +256,15 @@ def _refuse_slow_ramp(hand_trial: _HandTrial) -> None:
 
 
 def _refuse_push_at_rest(hand_trial: _HandTrial) -> None:
-    """Refuse a push that would be judged as the person's own movement."""
+    """Refuse a force that would push the waiting hand, and be taken for the person's own reach."""
     if not (hand_trial.force.get("load") or hand_trial.force.get("channel") or hand_trial.set_at):
         return
-    # A later event is taken to find the hand under way, unless a result would then be missing.
-    is_judged = needs_own_start(hand_trial.settings) and hand_trial.wait_s < SOONEST_REACTION_S
-    if not (is_judged or hand_trial.reads_its_times):
+    # An event that comes after the quickest reaction is assumed to find the hand already moving. It
+    # is refused only if an expression reads the reaction or movement time, which might be missing.
+    changes_outcome = (
+        outcome_depends_on_leaving(hand_trial.settings) and hand_trial.wait_s < SOONEST_REACTION_S
+    )
+    if not (changes_outcome or hand_trial.reads_its_times):
         return
     try:
         if hand_trial.set_at is None:
@@ -267,7 +284,7 @@ def _adapted_end(hand_trial: _HandTrial) -> XY:
         return to_x, to_y
     turn = 0.0 if hand_trial.force.get("channel") else -radians(settings["rotation"] or 0.0)
     gain = settings["gain"] or 1.0
-    if settings["ends_by"] == "distance":  # which is the hand's, whatever the cursor does
+    if settings["ends_by"] == "distance":  # that is the hand's distance, whatever the cursor does
         gain = 1.0
     if turn == 0 and gain == 1:
         return to_x, to_y
@@ -278,19 +295,17 @@ def _adapted_end(hand_trial: _HandTrial) -> XY:
 def _demands(hand_trial: _HandTrial, strongest_curl: float) -> Iterator[tuple[Demand, str]]:
     """The trial's demands, each with the setting that makes it."""
     settings, line = hand_trial.settings, hand_trial.line
-    learnt = (hand_trial.force.get("channel") or {}).get("reference_curl", strongest_curl)
+    learnt_curl = (hand_trial.force.get("channel") or {}).get("reference_curl", strongest_curl)
     _, movement_s = usual_times(settings)
-    reach = OrdinaryReach(*line, movement_s, learnt, acts_at_start=hand_trial.set_at is None)
+    reach = OrdinaryReach(*line, movement_s, learnt_curl, acts_at_start=hand_trial.set_at is None)
     fields, guide = fields_of(hand_trial.force, line), guide_of(hand_trial.force, line)
     if guide:
         fields += (guide,)
     if fields:
         yield Demand(hand_trial.hand, fields, reach), "force"
-        if guide is None:
-            yield (
-                Demand(hand_trial.hand, fields, reach._replace(end=_adapted_end(hand_trial))),
-                "force",
-            )
+        if guide is None:  # once the person has adapted, the hand may reach somewhere else
+            adapted_reach = reach._replace(end=_adapted_end(hand_trial))
+            yield Demand(hand_trial.hand, fields, adapted_reach), "force"
     if settings["return_guide"] in ("robot", "robot_or_ring"):
         home = Guide(reach.start, settings["return_time"])
         optional = settings["return_guide"] == "robot_or_ring"

@@ -1,10 +1,12 @@
 """The pieces that apply a trial's `force`, and that fill in its columns.
 
-A piece is a feature that runs beside a task's phases. A field is one part of a force, such as a
-curl or a channel. The swing lasts from the go cue until the hand has slowed, which may be after the
-measured movement has ended. A via point is a target on the way to another. On a guided trial the
-robot carries the hand. A task's `scheduled` holds the trial's settings, and its `given` holds them
-as events have changed them.
+A piece is a feature that runs beside a task's phases: the engine calls its `on_...` methods as the
+attempt goes on (see `rig.engine.piece`). `TrialForce` tells the motors which fields, such as a curl
+or a channel, act at each time. `ForceMeasures` measures how the hand moved in them.
+
+A task's `scheduled` holds the settings with which the trial began, and its `given` holds them as
+events have changed them since. Its `row` is the attempt's row in the table of trials. A *via point*
+is a target on the way to another.
 """
 
 from __future__ import annotations
@@ -25,24 +27,29 @@ from rig.forces.records import ForceRow
 if TYPE_CHECKING:
     from rig.engine.reach import Reach
 
-_LIMITED = ForceRow._fields.index("limited")
+_LIMITED = ForceRow._fields.index("limited")  # where a row says that the guard changed the force
 _NO_FORCE: Force = {}
 
 
 class TrialForce(Piece):
-    """Switches a trial's fields on and off as its phases pass, and as events change them."""
+    """Switches a trial's fields on and off as its phases pass, and as events change them.
+
+    A force that acts during the movement stays on through the whole *swing* of the arm: until the
+    hand has slowed, which may be after the measured movement has ended.
+    """
 
     def __init__(self, task: Reach, motors: HandMotors) -> None:
         self._task, self._motors = task, motors
         self._phase = ""
         self._swinging = False  # from the go cue until the hand has slowed after the movement
-        self._gives_up_s = inf  # when to stop waiting for a hand that never slows
+        self._swing_ends_by_s = inf  # when to stop waiting for a hand that never slows
         self._acts = False  # whether the trial's force acts now
         self._acting = _NO_FORCE  # the force that acts now
-        self._pushed_at_rest = False  # so that leaving the start may not be the person's doing
-        self._ramp_s = USUAL_RAMP_S  # of the last change
-        self._channel_ended = False  # at a via point, where the way turns off it
-        self._walls_wait = False  # for a hand that is on its way home, far off their line
+        self._pushed_at_rest = False  # whether a force may have pushed the hand out of the start
+        self._ramp_s = USUAL_RAMP_S  # the time over which the force last changed
+        self._channel_ended = False  # whether it has ended at a via point, where the way turns
+        # Whether the channel is kept off until a hand that is going home is near its line.
+        self._channel_waits = False
         task.row["force_limited"] = 0
 
     def on_phase(self, name: str) -> None:
@@ -50,13 +57,16 @@ class TrialForce(Piece):
         # A load that pushes the hand out of the start stays on, or the hold could never end.
         if not (name == "home" and self._phase == "hold"):
             self._phase = name
-        self._walls_wait = self._phase == "home" and self._is_off_the_channel()
+        self._channel_waits = self._phase == "home" and self._is_off_the_channel()
         if name in MOVEMENT:
             self._swinging = True
         self._apply()
 
     def on_moment(self, name: str, at_s: float) -> None:
-        """End a channel that leads to a via point there, if the next targets lie off its line."""
+        """When a via point is reached, end the channel if a later target lies off its line.
+
+        A channel that is given its own end, with `to`, is left alone.
+        """
         channel = self._force().get("channel")
         if not (name.startswith("reaching ") and channel) or "to" in channel:
             return
@@ -73,21 +83,21 @@ class TrialForce(Piece):
             self._apply(self._ramp_s)  # a pulse falls as quickly as it rose
 
     def on_tick(self) -> float:
-        """Watch for a cut force, and for the end of the swing."""
+        """Watch for a force that the guard has limited, and for the end of the swing."""
         self._note_limit()
-        if self._walls_wait and not self._is_off_the_channel():
-            self._walls_wait = False
+        if self._channel_waits and not self._is_off_the_channel():
+            self._channel_waits = False
             self._apply()
-        if self._swinging and self._task.judged:
+        if self._swinging and self._task.judged:  # the movement is over, and its outcome known
             t = self._task.stage.t
-            self._gives_up_s = min(self._gives_up_s, t + LONGEST_SWING_S)
-            if self._motors.is_slow or t >= self._gives_up_s:
+            self._swing_ends_by_s = min(self._swing_ends_by_s, t + LONGEST_SWING_S)
+            if self._motors.is_slow or t >= self._swing_ends_by_s:
                 self._swinging = False
                 self._apply()
         return inf
 
     def on_finish(self) -> None:
-        """Settle the columns that a force touches, since the score may read them."""
+        """Fill in the columns that a force affects, before the score may read them."""
         self._note_limit()
         if self._pushed_at_rest:
             for name in TIMED_FROM_LEAVING:
@@ -115,17 +125,22 @@ class TrialForce(Piece):
                 return not field.distance_to(task.hand.x, task.hand.y) <= task.given["start_radius"]
         return False
 
-    def _apply(self, usual_ramp_s: float | None = None) -> None:
-        """Work out which fields act now, and ask the motors for them."""
+    def _apply(self, default_ramp_s: float | None = None) -> None:
+        """Work out which fields act now, and ask the motors for them.
+
+        The change takes the force's own `ramp` or, if it has none, `default_ramp_s`.
+        """
         task, force = self._task, self._force()
         phases = phases_of(force)
         set_by_event = "during" not in force and task.given["force"] != task.scheduled["force"]
         self._acts = (
             self._phase in phases
+            # A force of the movement outlasts it, until the hand has slowed.
             or (self._swinging and "move" in phases and self._phase != "react")
+            # One that an event has set, and that names no phases, acts from then on.
             or (set_by_event and self._phase not in ("home", "report"))
         )
-        if self._channel_ended or self._walls_wait:
+        if self._channel_ended or self._channel_waits:
             force = {**force, "channel": None}
         before = self._acting
         self._acting = force if self._acts else _NO_FORCE
@@ -133,7 +148,7 @@ class TrialForce(Piece):
             radius = task.given["start_radius"]
             self._pushed_at_rest |= moves_waiting_hand(before, self._acting, task.line(), radius)
         fields = fields_of(force, task.line()) if self._acts else ()
-        self._ramp_s = force.get("ramp", USUAL_RAMP_S if usual_ramp_s is None else usual_ramp_s)
+        self._ramp_s = force.get("ramp", USUAL_RAMP_S if default_ramp_s is None else default_ramp_s)
         self._motors.apply(fields, self._ramp_s)
 
     def _note_limit(self) -> None:
@@ -154,7 +169,7 @@ class ForceMeasures(Piece):
         self._wall: WallPress | None = None
         self._moving = False  # from the go cue to the movement's end
         self._via_point_s = inf  # when the first of several targets in turn was reached
-        self._channel: Force = _NO_FORCE
+        self._channel: Force = _NO_FORCE  # the force's `channel` entry, while `_wall` measures it
         force = task.scheduled["force"] or _NO_FORCE
         task.row["curl_ns_m"] = force.get("curl") or 0.0
         task.row["guided"] = int(guide_phase(force) == "react")
@@ -198,9 +213,11 @@ class ForceMeasures(Piece):
         path = [start, *(point for point in self._path if start.t < point.t < end_s)]
         if end_s == task.end.t:
             path.append(task.end)
+        # Adding zero turns -0.0 into 0.0.
         row["lateral_error_m"] = round(lateral_error(path, task.measured_target()), 9) + 0.0
         if self._wall is None:
             return
+        # The curl against which a press on the wall would be complete compensation.
         reference = self._channel.get("reference_curl", task.stage.setup.first_curl)
         sent, measured = self._wall.slopes(start.t, end_s)
         row["expected_curl_ns_m"], row["measured_curl_ns_m"] = sent, measured

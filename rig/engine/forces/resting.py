@@ -3,9 +3,12 @@
 Such a trial has no reaction time and no movement time. It is refused if its outcome or its score
 depends on them.
 
-A load is a constant force, and a wall is the side of a channel. A `guide` has the robot carry the
-hand. `line` runs from the start to the target. The setting `withhold` makes a no-go trial. An error
-with no place names no file or line yet: its caller adds them.
+Two things can do that: a `load`, which is a constant force, and the wall of a channel whose line
+misses the start. `rig.engine.forces.needs` calls the `refuse_...` functions before a session, and
+adds the paradigm's file and line to their errors. During a session, `rig.engine.forces.pieces` uses
+`moves_waiting_hand` to leave the two times empty.
+
+A `Force` is the value of the setting `force`, and a `Line` runs from the start to the target.
 """
 
 from collections.abc import Collection
@@ -17,14 +20,19 @@ from rig.forces.fields import USUAL_RAMP_S, Channel
 from rig.paradigm.settings import Settings
 
 REACTION_S = 0.5  # how long an ordinary hand may rest after the go cue
-SOONEST_REACTION_S = 0.15
+SOONEST_REACTION_S = 0.15  # nobody responds more quickly
 HARMLESS_N = 0.2  # this moves a relaxed arm, of 100 N/m, by 2 mm
+# The columns that depend on when the hand left the start.
 TIMED_FROM_LEAVING = ("reaction_time_s", "movement_time_s")
 _CONSEQUENCE = "would move the hand out of the start, which would count as the participant's reach."
 
 
-def needs_own_start(settings: Settings) -> bool:
-    """Whether a trial would be judged wrongly if a push, and not the person, began the movement."""
+def outcome_depends_on_leaving(settings: Settings) -> bool:
+    """Whether a trial's outcome could be wrong if a push, and not the person, began the movement.
+
+    It could if the trial has a limit on its times or is a no-go trial (`withhold`), or if the
+    movement can end without getting as far as the target.
+    """
     push_could_finish_it = settings["ends_by"] not in ("distance", "target")
     limits = (settings[name] for name in ("reaction_time", "movement_time", "withhold"))
     return push_could_finish_it or any(limits)
@@ -37,7 +45,7 @@ def moves_waiting_hand(before: Force, after: Force, line: Line, start_radius: fl
 
 
 def refuse_push_at_rest(settings: Settings, line: Line) -> None:
-    """Raise an InputError, with no place, if the trial's force comes or goes after the hold."""
+    """Raise an InputError if the trial's force comes or goes while the hand waits in the start."""
     force = settings["force"] or {}
     waiting = ["hold", "preview", "react"] if settings["go_delay"] else ["hold", "react"]
     if settings["hold"] + settings["go_delay"] < SOONEST_REACTION_S:  # no time to brace against it
@@ -55,7 +63,10 @@ def refuse_push_at_rest(settings: Settings, line: Line) -> None:
 
 
 def refuse_event_at_rest(before: Force, after: Force, cause: str | None) -> None:
-    """Raise an InputError, with no place, if an event may change the load while the hand waits."""
+    """Raise an InputError if an event may change the load while the hand waits in the start.
+
+    `cause` is the moment that sets the event off.
+    """
     if cause not in ("target_on", "go"):
         return
     if guide_phase(after) == "react" or not _acts_at_rest(phases_of(after)):
@@ -74,6 +85,7 @@ def _acts_at_rest(phases: Collection[str]) -> bool:
 def _load_changes(before: Force, after: Force) -> bool:
     """Whether the load changes by enough, before the reach begins, to move a resting hand."""
     (old_x, old_y), (new_x, new_y) = (force.get("load") or (0, 0) for force in (before, after))
+    # With a slow `ramp`, only this share of the change has come by the time that the reach begins.
     share = REACTION_S / max(after.get("ramp", USUAL_RAMP_S), REACTION_S)
     return share * hypot(new_x - old_x, new_y - old_y) > HARMLESS_N
 

@@ -1,8 +1,13 @@
 """The setting `force`, its columns, and the fields that it stands for.
 
-A field is one of the forces that add up on the hand. A load is a constant force, and a guide is the
-robot carrying the passive hand to a point. A channel's `reference_curl` is the curl field with
-which the press on its wall is compared. `recentre` makes the place where the hand rests the start.
+A paradigm writes, for example, `force: {curl: 15 Ns/m, during: [move]}`. This module says what may
+be written there, and turns it into the *fields* of `rig.forces.fields`: the separate forces that
+add up on the hand. A `load` is a constant force, and a `guide` has the robot carry the passive hand
+to a point. A channel's `reference_curl` is the curl field with which the press on its wall is
+compared.
+
+What a value may be is described by its *kind*, from `rig.paradigm.kinds`. `Number` and `Pair` are
+kinds, a `Record` is a mapping with these keys, and `Off` also allows the word `off`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -28,14 +33,14 @@ PHASES = (
     "home", "report", "ask", "hold", "preview", "react", "move", "wait", "feedback", "intertrial",
 )  # fmt: skip
 MOVEMENT = ("react", "move")  # when a force acts unless `during` says otherwise
-ROBOT_RETURNS = ("robot", "robot_or_ring")
-USUAL_GUIDE_S = 1.0
+ROBOT_RETURNS = ("robot", "robot_or_ring")  # the values of `return_guide` that may use the robot
+USUAL_GUIDE_S = 1.0  # how long a guide takes, unless it gives a `time`
 Force = Mapping[str, Any]  # the value of the setting
 Line = tuple[XY, XY]  # from a start to a target, in the rig's frame
 
 
 class Matrix(ListOf):
-    """A 2 by 2 matrix, or one number that is the same in all directions."""
+    """The kind of a 2 by 2 matrix, or of one number that is the same in all directions."""
 
     def __init__(self, number: Number) -> None:
         super().__init__(Pair(number, ("x", "y")), 2)
@@ -56,10 +61,10 @@ class Matrix(ListOf):
 
 
 class ChannelKind(Record):
-    """A channel's fields, of which the stiffness must be given."""
+    """The kind of a channel's mapping, in which the stiffness must be given."""
 
     def accept(self, value: Any) -> Any:
-        """Check the fields, and that they make a channel."""
+        """Check the entries, and that they make a channel."""
         channel = super().accept(value)
         if "stiffness" not in channel:
             raise InputError("The channel has no stiffness.", "Add 'stiffness: 6000 N/m'.")
@@ -134,7 +139,9 @@ RETURNED_BY = Column(
 
 
 def force_columns(values: Iterable[Value]) -> list[Column]:
-    """The columns of a paradigm that writes these values. An event may set a part of a force."""
+    """The force columns that a paradigm needs, given all the values that are written in it."""
+    # An event may set just a part of a force, so the parts' kinds count too. The ramp's kind does
+    # not, since it is only a duration.
     force_kinds = {FORCE.kind, *_FORCE.values()} - {_FORCE["ramp"]}
     has_force = has_return = False
     for value in values:
@@ -180,7 +187,10 @@ def fields_of(force: Force, line: Line) -> tuple[ForceField, ...]:
     if force.get("load"):
         fields.append(Load(force["load"]))
     if channel := force.get("channel"):
-        ends = _placed(channel, "from", start, start), _placed(channel, "to", start, target)
+        ends = (
+            _point_from_start(channel, "from", start, start),
+            _point_from_start(channel, "to", start, target),
+        )
         fields.append(Channel(*ends, channel["stiffness"], channel.get("damping", 0.0)))
     return tuple(fields)
 
@@ -189,7 +199,7 @@ def guide_of(force: Force, line: Line) -> Guide | None:
     """The trial's guide, if it has one. It leads to the target unless it says otherwise."""
     if (guide := force.get("guide")) is None:
         return None
-    return Guide(_placed(guide, "to", *line), guide.get("time", USUAL_GUIDE_S))
+    return Guide(_point_from_start(guide, "to", *line), guide.get("time", USUAL_GUIDE_S))
 
 
 def guide_phase(force: Force) -> str | None:
@@ -203,19 +213,24 @@ def guide_phase(force: Force) -> str | None:
     return next((phase for phase in ("hold", "preview", "react") if phase in phases), None)
 
 
-def _placed(entry: Mapping[str, Any], key: str, start: XY, otherwise: XY) -> XY:
-    """A point that is written from the trial's start, in the rig's frame."""
+def _point_from_start(entry: Mapping[str, Any], key: str, start: XY, otherwise: XY) -> XY:
+    """The point `entry[key]`, which counts from the trial's start, as a position on the rig."""
     if key not in entry:
         return otherwise
     return start[0] + entry[key][0], start[1] + entry[key][1]
 
 
 def force_conflict(settings: Settings) -> Conflict | None:
-    """Find a force that could never act as it is written."""
+    """Find a force that could never act as it is written.
+
+    Returns the setting to blame, the problem and a hint, or None if all is well.
+    """
+    # `recentre` makes the place where the hand rests the start of each trial.
     if settings["return_guide"] in ROBOT_RETURNS and settings["recentre"]:
         problem = "With 'recentre' there is no fixed start for the robot to return to."
         return "return_guide", problem, "Switch one of the two off."
-    if not (force := settings["force"]):
+    force = settings["force"]
+    if not force:
         return None
     phases = set(phases_of(force))
     if not settings["go_delay"]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 def has_forces(paradigm: ParadigmFile) -> bool:
     """Whether the paradigm writes a `force` anywhere."""
+    # A paradigm gets this column, and the one below, only if it writes the setting for it.
     return "force_limited" in paradigm.optional_columns
 
 
@@ -31,8 +32,9 @@ def returns_by_robot(paradigm: ParadigmFile) -> bool:
 
 def force_pieces(task: Reach) -> list[Piece]:
     """Make the pieces for an attempt's forces, and settle what leads its hand home."""
-    given, motors = task.given, task.hand.motors
-    forces = has_forces(task.trial.paradigm)
+    given = task.given  # the trial's settings
+    motors = task.hand.motors  # None if this hand has none
+    uses_forces = has_forces(task.trial.paradigm)
     if motors is None and (given["force"] or given["return_guide"] == "robot"):
         raise InputError("This trial needs motors, and the rig has none.", "Use a robot's rig.")
     pieces: list[Piece] = []
@@ -41,8 +43,8 @@ def force_pieces(task: Reach) -> list[Piece]:
     if motors is None:
         return pieces
     # A trial without force must feel like the others, so it too waits for the motors.
-    motors.required = forces or given["return_guide"] == "robot"
-    if forces:
+    motors.required = uses_forces or given["return_guide"] == "robot"
+    if uses_forces:
         pieces += [TrialForce(task, motors), ForceMeasures(task, motors)]
     if given["force"] and guide_phase(given["force"]):
         pieces.append(TrialGuide(task, motors))

@@ -9,12 +9,13 @@ HIGHEST_CUTOFF = 0.4  # as a share of the tick rate: the filter fails at a half
 class Acceleration:
     """Smooths a position and differentiates it twice, one sample at a time.
 
-    Two second-order Butterworth passes have the gain of the usual forward-and-backward filter.
-    Their lag does not matter to a trial's mean, and they leave no work for the trial's last tick.
+    The position goes twice through a second-order Butterworth low-pass filter. That smooths it as
+    much as the usual forward-and-backward filter does, but with a lag. The lag does not matter to a
+    trial's mean, and filtering as the samples come leaves no work for the trial's last tick.
     """
 
     def __init__(self, tick_s: float, position: float) -> None:
-        # The filter's coefficients, by the bilinear transform.
+        # The coefficients that scipy.signal.butter would give: (b, 2b, b) and (1, a1, a2).
         k = tan(pi * min(CUTOFF_HZ * tick_s, HIGHEST_CUTOFF))
         scale = 1 / (1 + sqrt(2) * k + k * k)
         self._b = k * k * scale
@@ -25,6 +26,7 @@ class Acceleration:
 
     def next(self, raw: float) -> float:
         """Take the next position, and return the acceleration."""
+        # `once` and `twice` are filtered that often. _1 and _2 mean one and two samples ago.
         raw_1, raw_2, once_1, once_2, twice_1, twice_2 = self._past
         once = self._b * (raw + 2 * raw_1 + raw_2) - self._a1 * once_1 - self._a2 * once_2
         twice = self._b * (once + 2 * once_1 + once_2) - self._a1 * twice_1 - self._a2 * twice_2

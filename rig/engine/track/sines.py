@@ -1,7 +1,12 @@
 """An input that is a sum of sines, and the hand's gain and phase at each of its frequencies.
 
-The warm-up is the first part of a trial, which is not measured. In a column such as `gain_xy_2`,
-the first letter is the input's axis, the second is the hand's, and the number is the sine's.
+The input of a tracking trial is the motion that the paradigm makes. The settings `sines_x` and
+`sines_y` add sines to it, each written like `{frequency: 0.25 Hz, amplitude: 2 cm, phase: 0}`. This
+module reads and checks them, computes their sum, and fits the hand's response to each
+(`FrequencyResponse`). The warm-up, at the beginning of a trial, is left out of that fit.
+
+In a column such as `gain_xy_2`, the first letter is the input's axis, the second is the hand's, and
+the number is the sine's. `tau` is 2 pi.
 """
 
 from cmath import exp, phase
@@ -23,23 +28,24 @@ AXES = ("x", "y")
 
 
 class Frequency(kinds.Number):
-    """A frequency, written like '0.25 Hz'."""
+    """The kind of value that is a frequency, written like '0.25 Hz'."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "description", "frequency")
+        object.__setattr__(self, "description", "frequency")  # the way to change a frozen dataclass
 
     def read(self, text: str) -> Any:
         """Read a number with its unit."""
         return units.quantity(text, "rate")
 
     def schema(self) -> kinds.Schema:
-        """Describe the text of a frequency."""
+        """Describe the text of a frequency, as a JSON schema for editors."""
         return {"type": "string", "pattern": "^[-+0-9.eE]+ ?Hz$"}
 
 
 SINE_FIELDS = {"frequency": Frequency(0.001, 20), "amplitude": kinds.length(), "phase": kinds.ANGLE}
-# One for each axis, so that a value's kind tells which axis it is for.
+# What `sines_x` and `sines_y` may hold: a list of sines, or `off`. Each has a kind of its own, so
+# that a value's kind tells which axis it is for.
 KINDS = {axis: kinds.Off(kinds.ListOf(kinds.Record(SINE_FIELDS), MAX_SINES), ()) for axis in AXES}
 
 
@@ -56,9 +62,9 @@ class Sine(NamedTuple):
 def sines_of(settings: Settings) -> list[Sine]:
     """A trial's sines, those of x first."""
     return [
-        Sine(axis, number, one["frequency"], one["amplitude"], one.get("phase", 0.0))
+        Sine(axis, number, entry["frequency"], entry["amplitude"], entry.get("phase", 0.0))
         for axis in AXES
-        for number, one in enumerate(settings[f"sines_{axis}"], 1)
+        for number, entry in enumerate(settings[f"sines_{axis}"], 1)
     ]
 
 
@@ -85,9 +91,11 @@ def _most_sines(value: Value) -> int:
     """The largest number of sines that a written value can give."""
     if isinstance(value, Constant):
         return len(value.value)
-    if type(value) is Listed:
+    if type(value) is Listed:  # a list with something computed in it, and not a generator
         return len(value.items)
-    return 0 if value.parts() else MAX_SINES  # a generator's lists are values of their own
+    # A generator's lists are its parts, which `columns` meets as values of their own. An expression
+    # could give any number.
+    return 0 if value.parts() else MAX_SINES
 
 
 def _columns_of(axis: str, count: int) -> list[Column]:
@@ -104,16 +112,21 @@ def _columns_of(axis: str, count: int) -> list[Column]:
 
 
 def conflict(settings: Settings) -> Conflict | None:
-    """Find sines that are incomplete, or that a trial of this length cannot tell apart."""
+    """Find sines that are incomplete, or that a trial of this length cannot tell apart.
+
+    Returns the setting to blame, the problem and a hint, or None if all is well.
+    """
     for axis in AXES:
         name = f"sines_{axis}"
-        if any(not {"frequency", "amplitude"} <= one.keys() for one in settings[name]):
+        if any(not {"frequency", "amplitude"} <= entry.keys() for entry in settings[name]):
             hint = "Write each like {frequency: 0.25 Hz, amplitude: 2 cm, phase: 0}."
             return name, "A sine needs a frequency and an amplitude.", hint
     sines = sines_of(settings)
     measured_s = settings["duration"] - settings["warm_up"]
     if sines and measured_s <= 0:
         return "warm_up", "The warm-up takes the whole trial.", "Make 'duration' longer."
+    # Two frequencies can be told apart if one gains a whole cycle on the other. The lowest must
+    # also be told from a constant, whose frequency is 0.
     from_zero = [Sine("", 0, 0.0, 0.0, 0.0), *sorted(sines, key=lambda sine: sine.frequency)]
     for low, high in pairwise(from_zero):
         apart = high.frequency - low.frequency
@@ -132,18 +145,22 @@ def conflict(settings: Settings) -> Conflict | None:
 class FrequencyResponse:
     """Fits a constant, and a sine of each frequency, to the hand by least squares.
 
-    The sums are gathered tick by tick. The fit is exact for a trial of any length, so the sines
-    need not complete whole cycles. Time counts from the go cue, and the warm-up is left out.
+    The fitted functions, or *waves*, are 1 and the sin and cos of each frequency. The integral of
+    the hand's position times each wave is gathered tick by tick. Multiplying those integrals by a
+    matrix that is known beforehand then gives each wave's weight.
+
+    The fit is exact for a trial of any length, so the sines need not complete whole cycles. Time
+    counts from the go cue, and the warm-up is left out.
     """
 
     def __init__(self, settings: Settings) -> None:
         self._sines = sines_of(settings)
         self._frequencies = tuple(sorted({sine.frequency for sine in self._sines}))
         self._from_s = settings["warm_up"]
-        self._solver = _solver(self._frequencies, self._from_s, settings["duration"])
-        # For each axis of the hand, its integral times 1, and times the sin and cos of each.
-        self._sums = {axis: [0.0] * len(self._solver) for axis in AXES}
-        self._last: tuple[float, float, float] | None = None
+        self._fit_matrix = _fit_matrix(self._frequencies, self._from_s, settings["duration"])
+        # For each axis of the hand, the integral of its position times each wave.
+        self._sums = {axis: [0.0] * len(self._fit_matrix) for axis in AXES}
+        self._last: tuple[float, float, float] | None = None  # the last time, x and y
 
     def add(self, t: float, x: float, y: float) -> None:
         """Take in the hand's position at a time. Between two, it moved in a straight line."""
@@ -152,7 +169,9 @@ class FrequencyResponse:
         seconds = t - max(last_s, self._from_s)
         if seconds <= 0:
             return
-        back = seconds / 2 / (t - last_s)  # to the middle of the stretch that counts
+        # The hand and the waves are taken at the middle of these seconds. That lies this share of
+        # the way back to the last position.
+        back = seconds / 2 / (t - last_s)
         waves = _waves(self._frequencies, t - seconds / 2)
         middles = (x + back * (last_x - x), y + back * (last_y - y))
         for axis, middle in zip(AXES, middles, strict=True):
@@ -161,10 +180,14 @@ class FrequencyResponse:
             self._sums[axis] = [total + area * wave for total, wave in pairs]
 
     def cells(self, hand_axes: Sequence[str]) -> Row:
-        """The columns of each sine. One whose frequency both axes share has none across axes."""
+        """The trial's frequency, gain and phase for each sine, by the names of their columns.
+
+        If the input has one frequency on both axes, the two responses cannot be told apart. Each of
+        those sines is then compared only with the hand on its own axis.
+        """
         row: Row = {}
-        fits = {
-            axis: [sum(map(mul, line, self._sums[axis])) for line in self._solver]
+        fits = {  # a matrix times a vector, for each axis
+            axis: [sum(map(mul, line, self._sums[axis])) for line in self._fit_matrix]
             for axis in hand_axes
         }
         for axis, number, frequency, amplitude, phase_deg in self._sines:
@@ -173,6 +196,7 @@ class FrequencyResponse:
             # A fit holds the constant, and then the sin's and the cos's weight at each frequency.
             sin_index = 1 + 2 * self._frequencies.index(frequency)
             for hand in (axis,) if shared else hand_axes:
+                # A complex number whose size is the gain, and whose angle is the hand's phase.
                 response = complex(fits[hand][sin_index], fits[hand][sin_index + 1]) / amplitude
                 response *= exp(-1j * radians(phase_deg))
                 row[f"gain_{axis}{hand}_{number}"] = gain = round(abs(response), 9)
@@ -189,10 +213,14 @@ def _waves(frequencies: Sequence[float], t: float) -> list[float]:
     return waves
 
 
-@lru_cache(maxsize=64)  # the rehearsal fills it, so that no trial has to
-def _solver(frequencies: tuple[float, ...], from_s: float, to_s: float) -> list[list[float]]:
-    """The inverse of the matrix that holds the integral of each product of two of `_waves`."""
-    # Each wave as cos(rate * t + offset).
+@lru_cache(maxsize=64)  # filled by the rehearsal before the session, so that no trial has to wait
+def _fit_matrix(frequencies: tuple[float, ...], from_s: float, to_s: float) -> list[list[float]]:
+    """The matrix that turns the integrals of the hand times each wave into the waves' weights.
+
+    As in any least-squares fit, it is the inverse of the matrix that holds the integral of each
+    product of two of `_waves`.
+    """
+    # Each wave as (rate, offset) in cos(rate * t + offset). A sine is a cosine a quarter turn late.
     waves = [(0.0, 0.0), *((tau * f, offset) for f in frequencies for offset in (-tau / 4, 0.0))]
 
     def integral(rate: float, offset: float) -> float:
@@ -210,7 +238,10 @@ def _solver(frequencies: tuple[float, ...], from_s: float, to_s: float) -> list[
 
 
 def _inverse(matrix: list[list[float]]) -> list[list[float]]:
-    """Invert a positive definite matrix by Gauss-Jordan elimination. `check` may not load NumPy."""
+    """Invert a positive definite matrix by Gauss-Jordan elimination.
+
+    It is written out because `reachrig check` runs this, and must not import NumPy.
+    """
     size = len(matrix)
     rows = [[*row, *(float(i == j) for j in range(size))] for i, row in enumerate(matrix)]
     for i in range(size):

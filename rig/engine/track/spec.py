@@ -1,7 +1,11 @@
 """What the paradigm format knows of tracking: its settings, its columns and its limits.
 
-A moment is a point in a trial that an event can wait for or a sound can mark. `ask(name, t=...)`
-works out a setting's value at a time within the trial.
+`check` uses `TrackSpec` to examine a tracking trial without running it. `rig.engine.track.trial`
+runs one. The input is the motion that the paradigm makes: in pursuit it moves the target, and in
+compensatory tracking it pushes the cursor.
+
+Some methods are handed a function `ask`. `ask("input_x", t=2.0)` works out that setting's value 2 s
+into the trial.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -16,11 +20,15 @@ from rig.paradigm.kinds import Choice, Off, duration, length
 from rig.paradigm.settings import Column, Conflict, Extent, Need, Setting, Settings, TaskSpec
 from rig.paradigm.values import Value
 
-_INPUT = length(-2, 2)
-_GOLDEN_RATIO = 0.618034  # times that are evenly spaced could all fall on a sine's zeros
-_TIMES_TRIED = 64  # at which a pursued target's place is worked out
+_INPUT = length(-2, 2)  # what an input may be, in metres
+# To find how far a pursued target goes, its position is worked out at this many times. They are
+# scattered by the golden ratio, since evenly spaced times could all fall on a sine's zeros.
+_TIMES_TRIED = 64
+_GOLDEN_RATIO = 0.618034
 _LEAST_ROOM_M = 0.05  # the screen must show this much around the middle
-_A_REACH = Need("'task: reach'", lambda trial: False)  # never met, as the task here is `track`
+# A `Need` is a condition without which a setting has no effect. This one is never met in tracking.
+_A_REACH = Need("'task: reach'", lambda trial: False)
+# The moments of a trial at which only a reach can play a sound.
 _MOMENTS_OF_A_REACH = (
     *("hold", "preview", "movement_end"),
     *("too_early", "too_late", "too_fast", "too_slow", "no_movement"),
@@ -64,7 +72,7 @@ class TrackSpec(TaskSpec):
             Off(_INPUT, 0.0),
             0.0,
             "The input's x: an expression of `t`, the seconds since the go cue.",
-            "tick",
+            "tick",  # it is worked out anew on every tick
         ),
         Setting(
             "input_y",
@@ -99,13 +107,14 @@ class TrackSpec(TaskSpec):
         ),
         *OFFSET_COLUMNS,
     )
+    # The settings that an event may change within a trial.
     changeable: ClassVar[tuple[str, ...]] = (
         *("mirror", "rotation", "gain", "shift", "feedback"),
         *("cursor_shape", "cursor_radius", "cursor_color"),
         *("target_shape", "target_radius", "target_color"),
     )
-    moments: ClassVar[tuple[str, ...]] = ("hold", "movement_end")
-    logged_if_written = ("feedback",)
+    moments: ClassVar[tuple[str, ...]] = ("hold", "movement_end")  # that an event can wait for
+    logged_if_written = ("feedback",)  # its column stays empty unless the paradigm sets it
     moment_needs: ClassVar[Mapping[str, Need]] = {
         **TaskSpec.moment_needs,
         **dict.fromkeys(_MOMENTS_OF_A_REACH, _A_REACH),
@@ -130,7 +139,10 @@ class TrackSpec(TaskSpec):
 
     @classmethod
     def extent(cls, settings: Settings, ask: Callable[..., Any]) -> Extent:
-        """The box around the middle, the lines of text, and the path of a pursued target."""
+        """The box that the screen must show: its left, bottom, right and top, in metres.
+
+        It holds the middle of the screen, the lines of text, and the path of a pursued target.
+        """
         xs, ys = [-_LEAST_ROOM_M, _LEAST_ROOM_M], [looks.text_bottom(settings), _LEAST_ROOM_M]
         if settings["tracking"] == "pursuit":
             radius = settings["target_radius"]
@@ -147,7 +159,10 @@ class TrackSpec(TaskSpec):
 
     @classmethod
     def rehearse(cls, settings: Settings, error: float, ask: Callable[..., Any]) -> dict[str, Any]:
-        """Try the input at some times, and make up errors of `error` millimetres."""
+        """Make up a trial's results for `check`, with errors of `error` millimetres.
+
+        The input is worked out at 21 times first, so that a mistake in its expression shows.
+        """
         for step in range(21):
             for name in ("input_x", "input_y"):
                 ask(name, t=settings["duration"] * step / 20)
@@ -155,4 +170,5 @@ class TrackSpec(TaskSpec):
         row = dict.fromkeys(measured, abs(error) / 1000) | rehearsed_offsets(settings)
         has_y = settings["sines_y"] or ask("input_y", t=0.0) is not None
         response = sines.FrequencyResponse(settings).cells(sines.AXES if has_y else "x")
+        # With no hand to fit, the gains are 0 and the phases None. Any likely number will do.
         return row | {name: cell or 0.5 for name, cell in response.items()}

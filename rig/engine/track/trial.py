@@ -3,9 +3,10 @@
 The input is a position that changes with time. In pursuit tracking it moves the target, and in
 compensatory tracking it pushes the cursor off a fixed target.
 
-`given` holds the trial's settings, and `trial.ask` works out one that changes with time. With rate
-control, the hand's position sets the cursor's velocity. The stage is `watched` from the go cue to
-the movement's end. The onset is the moment at which the tracking begins.
+Each phase is a generator that runs once a tick, and returns the next phase: see `rig.engine.task`,
+which also has the feedback phase. `self.given` holds the trial's settings as they are now, and
+`self.trial.ask` works out one that changes with time. `self.stage` is where the task reads its
+inputs and puts what is to be shown.
 """
 
 from collections.abc import Callable, Collection
@@ -31,16 +32,18 @@ class Track(Task, TrackSpec):
         return self.hold
 
     def hold(self) -> Phase:
-        """Wait for `hold`, and until the clock and the rig allow the onset."""
-        stage, device = self.stage, None
+        """Wait for the time of `hold`, and until the clock and the rig allow tracking to begin."""
+        stage = self.stage
+        device = None  # the device's state as last shown: 'ok', or the name of a message
+        # The trial is `forced` if the clock alone decides when it begins.
         until_s = -inf if self.forced else stage.t + self.given["hold"]
-        self.reveal()
-        self.tell_pieces("hold")
+        self.reveal()  # this trial's colours and text replace the last trial's
+        self.tell_pieces("hold")  # for any event that waits for the hold
         while stage.t < until_s or not self.may_begin():
             if device != stage.device:
                 device = stage.device
                 if device == "ok":
-                    self.say()
+                    self.say()  # takes any message off the screen
                 else:
                     self.say(device)
                 self.draw(REST)
@@ -50,12 +53,12 @@ class Track(Task, TrackSpec):
         return self.track
 
     def track(self) -> Phase:
-        """Move the cursor and the target for `duration`, and add up the error and the effort."""
+        """Move the cursor and the target for `duration`, and add up error and acceleration."""
         stage, given, hand, ask = self.stage, self.given, self.hand, self.trial.ask
         cursor, moving_input = stage.cursor, stage.input
         has_y = self.trial.gives("input_y") or bool(given["sines_y"])
-        waves = sines.sines_of(given)
-        response = sines.FrequencyResponse(given) if waves else None
+        input_sines = sines.sines_of(given)
+        response = sines.FrequencyResponse(given) if input_sines else None
         pursuit = given["tracking"] == "pursuit"
         duration = given["duration"]
         pipeline = self.cursor = self._pipeline()
@@ -64,19 +67,21 @@ class Track(Task, TrackSpec):
         cue = self.go(Ask("track", about=given["control"]))
         cursor.visible = given["feedback"] == "online"
         elapsed = 0.0
-        # Integrals over time. The effort is that of the size of the hand's acceleration.
-        squared_errors = errors = time_on_target = effort = 0.0
+        # Integrals over time. The last is that of the size of the hand's acceleration.
+        squared_errors = errors = time_on_target = total_acceleration = 0.0
         filtered_ax = filtered_ay = 0.0
         while True:
+            # The time since the go cue reached the screen, and the length of this tick.
             now = 0.0 if cue.at is None else min(stage.t - cue.at, duration)
-            seconds, elapsed = now - elapsed, now
+            seconds = now - elapsed
+            elapsed = now
             input_x = ask("input_x", t=now)
             input_y = ask("input_y", t=now) if has_y else None
             # While input_y is off, the cursor keeps to the x axis and the hand's y is ignored.
             x_only = input_y is None and not given["sines_y"]
             input_y = input_y or 0.0
             if response:
-                wave_x, wave_y = sines.sum_at(waves, now, given["warm_up"])
+                wave_x, wave_y = sines.sum_at(input_sines, now, given["warm_up"])
                 input_x, input_y = input_x + wave_x, input_y + wave_y
                 response.add(now, hand.x - self.origin_x, hand.y - self.origin_y)
             moving_input.x, moving_input.y = input_x, input_y
@@ -99,10 +104,12 @@ class Track(Task, TrackSpec):
             errors += error * seconds
             if error <= given["target_radius"]:
                 time_on_target += seconds
-            if stage.on_grid:  # the filter needs evenly spaced samples
+            # The filter needs evenly spaced samples, so it leaves out the extra ticks that are made
+            # just before a frame is drawn.
+            if stage.on_grid:
                 filtered_ax = acceleration_x.next(hand.x)
                 filtered_ay = acceleration_y.next(hand.y) if has_y else 0.0
-            effort += seconds * hypot(filtered_ax, 0.0 if x_only else filtered_ay)
+            total_acceleration += seconds * hypot(filtered_ax, 0.0 if x_only else filtered_ay)
             if now >= duration:
                 break
             yield 0.0
@@ -110,7 +117,7 @@ class Track(Task, TrackSpec):
         self.row["rms_error_m"] = sqrt(squared_errors / duration)
         self.row["mean_error_m"] = errors / duration
         self.row["time_on_target_s"] = time_on_target
-        self.row["mean_acceleration_m_s2"] = effort / duration
+        self.row["mean_acceleration_m_s2"] = total_acceleration / duration
         if response:
             self.row.update(response.cells(sines.AXES if has_y else "x"))
         self.finish()
@@ -119,11 +126,12 @@ class Track(Task, TrackSpec):
 
     def on_change(self, names: Collection[str]) -> None:
         """Bring the cursor's manipulations, and whether it is seen, up to date."""
-        if self.stage.watched:
+        if self.stage.watched:  # true while the tracking is under way
             self.cursor.to_cursor = hand_to_cursor(self.given)
             self.stage.cursor.visible = self.given["feedback"] == "online"
 
     def _pipeline(self) -> CursorPipeline:
+        """Make what turns the hand's position into the cursor's or, by rate, into its velocity."""
         to_cursor = hand_to_cursor(self.given)
         origin = self.origin_x, self.origin_y
         pipeline = CursorPipeline(self.hand, origin, to_cursor, self.given["delay"])
@@ -134,6 +142,7 @@ class Track(Task, TrackSpec):
     def items(self) -> list[Item]:
         """The target, and the cursor while it is to be seen."""
         tracking = self.stage.watched
+        # `judged` is true once the tracking is over and its outcome is known.
         shows_endpoint = self.judged and self.stage.cursor.visible
         if not tracking and not shows_endpoint:
             return self.between()
@@ -148,6 +157,7 @@ class Track(Task, TrackSpec):
         return self._target_items("")
 
     def _target_items(self, follows: str) -> list[Item]:
+        """The target, unless it is hidden. It moves with the input if `follows` is 'input'."""
         given = self.given
         if not given["target_shape"]:
             return []

@@ -56,6 +56,7 @@ _DEFINED_IN = {
 if not TYPE_CHECKING:  # so that a type checker still finds a misspelt name
 
     def __getattr__(name: str) -> Any:
+        """Import a name when it is first used. Python calls this for a name that it cannot find."""
         if name in _SUBPACKAGES:
             return import_module(f"rig.{name}")
         if name in _DEFINED_IN:

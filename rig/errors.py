@@ -1,6 +1,6 @@
 """The errors that a user is meant to read, and how each front end words their remedies.
 
-The library is used from Python, from the command line and from the launcher, so its messages
+reachrig has three *front ends*: Python scripts, the command line and the launcher. So its messages
 never spell out a flag. They name an `Option`, an `Assignment` or a `Command`, and the front end
 puts that in its own terms:
 
@@ -16,8 +16,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-MAX_CHOICES = 30  # listed in a hint
-DICT_FOLDER_PREFIX = "reachrig-dict-"  # of the temporary folder for a paradigm given as a dict
+MAX_CHOICES = 30  # the most that a hint lists
+# A paradigm that is given as a dict is written to a temporary folder, whose name begins with this.
+DICT_FOLDER_PREFIX = "reachrig-dict-"
 
 
 class Place(NamedTuple):
@@ -143,7 +144,7 @@ class InputError(Exception):
         return isinstance(self.remedy, Remedy) and part in self.remedy.parts
 
     def at(self, place: Place) -> "InputError":
-        """The same error with a place, unless it has one already."""
+        """The same error with this file and line added, unless it names a file already."""
         return self if self.place.file else InputError(self.problem, self.remedy, place)
 
     def __str__(self) -> str:

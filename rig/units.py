@@ -29,11 +29,14 @@ def _plain_spelling(unit: str) -> str:
     return re.sub(r"(?<=n)[ .·⋅*-]+(?=s)| ", "", unit.casefold())
 
 
+# For each unit's plain spelling, its dimension and its size.
 _BY_PLAIN_SPELLING = {
     _plain_spelling(unit): (dimension, size)
     for dimension, units in UNITS.items()
     for unit, size in units.items()
 }
+# Patterns for a number, for a unit that is a ratio, and for a number with any unit or none.
+# [^\W\d] stands for a letter of any alphabet.
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _RATIO = r"[^\W\d]+(?:[ .·⋅*-]{1,3}s(?:ec)?)? ?/ ?(?:[cm]?m|s|m/s|\(m/s\))"  # N/m, N·s/m, m/s
 _QUANTITY = re.compile(rf"({_NUMBER})\s*(°|[^\W\d]*|{_RATIO})")
@@ -43,9 +46,10 @@ def split(text: str) -> tuple[float, str] | None:
     """Return the number and the unit of `10 cm`, or None if the text is not of that form."""
     # Word processors and PDFs turn a hyphen into a minus sign.
     match = _QUANTITY.fullmatch(text.strip().replace("−", "-"))
-    if match is None or not math.isfinite(value := float(match[1])):
+    if match is None:
         return None
-    return value, match[2]
+    value, unit = float(match[1]), match[2]
+    return (value, unit) if math.isfinite(value) else None
 
 
 def dimension_of(unit: str) -> Dimension | None:
@@ -57,7 +61,7 @@ def dimension_of(unit: str) -> Dimension | None:
 def number(text: str) -> float:
     """Read a plain number."""
     parts = split(text)
-    if parts is None or parts[1]:
+    if parts is None or parts[1]:  # it is no number, or it has a unit
         raise InputError(f"'{text}' is not a plain number.", _hint(text, "1.5"))
     return parts[0]
 
@@ -83,9 +87,9 @@ def _hint(text: str, example: str) -> str:
     """Guess why a text is no number or quantity, and say how to put it right."""
     if re.search(r"\d,\d", text):
         return "Use a decimal point, not a comma."
-    if re.fullmatch(r"\([\d.]+\)|[\d.]+-", text):  # as accountants' formats write it
+    if re.fullmatch(r"\([\d.]+\)|[\d.]+-", text):  # (5) or 5-, as accountants write -5
         return "Write a negative number with a minus sign before it."
-    if re.search(r"[*(]| [-+/] | if ", text):
+    if re.search(r"[*(]| [-+/] | if ", text):  # it looks like arithmetic
         return "Start an expression with '='."
     return f"Write it like '{example}'."
 

@@ -1,12 +1,11 @@
 """Change one value or list item in YAML text, and leave every other letter where it was.
 
-A path is a chain of keys and list positions, such as ("schedule", 2, "trials"). New values are
-given as the YAML that a person would type on one line. No comment is ever dropped.
+The launcher's editors use this, so that a user's layout and comments survive an edit. Each function
+whose name begins with `with_` takes the text of a file and returns the edited text. It makes the
+same change to the plain data too, and refuses the edit if the new text does not read as that.
 
-Some words come from PyYAML. A node is a value with marks for where it starts and ends in the text.
-A list or mapping is in flow style if it is written in brackets, and otherwise has a line for each
-entry. A holder is the list or mapping in which a value stands, and a span is a start and an end in
-the text.
+A *path* is a chain of keys and list positions, such as ("schedule", 2, "trials"). New values are
+written as the YAML that a person would type on one line. No comment is ever dropped.
 """
 
 import json
@@ -22,7 +21,8 @@ from rig.errors import NOWHERE, InputError
 from rig.files.nodes import NO_LINE_BREAKS, parse_yaml
 
 KeyPath = Sequence[str | int]
-# Text that begins with a harmless sign, holds none of YAML's own, and ends in no space or dash.
+# Text that begins with a harmless character, holds none that means something in YAML, and does not
+# end in a space or a dash.
 _NEEDS_NO_QUOTES = re.compile(r"(?!- )[\w=+\-./~][^\n\t,\[\]{}#:?\\]*(?<![ \-])")
 
 
@@ -61,21 +61,22 @@ def value_at(data: Any, path: KeyPath) -> Any:
 def with_value(text: str, path: KeyPath, value: Any) -> str:
     """Set the value at `path`, and make any section on the way. None removes it."""
     expected = plain(text)
-    if value_at(expected, path) == (None if value is None else plain(one_line(value))):
+    value_as_read = None if value is None else plain(one_line(value))
+    if value_at(expected, path) == value_as_read:
         return text
     *above, key = path
-    holder = value_at(expected, above)
-    if above and not holder:
+    container = value_at(expected, above)  # the list or mapping in which the value stands
+    if above and not container:  # the section does not exist yet
         return with_value(text, above, {key: value})
-    if not isinstance(holder, dict | list):
-        raise _too_intricate()
-    if value is None and len(holder) == 1 and isinstance(holder, dict) and above:
-        return with_value(text, above, None)
+    if not isinstance(container, dict | list):
+        raise _cannot_edit_error()
+    if value is None and len(container) == 1 and isinstance(container, dict) and above:
+        return with_value(text, above, None)  # a section goes with its last entry
     document = _Document(text)
     if value is None:
-        del holder[key]  # type: ignore[arg-type]
+        del container[key]  # type: ignore[arg-type]
         return _verified(document.without(document.find(above), key), expected)
-    holder[key] = plain(one_line(value))  # type: ignore[index]
+    container[key] = value_as_read  # type: ignore[index]
     return _verified(document.with_entry(document.find(above), key, value), expected)
 
 
@@ -86,7 +87,7 @@ def with_item(text: str, path: KeyPath, position: int, value: Any) -> str:
     if not items:
         return with_value(text, path, [value])
     if not isinstance(items, list):
-        raise _too_intricate()
+        raise _cannot_edit_error()
     items.insert(position, plain(one_line(value)))
     document = _Document(text)
     return _verified(document.with_item(document.find(path), position, value), expected)
@@ -98,38 +99,44 @@ def with_items_swapped(text: str, path: KeyPath, first: int) -> str:
     items = value_at(expected, path)
     items[first], items[first + 1] = items[first + 1], items[first]
     document = _Document(text)
-    listed = document.find(path)
-    upper_start, upper_end = document.item_span(listed, first)
-    lower_start, lower_end = document.item_span(listed, first + 1)
+    list_node = document.find(path)
+    upper_start, upper_end = document.item_span(list_node, first)
+    lower_start, lower_end = document.item_span(list_node, first + 1)
     text = document.text
     upper, lower = text[upper_start:upper_end], text[lower_start:lower_end]
     between = text[upper_end:lower_start]
     return _verified(text[:upper_start] + lower + between + upper + text[lower_end:], expected)
 
 
-def _too_intricate() -> InputError:
+def _cannot_edit_error() -> InputError:
     return InputError("This part of the file cannot be changed from here.", "Change its text.")
 
 
 def _verified(text: str, expected: Any) -> str:
     """Return the edited text if it reads as `expected`, and otherwise refuse the edit.
 
-    An edit of a value that has a YAML anchor, for one, would change its other uses too.
+    For example, editing a value that is labelled `&name` would also change every `*name`.
     """
     try:
         if plain(text) == expected:
             return text
     except InputError:
         pass
-    raise _too_intricate()
+    raise _cannot_edit_error()
 
 
 class _Document:
-    """YAML text with the place of each of its values. Its methods return edited text."""
+    """YAML text with the place of each of its values. Its methods return edited text.
+
+    The places come from PyYAML, which reads the text as a tree of *nodes*. A node is a single value
+    (a scalar), a list (a sequence) or a mapping. Its `start_mark` and `end_mark` say where it lies,
+    by `index` into the text, `line` and `column`. A list or mapping has `flow_style` if it is
+    written in brackets, and otherwise has a line for each entry.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text if text.endswith("\n") else f"{text}\n"
-        self._spaced = self.text.replace("\xa0", " ")  # as `parse_yaml` reads it
+        self._spaced = self.text.replace("\xa0", " ")  # no-break spaces, as in `parse_yaml`
         self.root: Any = yaml.compose(self._spaced, Loader=yaml.CBaseLoader)
 
     def find(self, path: KeyPath) -> Any:
@@ -137,55 +144,62 @@ class _Document:
         node = self.root
         for key in path:
             entries = self._entries(node)
-            if key not in entries:  # it is merged in with '<<'
-                raise _too_intricate()
-            node = entries[key][1]
+            if key not in entries:  # it is not written here, but merged in with '<<: *name'
+                raise _cannot_edit_error()
+            _, node = entries[key]
         return node
 
-    def with_entry(self, holder: Any, key: str | int, value: Any) -> str:
-        """Return the text with this key of `holder` set to a value, be the key old or new."""
-        entries = self._entries(holder)
+    def with_entry(self, container: Any, key: str | int, value: Any) -> str:
+        """Return the text with this key of `container` set to a value, be the key old or new."""
+        entries = self._entries(container)
         if key not in entries:
-            return self._with_new_key(holder, str(key), value)
+            return self._with_new_key(container, str(key), value)
         first, old = entries[key]
-        start, end, written = old.start_mark.index, self._end(old), one_line(value)
-        has_key = first is not old
+        start, end = old.start_mark.index, self._end(old)
+        written = one_line(value)
+        has_key = first is not old  # it is in a mapping, and not in a list
         if has_key and (start == end or old.start_mark.line > first.end_mark.line):
             # The old value is empty or on lines of its own. The new one follows the colon.
-            start, written = self.text.index(":", first.end_mark.index) + 1, f" {written}"
+            start = self.text.index(":", first.end_mark.index) + 1
+            written = f" {written}"
         return self._replaced(start, max(start, end), written)
 
-    def _with_new_key(self, holder: Any, key: str, value: Any) -> str:
+    def _with_new_key(self, container: Any, key: str, value: Any) -> str:
         """Return the text with one more entry in a mapping, where a person would put it."""
-        (first_key, _), (_, last_value) = holder.value[0], holder.value[-1]
-        entry, last_end = f"{scalar(key)}: {one_line(value)}", self._end(last_value)
-        if holder.flow_style:
+        first_key, _ = container.value[0]
+        _, last_value = container.value[-1]
+        entry = f"{scalar(key)}: {one_line(value)}"
+        last_end = self._end(last_value)
+        if container.flow_style:
             return self._replaced(last_end, last_end, f", {entry}")
         indent = " " * first_key.start_mark.column
-        if holder is self.root and isinstance(value, dict):  # a section has a line for each key
+        if container is self.root and isinstance(value, dict):  # a section has a line for each key
             lines = (
                 f"\n{indent}  {scalar(name)}: {one_line(item)}" for name, item in value.items()
             )
             entry = f"{scalar(key)}:{''.join(lines)}"
-        at = self._below_example(holder, f"{indent}# {key}:") or self._line_end(last_end)
-        entries = self._entries(holder)
-        if holder is self.root and "schedule" in entries:  # the long section reads best at the end
+        at = self._below_example(container, f"{indent}# {key}:") or self._line_end(last_end)
+        entries = self._entries(container)
+        if container is self.root and "schedule" in entries:
+            # The schedule is long and reads best at the end, so the new entry goes above it.
             schedule_key, _ = entries["schedule"]
-            at, entry = self._above_comments(schedule_key.start_mark.index), f"{entry}\n"
+            at = self._above_comments(schedule_key.start_mark.index)
+            entry = f"{entry}\n"
         return self._replaced(at, at, f"{indent}{entry}\n")
 
-    def without(self, holder: Any, key: str | int) -> str:
-        """Return the text without one entry of `holder`. The entry's comments stay."""
-        entries = self._entries(holder)
+    def without(self, container: Any, key: str | int) -> str:
+        """Return the text without one entry of `container`. The entry's comments stay."""
+        entries = self._entries(container)
         if key not in entries:
-            raise _too_intricate()
+            raise _cannot_edit_error()
+        # Where each entry starts and ends in the text.
         spans = [(first.start_mark.index, self._end(last)) for first, last in entries.values()]
         number = list(entries).index(key)
         start, end = spans[number]
-        if isinstance(holder, SequenceNode) and not holder.flow_style:
-            start = self._dash(holder.value[number])
-        if holder.flow_style or self.text[self._line_start(start) : start].strip():
-            # It shares its line, so what parts it from its neighbour goes with it.
+        if isinstance(container, SequenceNode) and not container.flow_style:
+            start = self._dash(container.value[number])
+        if container.flow_style or self.text[self._line_start(start) : start].strip():
+            # It shares its line, so also remove what separates it from its neighbour: a comma, say.
             if number + 1 < len(spans):
                 end, _ = spans[number + 1]
             elif number > 0:
@@ -196,43 +210,45 @@ class _Document:
         kept = "".join(f"{indent}{comment}\n" for comment in self._comments(start, end))
         return self.text[:start] + kept + self.text[end:]
 
-    def with_item(self, listed: Any, position: int, value: Any) -> str:
+    def with_item(self, list_node: Any, position: int, value: Any) -> str:
         """Return the text with a new item at this position of a list."""
         written = one_line(value)
         if position:
-            _, at = self.item_span(listed, position - 1)
+            _, at = self.item_span(list_node, position - 1)
         else:
-            at, _ = self.item_span(listed, 0)
-        if listed.flow_style:
+            at, _ = self.item_span(list_node, 0)
+        if list_node.flow_style:
             return self._replaced(at, at, f", {written}" if position else f"{written}, ")
-        dash = self._dash(listed.value[0])
+        dash = self._dash(list_node.value[0])
         return self._replaced(at, at, f"{' ' * (dash - self._line_start(dash))}- {written}\n")
 
-    def item_span(self, listed: Any, number: int) -> tuple[int, int]:
+    def item_span(self, list_node: Any, number: int) -> tuple[int, int]:
         """Return the start and end of a list's item, with the comment lines above it."""
-        item = listed.value[number]
-        if listed.flow_style:
+        item = list_node.value[number]
+        if list_node.flow_style:
             return item.start_mark.index, self._end(item)
         start = self._above_comments(self._dash(item))
-        if number:  # a line of the text before it may begin with '#'
-            start = max(start, self._line_end(self._end(listed.value[number - 1])))
+        if number:  # the item before may be a text with a line that only looks like a comment
+            start = max(start, self._line_end(self._end(list_node.value[number - 1])))
         return start, self._line_end(self._end(item))
 
     @staticmethod
-    def _entries(holder: Node) -> dict[str | int, tuple[Any, Any]]:
+    def _entries(container: Node) -> dict[str | int, tuple[Any, Any]]:
         """The first and the last node of each entry: a key and its value, or an item twice."""
-        if isinstance(holder, MappingNode):
-            return {key.value: (key, value) for key, value in holder.value}
-        return {number: (item, item) for number, item in enumerate(holder.value)}
+        if isinstance(container, MappingNode):
+            return {key.value: (key, value) for key, value in container.value}
+        return {number: (item, item) for number, item in enumerate(container.value)}
 
     def _end(self, node: Any) -> int:
         """Return where a value's last letter ends. PyYAML's own mark lies further on."""
         if isinstance(node, ScalarNode) or node.flow_style:
             start, end = node.start_mark.index, node.end_mark.index
             return int(start + len(self.text[start:end].rstrip()))
-        return self._end(list(self._entries(node).values())[-1][1])
+        _, last_value = list(self._entries(node).values())[-1]
+        return self._end(last_value)
 
     def _tokens(self) -> list[Any]:
+        """The text's smallest parts, such as a value, a colon or a dash. Comments are left out."""
         return list(yaml.scan(self._spaced, Loader=yaml.CBaseLoader))
 
     def _dash(self, item: Any) -> int:
@@ -254,9 +270,9 @@ class _Document:
             start = self._line_start(start - 1)
         return start
 
-    def _below_example(self, holder: Any, example: str) -> int | None:
+    def _below_example(self, container: Any, example: str) -> int | None:
         """The place below a line of this section in which a key is shown, but commented out."""
-        found = self.text.find(f"\n{example}", holder.start_mark.index, holder.end_mark.index)
+        found = self.text.find(f"\n{example}", container.start_mark.index, container.end_mark.index)
         return self._line_end(found + 1) if found >= 0 else None
 
     def _comments(self, start: int, end: int) -> list[str]:
@@ -266,13 +282,14 @@ class _Document:
             first, last = token.end_mark.index, following.start_mark.index
             header = token.start_mark.index
             if getattr(token, "style", "") in ("|", ">") and start <= header:
-                # One may stand on the line of the '|', which is part of the token.
+                # A text of several lines begins with '|' or '>'. A comment on that first line lies
+                # within the token.
                 comments += re.findall("#.*", self.text[header:end].partition("\n")[0])
             comments += re.findall("#.*", self.text[max(first, start) : min(last, end)])
         return comments
 
     def _replaced(self, start: int, end: int, new: str) -> str:
-        """Replace a stretch. Its comments move to lines of their own, above it."""
+        """Replace a stretch of the text. Its comments move to lines of their own, above it."""
         line = self._line_start(start)
         indent = " " * (len(self.text[line:start]) - len(self.text[line:start].lstrip()))
         comments = self._comments(start, end) if "#" in self.text[start:end] else []

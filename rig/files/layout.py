@@ -1,7 +1,8 @@
 """Find a table's separator and its header, from its first rows.
 
-A table as people save it may have a title above its header, or no header at all. A `mark` is a
-character that may be the separator.
+A table as people save it may be separated by commas, semicolons, tabs or something else. It may
+have a title above its header, or no header at all. `rig.files.tables` uses the guesses made here,
+whose best evidence is the column names that the caller expects.
 """
 
 import re
@@ -17,7 +18,9 @@ _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 def column_name(text: str) -> str:
     """Turn a header cell into a name: 'Target radius (cm) ' is target_radius_cm."""
+    # NFKC turns variants of a character, such as a full-width letter, into the ordinary one.
     text = unicodedata.normalize("NFKC", text).casefold().replace("°", " deg ")
+    # Spaces, punctuation and two invisible characters all become underscores.
     return re.sub(r"[\s\-.()\[\]#:\ufeff\u200b]+", " ", text).strip().replace(" ", "_")
 
 
@@ -26,6 +29,7 @@ class KnownNames:
 
     def __init__(self, expected: Collection[str]) -> None:
         self.expected = set(expected)
+        # Whether the caller knows any column by its number, as it must for a table with no header.
         self.has_numbers = any(name.isdecimal() for name in expected)
         self._words = {name for name in expected if not name.isdecimal()}
         self._without_underscores = {name.replace("_", ""): name for name in self._words}
@@ -33,11 +37,9 @@ class KnownNames:
     def of(self, cell: str) -> str:
         """Return the name of the column that has this header cell."""
         name = column_name(cell)
-        return (
-            name
-            if name in self._words
-            else self._without_underscores.get(name.replace("_", ""), name)
-        )
+        if name in self._words:
+            return name
+        return self._without_underscores.get(name.replace("_", ""), name)
 
     def count(self, cells: list[str]) -> int:
         """Count the expected names among these cells."""
@@ -54,20 +56,25 @@ def choose_separator(splits: Mapping[str, list[NumberedRow]], names: KnownNames)
     It is the one that shows the most expected names. With none of those, it is the one that
     gives the most rows of equal length.
     """
-    best = max((mark for mark in splits if mark != " "), key=lambda mark: names.most(splits[mark]))
+    not_spaces = (separator for separator in splits if separator != " ")
+    best = max(not_spaces, key=lambda separator: names.most(splits[separator]))
     if names.most(splits[best]):
         return best
-    if names.most(splits[" "]) > 1:
+    if names.most(splits[" "]) > 1:  # one name could be just a word in a title
         return " "
     # A comma loses a tie, since it may mark decimals. So does a space, which text holds too.
-    ranked = sorted(splits, key=lambda mark: mark in ", ")
-    best = max(ranked, key=lambda mark: _regularity(splits[mark]))
+    ranked = sorted(splits, key=lambda separator: separator in ", ")
+    best = max(ranked, key=lambda separator: _regularity(splits[separator]))
     equal_rows, _ = _regularity(splits[best])
     return best if equal_rows else ","
 
 
 def _regularity(rows: list[NumberedRow]) -> tuple[int, float]:
-    """Return how many rows share one length above 1, and the share of numbers in those rows."""
+    """How much these rows look like a table.
+
+    Returns how many rows have the commonest length above 1, and the share of their cells that are
+    numbers. Both are 0 if no more than a quarter of the rows have that length.
+    """
     lengths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     if not lengths:
         return 0, 0.0
@@ -87,16 +94,16 @@ def find_header(rows: list[NumberedRow], names: KnownNames) -> tuple[NumberedRow
     half_width = max(map(_count_filled, rows)) / 2
     wide_rows = [row for row in rows if _count_filled(row) > half_width]
     above_numbers = takewhile(lambda row: not _count_numbers(_cells(row)), wide_rows)
-    by_width = max(above_numbers, key=_count_filled, default=None)
+    widest_row = max(above_numbers, key=_count_filled, default=None)
 
-    by_names = max(rows, key=lambda row: names.count(_cells(row)))
-    known = names.count(_cells(by_names))
+    most_named_row = max(rows, key=lambda row: names.count(_cells(row)))
+    known = names.count(_cells(most_named_row))
     # A row of data may hold a known name, such as a block that is called 'rotation'.
-    is_data = _count_numbers(_cells(by_names)) >= known and (by_width or names.has_numbers)
+    is_data = _count_numbers(_cells(most_named_row)) >= known and (widest_row or names.has_numbers)
     if known and not is_data:
-        return by_names, True
-    if by_width:
-        return by_width, True
+        return most_named_row, True
+    if widest_row:
+        return widest_row, True
     return wide_rows[0], False
 
 

@@ -1,4 +1,9 @@
-"""Check a YAML file against a pydantic model, and report a failure by file, line and setting."""
+"""Check a YAML file against a pydantic model, and report a failure by file, line and setting.
+
+pydantic is a library that fills a class from plain data, and checks each value against the type of
+its field. It calls such a class a *model*, which has nothing to do with models of learning. Each
+section of a rig file, for example, is a subclass of `Model`, and `validate` reads it.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -19,6 +24,7 @@ def _quantity(dimension: units.Dimension, value: Any) -> Any:
         raise ValueError(error) from None
 
 
+# Types for a model's fields. Each is a float, in SI units or degrees, that is written with a unit.
 Length = Annotated[float, BeforeValidator(partial(_quantity, "length"))]
 Time = Annotated[float, BeforeValidator(partial(_quantity, "time"))]
 Rate = Annotated[float, BeforeValidator(partial(_quantity, "rate"))]
@@ -32,11 +38,14 @@ Viscosity = Annotated[float, BeforeValidator(partial(_quantity, "viscosity"))]
 class Model(BaseModel):
     """A section of a file. A validator raises ValueError with the problem and a hint."""
 
+    # It cannot be changed once read, and refuses unknown keys, infinity and NaN. `defer_build` puts
+    # off pydantic's slow preparation until the model is first used.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
+        """Refuse an unknown key before pydantic does, so that the right one can be suggested."""
         if isinstance(data, dict) and cls.model_config.get("extra") == "forbid":
             for key in data:
                 if key not in cls.model_fields:
@@ -52,13 +61,18 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def validate(model: type[M], node: Node, folder: Path | None = None) -> M:
-    """Read `node` as a `model`. Validators find `folder`, the file's own, in their context."""
+    """Read the YAML in `node` as a `model`, or raise an InputError for its first mistake.
+
+    `folder` is that of the file. A validator that must find another file gets it from its context.
+    """
     try:
         return model.model_validate(node.plain(), context={"folder": folder})
     except ValidationError as failure:
         error = failure.errors()[0]
-    cause = error.get("ctx", {}).get("error")
-    keys = [*error["loc"], *(cause.args[:1] if isinstance(cause, _UnknownKey) else ())]
+    cause = error.get("ctx", {}).get("error")  # what one of our own validators raised, if any did
+    keys = list(error["loc"])  # the keys and list positions that lead to the mistake
+    if isinstance(cause, _UnknownKey):
+        keys.append(cause.args[0])
     for key in keys:  # go down to the node that is at fault, for its line
         inner: Any = dict(enumerate(node.value)) if isinstance(node.value, list) else node.value
         node = inner.get(key, node) if isinstance(inner, dict) else node
@@ -71,12 +85,13 @@ def validate(model: type[M], node: Node, folder: Path | None = None) -> M:
         what = f"'{keys[-1]}'" if isinstance(keys[-1], str) else "A value"
         raise node.error(f"{what} is missing.", "Add it.")
     written = node.value if isinstance(node.value, str) else error["input"]
-    unit = _limit_unit(str(written)) if error["type"].startswith(("less_", "greater_")) else ""
+    is_out_of_range = error["type"].startswith(("less_", "greater_"))
+    unit = _limit_unit(str(written)) if is_out_of_range else ""
     raise node.error(f"'{written}' cannot be used.", f"{error['msg']}{unit}.")
 
 
 def _limit_unit(written: str) -> str:
-    """The unit, after a space, in which the limits of this quantity are stated, if it has one."""
+    """The unit in which pydantic's message states a limit, after a space: ' m' for '10 cm'."""
     _, unit = units.split(written) or (0, "")
     dimension = units.dimension_of(unit)
     sizes = units.UNITS[dimension] if dimension else {}

@@ -1,11 +1,11 @@
-"""YAML as a tree of text that remembers its lines.
+"""Read YAML as a tree of `Node`s, each of which knows its file and line for error messages.
 
-Scalars stay text and the schema types them, because YAML's own guesses bite: it reads `off`
-and `no` as false, `Null` as nothing and `007` as 7.
+Single values, which YAML calls *scalars*, stay text. The code that knows what a setting means
+converts it later, because YAML's own guesses do harm: it reads `off` and `no` as false, `Null` as
+nothing and `007` as 7. `to_yaml` goes the other way, from Python's data to YAML text.
 
-In YAML's words, a scalar is a single value, and flow style is a list or mapping in brackets. An
-anchor, `&name`, labels a value. An alias, `*name`, repeats it, and `<<: *name` merges it into a
-mapping.
+In YAML, `&name` (an anchor) labels a value, `*name` (an alias) repeats it, and `<<: *name` merges
+it into a mapping. A list or mapping that is written in brackets is in *flow style*.
 """
 
 import re
@@ -99,34 +99,40 @@ def parse_yaml(text: str, root: Place) -> Node:
 
 def to_yaml(data: Any) -> str:
     """Write Python's dicts, lists, numbers and text as the YAML that a person would type."""
-    plain = _as_typed(data, "", count(), 0)
+    plain = _as_text(data, key="", counter=count(), depth=0)
     return yaml.dump(
         plain, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=NO_LINE_BREAKS
     )
 
 
 class _PlainDumper(yaml.SafeDumper):
-    """Writes `off` and `30` without quotes, which would make them text."""
+    """Writes the texts `off` and `30` without quotes, since a quoted value is read as mere text.
+
+    PyYAML quotes any text that its table of guesses would take for something else, so that table
+    is emptied.
+    """
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
 
-def _as_typed(value: Any, key: str, counter: Iterator[int], depth: int) -> Any:
-    """Turn every scalar into text. `key` is the nearest key, for messages."""
+def _as_text(value: Any, key: str, counter: Iterator[int], depth: int) -> Any:
+    """Turn every single value in this data into the text that a person would type.
+
+    `key` is the nearest key, for messages. `counter` counts the values, to enforce `MAX_NODES`.
+    """
     if depth > MAX_DEPTH or next(counter) > MAX_NODES:
         problem = f"This is over {MAX_DEPTH} levels deep, or holds over {MAX_NODES:,} values."
         raise InputError(problem, "Use 'repeat' or a table.", Place(setting=key))
     if hasattr(value, "tolist"):  # an array or a number from NumPy or pandas
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {
-            str(_as_typed(name, key, counter, depth)): _as_typed(
-                item, str(name), counter, depth + 1
-            )
-            for name, item in value.items()
-        }
+        entries = {}
+        for name, item in value.items():
+            name_text = str(_as_text(name, key, counter, depth))
+            entries[name_text] = _as_text(item, str(name), counter, depth + 1)
+        return entries
     if isinstance(value, list | tuple | range):
-        return [_as_typed(item, key, counter, depth + 1) for item in value]
+        return [_as_text(item, key, counter, depth + 1) for item in value]
     if isinstance(value, bool | None):
         return {True: "true", False: "false", None: "off"}[value]
     if isinstance(value, str | int | float | PurePath):
@@ -136,7 +142,11 @@ def _as_typed(value: Any, key: str, counter: Iterator[int], depth: int) -> Any:
 
 
 class _Builder:
-    """A builder of nodes from the parser's events, which applies the limits as it goes."""
+    """Builds the tree of nodes, and applies the limits on its size as it goes.
+
+    PyYAML hands over the text as a series of *events*, such as 'a list begins', 'here is a single
+    value' and 'the list ends'.
+    """
 
     def __init__(self, root: Place, text: str) -> None:
         self.root, self.file = root, root.file
@@ -157,7 +167,7 @@ class _Builder:
             raise InputError("The file is empty.", "Start from a shipped one.", Place(self.file))
         return root
 
-    def admit(self, place: Place, depth: int) -> None:
+    def count_value(self, place: Place, depth: int) -> None:
         """Count one more value, and refuse it if it is too deep or one too many."""
         self.count += 1
         if depth > MAX_DEPTH:
@@ -169,7 +179,7 @@ class _Builder:
     def build(self, event: Any, place: Place, depth: int) -> Node:
         """Build the value that begins with this event."""
         place = place._replace(line=place.line or event.start_mark.line + 1)
-        self.admit(place, depth)
+        self.count_value(place, depth)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 hint = suggest(str(event.anchor), self.anchors)
@@ -198,7 +208,10 @@ class _Builder:
         return items
 
     def mapping(self, place: Place, depth: int, flow: bool) -> dict[str, Node]:
-        """Build a mapping's entries, up to the event that ends it. Its own beat merged ones."""
+        """Build a mapping's entries, up to the event that ends it.
+
+        An entry that is written here wins over one that is merged in with `<<`.
+        """
         fields: dict[str, Node] = {}
         merged: dict[str, Node] = {}
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
@@ -220,8 +233,11 @@ class _Builder:
         return merged | fields
 
     def copy(self, node: Node, place: Place, depth: int) -> Node:
-        """Copy the value of an alias to a place of its own, so that it has its own draws."""
-        self.admit(place, depth)
+        """Copy the value that an alias repeats, and give the copy its own path in the file.
+
+        Random draws depend on that path, so a repeated `shuffle`, say, is shuffled independently.
+        """
+        self.count_value(place, depth)
 
         def inner(child: Node, key: object) -> Node:
             return self.copy(child, child.place._replace(path=f"{place.path}/{key}"), depth + 1)
@@ -247,6 +263,8 @@ def _refuse_split_expression(node: Node) -> None:
 def _syntax_error(path: Path | None, text: str, error: yaml.MarkedYAMLError) -> InputError:
     """Put one of PyYAML's errors into words, with a hint at its likeliest cause."""
     lines = text.split("\n")
+    # One mark is where PyYAML noticed the problem, and the other is where the thing that it was
+    # reading began. For a missing colon or an unclosed quotation mark, the second is more useful.
     mark = error.problem_mark or error.context_mark
     if error.context_mark and re.search("simple key|quoted scalar", error.context or ""):
         mark = error.context_mark

@@ -10,9 +10,12 @@ _REPLACE_TRIES, _REPLACE_WAIT_S = 20, 0.05
 
 
 def sync_file(descriptor: int) -> None:
-    """Force what was written to a file onto the disk, so that it survives a power cut."""
+    """Force what was written to a file onto the disk, so that it survives a power cut.
+
+    `descriptor` is the system's number for an open file, which `file.fileno()` gives.
+    """
     os.fsync(descriptor)
-    if sys.platform == "darwin":  # its fsync leaves the data in the drive's own cache
+    if sys.platform == "darwin":  # on macOS, fsync leaves the data in the drive's own cache
         import fcntl
 
         with suppress(OSError):  # a network drive has no such call

@@ -1,4 +1,7 @@
-"""The paradigms, rig files and examples that ship, and finding a file by its path or its name."""
+"""The paradigms, rig files and examples that ship with reachrig, and how a named file is found.
+
+A user may name a file by its path or, if it is a shipped one, by a name such as 'rotation'.
+"""
 
 import os
 from importlib.resources import files
@@ -10,6 +13,7 @@ import yaml
 from rig.errors import InputError, suggest
 
 FileKind = Literal["paradigm", "rig"]
+# The names under which the folders paradigms/ and config/ are installed.
 _PACKAGES = {"paradigm": "rig_paradigms", "rig": "rig_config"}
 
 
@@ -21,14 +25,14 @@ def shipped(kind: FileKind) -> dict[str, Path]:
 
 
 def examples() -> dict[str, Path]:
-    """The folders of the examples that ship, by name. 'arduino' is the sketch for encoders."""
+    """The folders of the examples that ship, by name. 'arduino' is a board's program."""
     root = Path(str(files("rig_examples")))
     found = {path.name: path for path in sorted(root.glob("[!_]*")) if path.is_dir()}
     return found | {"arduino": Path(str(files("rig_drivers"))) / "serial" / "arduino"}
 
 
 def description(path: Path) -> str:
-    """A shipped file's description. To keep a list of all quick, the rest is not parsed."""
+    """A shipped file's description. Reading stops there, so that listing all the files is quick."""
     events = yaml.parse(path.read_bytes(), Loader=yaml.CBaseLoader)
     scalars = (event for event in events if isinstance(event, yaml.ScalarEvent))
     for scalar in scalars:
@@ -38,7 +42,10 @@ def description(path: Path) -> str:
 
 
 def find(kind: FileKind, name: str | Path, beside: Path = Path()) -> Path:
-    """Return the path of a file. One of the user's wins over a shipped one of the same name."""
+    """Return the path of a named file: the user's, from the folder `beside`, or a shipped one.
+
+    If there are both, the user's wins.
+    """
     portable = str(name).replace("\\", "/")  # a file written on Windows works everywhere
     for path in (beside / portable, beside / f"{portable}.yaml"):
         if path.is_file():

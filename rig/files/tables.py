@@ -1,7 +1,11 @@
 """Read a table that a person saved: a trial table, recorded movements, an allocation.
 
-`layout` finds the separator and the header. A table's head is its first rows, among which the
-header is looked for.
+`read_table` takes a text file with any common separator, or an Excel workbook, and returns a
+`Table` of text cells. It puts up with what spreadsheets and statistics programs add, such as
+titles, row numbers and decimal commas. It refuses what could be misread, such as a row of totals.
+
+A table's *head* is its first rows. From those, `rig.files.layout` finds the separator and the
+header.
 """
 
 import csv
@@ -22,16 +26,17 @@ from rig.files.text import read_text
 MAX_BYTES = 200_000_000
 MAX_ROWS = 5_000_000
 SHEET_ROWS = 2**20  # Excel may save all of a sheet's empty rows
-HEADER_WITHIN = 30  # rows that are not empty
-HEAD_CHARACTERS = 100_000  # that are read to choose the separator
+HEADER_WITHIN = 30  # the header must be among this many rows, not counting empty ones
+HEAD_CHARACTERS = 100_000  # this much of the text is read to choose the separator
 SEPARATORS = ",;\t| "
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
-Rows = Iterator[NumberedRow]
+Rows = Iterator[NumberedRow]  # each is its line in the file, and its cells
 
 _END = "\uffff"  # marks the end of the text; Unicode has no such character, so no text holds it
-_UNIT = r"(?:[eE][-+]?\d+)?(?: ?[^\W\d_]+| ?°)?"
+_UNIT = r"(?:[eE][-+]?\d+)?(?: ?[^\W\d_]+| ?°)?"  # what may follow a number: an exponent, a unit
+# For a comma and for a point, the pattern of a number that has it as its decimal mark.
 _DECIMAL = {mark: re.compile(rf"[-+−]?\d+{re.escape(mark)}\d+{_UNIT}") for mark in ",."}
-# A number such as 1,250 or 1.250, whose mark may part either decimals or thousands.
+# A number such as 1,250 or 1.250, whose mark may separate either decimals or thousands.
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}(?: ?[^\W\d_]+| ?°)?")
 
 
@@ -54,9 +59,9 @@ class Table:
         """Return the name of a column that a person gives by its header or by its number."""
         if column.isdecimal() and column not in self.columns:
             return dict(zip(self.positions, self.columns, strict=True)).get(int(column))
-        squeezed = {name.replace("_", ""): name for name in self.columns}
+        without_underscores = {name.replace("_", ""): name for name in self.columns}
         name = column_name(column)
-        return name if name in self.columns else squeezed.get(name.replace("_", ""))
+        return name if name in self.columns else without_underscores.get(name.replace("_", ""))
 
 
 def read_table(
@@ -84,12 +89,13 @@ def read_table(
     text = read_text(path, max_bytes)
     if text.count("\n") > max_rows + SHEET_ROWS:
         raise _too_long(path, max_rows)
-    splits: dict[str, list[NumberedRow]] = {mark: [] for mark in SEPARATORS}
-    for mark, head in splits.items():
+    # The head of the table, as each possible separator would split it.
+    splits: dict[str, list[NumberedRow]] = {candidate: [] for candidate in SEPARATORS}
+    for candidate, head in splits.items():
         with suppress(InputError):
-            head.extend(islice(_split(path, text[:HEAD_CHARACTERS], mark, {}), HEADER_WITHIN))
+            head.extend(islice(_split(path, text[:HEAD_CHARACTERS], candidate, {}), HEADER_WITHIN))
     separator = choose_separator(splits, names)
-    empty: dict[int, int] = {}
+    empty: dict[int, int] = {}  # for the line of each empty row, its number of cells
     with _without_garbage_collection():
         table = _build_table(path, _split(path, text, separator, empty), names, max_rows, separator)
     # A spreadsheet writes its separators in an empty row too, unless there is only one column.
@@ -119,7 +125,7 @@ def _read_workbook(
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """Pause Python's garbage collector, which takes longer over a million rows than we do."""
+    """Pause Python's search for unused memory, which over a million rows outlasts the reading."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -130,11 +136,15 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 def _split(path: Path, text: str, separator: str, empty: dict[int, int]) -> Rows:
-    """Yield the rows that hold something. `empty` is given the others' lines and lengths."""
-    # The last line is ours: a quotation mark that is never closed swallows it.
+    """Split the text into rows of cells, and yield those that hold something.
+
+    The line of each empty row is added to `empty`, with its number of cells.
+    """
+    # A last line is added. A quotation mark that is never closed swallows it, and so shows itself.
     lines = chain(io.StringIO(text), ["\n", _END])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line, strip = 1, str.strip
+    line = 1
+    strip = str.strip  # looked up once, for speed
     with suppress(csv.Error):
         for row in reader:
             if row and row[-1].endswith(_END):
@@ -142,7 +152,8 @@ def _split(path: Path, text: str, separator: str, empty: dict[int, int]) -> Rows
                     empty.pop(line - 1, None)  # the line break that was added above
                     return
                 break
-            if any(cells := list(map(strip, row))):
+            cells = list(map(strip, row))
+            if any(cells):
                 yield line, cells
             else:
                 empty[line] = len(cells)
@@ -175,7 +186,7 @@ def _named_sheet(path: Path, sheets: dict[str, Rows], wanted: str) -> Rows:
 def _header(
     path: Path, head: list[NumberedRow], names: KnownNames, separator: str
 ) -> tuple[NumberedRow, int]:
-    """Return the header, and the index in `head` of the first row of data."""
+    """Return the header's line and cells, and the index in `head` of the first row of data."""
     if not head:
         raise InputError("The table is empty.", "Give it a header and rows.", Place(path))
     top, is_header = find_header(head, names)
@@ -184,8 +195,10 @@ def _header(
     if is_header:
         first += 1
         # R's write.table leaves the row numbers' column out of the header.
-        numbered = [len(cells) == len(header) + 1 and cells[0] for _, cells in head[first:]]
-        if separator in (" ", "\t") and numbered[:2] == ["1", "2"]:
+        row_labels = [
+            cells[0] if len(cells) == len(header) + 1 else None for _, cells in head[first:]
+        ]
+        if separator in (" ", "\t") and row_labels[:2] == ["1", "2"]:
             header = ["", *header]
     elif names.has_numbers:
         width = max(len(cells) for _, cells in head[first:])
@@ -213,6 +226,7 @@ def _build_table(path: Path, rows: Rows, names: KnownNames, max_rows: int, separ
     """Make a table from the rows that hold something. A workbook has the `separator` ''."""
     head = list(islice(rows, HEADER_WITHIN))
     (header_line, header), first = _header(path, head, names, separator)
+    # A header that was made up of numbers has the same line as the first row of data.
     has_header = first == len(head) or head[first][0] != header_line
     width = len(header)
     # Tables that were joined repeat their header. A lone cell may just happen to match it.
@@ -235,7 +249,7 @@ def _build_table(path: Path, rows: Rows, names: KnownNames, max_rows: int, separ
         body.append(cells)
     columns = [names.of(cell) for cell in header]
     positions = list(range(1, width + 1))
-    table = _named_only(Table(path, header_line, columns, lines, body, positions, []))
+    table = _without_unnamed_columns(Table(path, header_line, columns, lines, body, positions, []))
     _refuse_footer(table)
     _refuse_totals(table)
     _use_decimal_points(table, names.expected, separator)
@@ -250,14 +264,17 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith(("# ", "```"))
 
 
-def _named_only(table: Table) -> Table:
+def _without_unnamed_columns(table: Table) -> Table:
     """Leave out empty columns, and the row numbers that R and pandas put first."""
     for index, name in enumerate(table.columns):
         if name and name in table.columns[:index]:
             place = Place(table.path, table.header_line)
             raise InputError(f"Two columns are called '{name}'.", "Keep one of them.", place)
-        filled = [] if name else [n for n, row in enumerate(table.rows) if row[index]]
-        if filled and (index or not all(row[0].isdigit() for row in table.rows)):
+        if name:
+            continue
+        filled = [number for number, row in enumerate(table.rows) if row[index]]
+        is_row_numbers = index == 0 and all(row[0].isdigit() for row in table.rows)
+        if filled and not is_row_numbers:
             problem = f"Column {index + 1} holds '{table.rows[filled[0]][index]}' but has no name."
             place = Place(table.path, table.lines[filled[0]])
             raise InputError(problem, "Name it in the header, or empty it.", place)
@@ -272,7 +289,8 @@ def _refuse_footer(table: Table) -> None:
     """Refuse a lone text below a gap: it may be a note, or a row that is otherwise blank."""
     if len(table.rows) < 2 or len(table.columns) < 2:
         return
-    (first, *rest), line = table.rows[-1], table.lines[-1]
+    first, *rest = table.rows[-1]
+    line = table.lines[-1]
     if line > table.lines[-2] + 1 and not any(rest) and first != table.rows[-2][0]:
         problem = f"'{first}' stands alone below the table, like a note."
         hint = "Remove it, or remove the empty row above it."
@@ -291,19 +309,26 @@ def _refuse_totals(table: Table) -> None:
 
 
 def _use_decimal_points(table: Table, expected: set[str], separator: str) -> None:
-    """Turn decimal commas into points. 1,250 and 1.250 go by the file's other numbers."""
+    """Turn decimal commas into points.
+
+    In 1,250 or 1.250, the mark is taken for a decimal one if the file's other numbers use it so.
+    Otherwise such a cell is refused, if it is in one of the `expected` columns.
+    """
     if separator != ";" and not any("," in "".join(row) for row in table.rows):
         return
+    # Spreadsheets separate cells by semicolons in countries that write decimal commas.
     commas = _marks_decimals(table, ",") or (separator == ";" and not _marks_decimals(table, "."))
-    usual = "," if commas else "."
-    other = "." if usual == "," else ","
+    decimal_mark = "," if commas else "."
+    other = "." if decimal_mark == "," else ","
     for index, name in enumerate(table.columns):
         for line, row in zip(table.lines, table.rows, strict=True):
             cell = row[index]
             if other in cell and _THOUSANDS.fullmatch(cell):
                 if name in expected or str(table.positions[index]) in expected:
                     problem = f"In '{cell}', the '{other}' may mark decimals or thousands."
-                    hint = f"Write {cell.replace(other, '')} or {cell.replace(other, usual)}."
+                    hint = (
+                        f"Write {cell.replace(other, '')} or {cell.replace(other, decimal_mark)}."
+                    )
                     raise InputError(problem, hint, Place(table.path, line, name))
             elif "," in cell and _DECIMAL[","].fullmatch(cell):
                 row[index] = cell.replace(",", ".")

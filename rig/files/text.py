@@ -7,12 +7,13 @@ from pathlib import Path
 
 from rig.errors import InputError, Place
 
+# The path and the text of a file that is being edited. Each thread sees its own `ContextVar`.
 _unsaved: ContextVar[tuple[Path, str] | None] = ContextVar("unsaved", default=None)
 
 
 @contextmanager
 def unsaved(path: Path, text: str) -> Iterator[None]:
-    """Meanwhile, let `read_text` give `text` for the file at `path`, in this thread only.
+    """Within this `with` block, `read_text` gives `text` for the file at `path`, in this thread.
 
     An editor uses this to check a file that has not been saved yet.
     """
@@ -24,7 +25,7 @@ def unsaved(path: Path, text: str) -> Iterator[None]:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """Return a file's text. It must be UTF-8, with or without a byte-order mark."""
+    """Return a file's text. It must be UTF-8, and may begin with the mark that Excel adds."""
     if draft := _unsaved.get():
         draft_path, draft_text = draft
         if draft_path == path.resolve():

@@ -1,4 +1,8 @@
-"""The sheets of an Excel workbook, as rows of text."""
+"""The sheets of an Excel workbook, as rows of text, for `rig.files.tables`.
+
+A workbook is a zip archive with an XML file for each sheet. The library openpyxl reads the cells.
+What it leaves out, merged cells and formulas that have no result, is found in the XML itself.
+"""
 
 import re
 import warnings
@@ -15,22 +19,31 @@ from openpyxl.utils import range_boundaries
 from rig.errors import InputError, Place
 from rig.files.text import unreadable
 
-UNPACKED = 2  # a workbook's XML may be this many times as large as a text file
+UNPACKED_RATIO = 2  # a workbook's XML may be this many times as large as a text file
 # In a sheet's XML, a cell that has a formula and no value. The groups are its column and its row.
-_FORMULA_ALONE = r'<c r="([A-Z]+)(\d+)"[^<>]*><f[ >][^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+_FORMULA_WITHOUT_VALUE = r'<c r="([A-Z]+)(\d+)"[^<>]*><f[ >][^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 
 
 @contextmanager
 def open_sheets(path: Path, max_bytes: int) -> Iterator[dict[str, Iterator[tuple[int, list[str]]]]]:
-    """Open a workbook, and give each visible sheet as its filled rows with their numbers."""
+    """Open a workbook for a `with` block, and give its visible sheets by their titles.
+
+    Each sheet yields its rows that hold something, as the row's number and its cells.
+    """
     try:
         with ExitStack() as stack, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of styles and extensions that openpyxl lacks
             with ZipFile(path) as archive:
-                if sum(entry.file_size for entry in archive.infolist()) > UNPACKED * max_bytes:
-                    problem = f"The workbook unpacks to over {UNPACKED * max_bytes / 1e6:g} MB."
+                if (
+                    sum(entry.file_size for entry in archive.infolist())
+                    > UNPACKED_RATIO * max_bytes
+                ):
+                    problem = (
+                        f"The workbook unpacks to over {UNPACKED_RATIO * max_bytes / 1e6:g} MB."
+                    )
                     raise InputError(problem, "Save the table as 'CSV UTF-8'.", Place(path))
             file = stack.enter_context(path.open("rb"))
+            # `data_only` gives a formula's stored result, in place of the formula.
             book = stack.enter_context(closing(load_workbook(file, read_only=True, data_only=True)))
             shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             yield {sheet.title: iter(_Sheet(path, sheet)) for sheet in shown}
@@ -48,7 +61,7 @@ class _Sheet:
 
     def __init__(self, path: Path, sheet: Any) -> None:
         self.path, self.sheet = path, sheet
-        sheet.reset_dimensions()  # some programs state them wrongly
+        sheet.reset_dimensions()  # some programs store a wrong number of rows and columns
 
     @cached_property
     def _xml(self) -> str:
@@ -60,7 +73,10 @@ class _Sheet:
             return str(source.read().decode("utf-8", "replace"))
 
     def _merged_ranges(self) -> dict[int, list[tuple[int, int]]]:
-        """For each row in which merged ranges begin: each one's column from 0, and its last row."""
+        """The ranges of merged cells, by their top row.
+
+        Each is given as its first column, counted from 0, and its bottom row.
+        """
         merged: dict[int, list[tuple[int, int]]] = {}
         for reference in re.findall(r'mergeCell ref="([A-Z0-9:]+)"', self._xml):
             column, top, _, bottom = range_boundaries(reference)
@@ -68,8 +84,8 @@ class _Sheet:
         return merged
 
     def _first_formula_without_value(self) -> tuple[str, int | None]:
-        """Return the column and row of the first such cell. The row is None if there is none."""
-        for cell in re.finditer(_FORMULA_ALONE, self._xml):
+        """The column and row of the first formula with no stored result, or else ('', None)."""
+        for cell in re.finditer(_FORMULA_WITHOUT_VALUE, self._xml):
             if 't="str"' not in cell[0]:  # with this, the value is an empty text
                 return cell[1], int(cell[2])
         return "", None

@@ -1,4 +1,10 @@
-"""Child processes that ignore Ctrl-C, report their errors and never outlive the parent."""
+"""Child processes that ignore Ctrl-C, report their errors and never outlive the parent.
+
+A process that starts another is its *parent*. It makes a `Child`, which runs a function in the new
+process. That function is handed a `Parent`. Through these two objects they send each other
+occasional messages, over a pair of rings (buffers in shared memory: see `rig.ipc.ring`). A message
+may be any Python object that `pickle` can turn into bytes.
+"""
 
 import multiprocessing
 import os
@@ -20,12 +26,13 @@ from rig.ipc.ring import KIB, Ring
 from rig.ipc.timing import AwakeClock
 
 _STOP = "stop"
-# A terminal sends these to all of its processes. The parent stops the session in good order.
+# On Ctrl-C, on Ctrl-Break and when it is closed, a terminal sends these signals to all of its
+# processes. The children ignore them, so that the parent can stop the session in good order.
 _TERMINAL_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGBREAK", "SIGHUP") if hasattr(signal, name)
 ]
 _STARTING = threading.Lock()  # starting a child changes global state, so one starts at a time
-_MAX_TRACEBACK_LENGTH = 20_000  # its end is kept, so that it fits in the ring
+_MAX_TRACEBACK_LENGTH = 20_000  # only the end of a longer one is sent, so that it fits the ring
 
 
 class Mailbox:
@@ -68,8 +75,8 @@ class Parent(Mailbox):
 
         def watch() -> None:
             if parent := multiprocessing.parent_process():
-                parent.join()
-                os._exit(1)
+                parent.join()  # waits until the parent has ended
+                os._exit(1)  # ends this whole process at once
 
         threading.Thread(target=watch, daemon=True).start()
 
@@ -84,6 +91,7 @@ class Child(Mailbox):
         to_child, to_parent = Ring(64 * KIB), Ring(256 * KIB)
         super().__init__(to_child, to_parent)
         self.name = name
+        # 'spawn' starts a fresh Python, and not a copy of this process, on every system.
         self.process = multiprocessing.get_context("spawn").Process(
             target=_run_child,
             args=(target, to_parent, to_child, args, Wording.current),
@@ -106,10 +114,14 @@ class Child(Mailbox):
         return message
 
     def wait(self, timeout_s: float, cancelled: Callable[[], bool] = lambda: False) -> Any:
-        """The next message. Raises KeyboardInterrupt once `cancelled` says so."""
+        """Wait for the next message.
+
+        Raises JobError if the child ends or the time runs out, and KeyboardInterrupt once
+        `cancelled` returns true.
+        """
         waited_s = AwakeClock()
         while True:
-            alive = self.process.is_alive()
+            alive = self.process.is_alive()  # asked first, so that its last message is not missed
             if (message := self.receive()) is not None:
                 return message
             if cancelled():
@@ -121,7 +133,7 @@ class Child(Mailbox):
             time.sleep(0.002)
 
     def stop(self, grace_s: float = 3.0) -> None:
-        """Ask it to end, and kill it if it does not."""
+        """Ask it to end, and kill it if it has not done so after `grace_s` seconds."""
         self.send(_STOP)
         self.process.join(grace_s)
         self.process.kill()
@@ -139,7 +151,8 @@ def _main_script_hidden() -> Iterator[None]:
 
     So a script needs no `if __name__ == "__main__"` guard.
     """
-    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    script = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")  # an empty module
     try:
         yield
     finally:
@@ -148,7 +161,10 @@ def _main_script_hidden() -> Iterator[None]:
 
 @contextmanager
 def _terminal_signals_held() -> Iterator[None]:
-    """Keep Ctrl-C from a child that is started within this, even while its Python still loads."""
+    """Block Ctrl-C within this `with` block.
+
+    A child that is started meanwhile inherits that, and so is safe even while its Python loads.
+    """
     if sys.platform == "win32":
         import ctypes
 
@@ -161,7 +177,9 @@ def _terminal_signals_held() -> Iterator[None]:
     else:
         from multiprocessing import resource_tracker
 
-        resource_tracker.ensure_running()  # starting it lets the signals through again
+        # multiprocessing needs this helper process, and unblocks the signals when it starts it. So
+        # it is started beforehand.
+        resource_tracker.ensure_running()
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _TERMINAL_SIGNALS)
         try:
             yield
@@ -173,10 +191,11 @@ def _run_child(
     target: str, to_parent: Ring, to_child: Ring, args: tuple[object, ...], wording: Wording
 ) -> None:
     """Run a child's target, and send any error that ends it to the parent."""
-    Wording.current = wording
+    Wording.current = wording  # so that its errors name options as the parent's do
     for number in _TERMINAL_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    # Under pythonw there are none, and a library that writes to them would fail.
+    # pythonw, Windows' Python without a terminal, has no standard output or error. A library that
+    # writes to them would fail, so they are sent nowhere instead.
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115

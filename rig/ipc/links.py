@@ -1,8 +1,12 @@
 """The rings between the processes of a session, and the messages that they carry.
 
-A latch is the moment, just before a refresh, at which the display takes the newest tick to draw.
+A *ring* is a buffer in shared memory, to which one process writes messages and from which others
+read them (see `rig.ipc.ring`). Messages are bytes. Those that are only numbers are packed by a
+`struct.Struct`, in which 'd' is one float. The others go through `encode` and a decoder.
 
-A frame tick is an extra step of the engine just before a latch, so that the frame is up to date.
+Two small rings keep the picture up to date. The display says when it will next take the newest tick
+to draw, a moment that is called the *latch*. Just before then, the control process makes an extra
+step of the engine, a *frame tick*, and says that it has done so.
 """
 
 import struct
@@ -22,7 +26,7 @@ STEPPED = struct.Struct("<d")  # when the newest tick that was sent to the displ
 FRESH_S = 0.00035  # a tick that began no longer than this before a latch is new enough for it
 encode = msgspec.msgpack.encode
 decode_scene = msgspec.msgpack.Decoder(Scene).decode
-decode_signal = msgspec.msgpack.Decoder(Signal).decode  # its at_s is on perf_counter
+decode_signal = msgspec.msgpack.Decoder(Signal).decode  # a key, a click or a command
 
 
 def ring(capacity: int) -> Any:
@@ -32,13 +36,17 @@ def ring(capacity: int) -> Any:
 
 @dataclass(frozen=True)
 class DisplayLinks:
-    """The rings to and from the display. A scene is written before the first tick that names it."""
+    """The rings to and from the display. A scene is written before the first tick that names it.
+
+    The times of latches, steps, flips and signals are on the clock `time.perf_counter`, and do not
+    count from the session's start.
+    """
 
     scenes: Ring = ring(MIB)  # to the display
     ticks: Ring = ring(64 * KIB)  # to the display, which takes only the newest
-    latches: Ring = ring(4 * KIB)  # from the display, on perf_counter; only the newest counts
-    stepped: Ring = ring(4 * KIB)  # to the display, likewise; empty without frame ticks
-    flips: Ring = ring(MIB)  # from the display, with flip_s on perf_counter
+    latches: Ring = ring(4 * KIB)  # `LATCH`es from the display; only the newest counts
+    stepped: Ring = ring(4 * KIB)  # `STEPPED`s to the display, likewise; empty without frame ticks
+    flips: Ring = ring(MIB)  # from the display: when each frame reached the screen
     signals: Ring = ring(64 * KIB)  # from the display: keys and clicks
 
 
@@ -47,6 +55,7 @@ class SessionLinks:
     """All the rings of a live session."""
 
     display: DisplayLinks = field(default_factory=DisplayLinks)
-    # Batches from control, for the recorder and the console: over a minute at the highest rate.
+    # Batches of logged data from the control process, for the recorder and the console. It has room
+    # for over a minute of them at the highest rate.
     journal: Ring = ring(32 * MIB)
-    commands: Ring = ring(256 * KIB)  # Signals from the console
+    commands: Ring = ring(256 * KIB)  # `Signal`s from the console, timed by `perf_counter`

@@ -1,4 +1,14 @@
-"""Precise waits, and the priority that makes them dependable."""
+"""Precise waits, and the priority that makes them dependable.
+
+A program that sleeps wakes a little late. So `wait_until` sleeps until just before its deadline,
+and then *spins*: it reads the clock over and over until the time has come. Other programs could
+still hold it up, so `raise_priority` asks the operating system to put this thread first. The best
+that it can get is *real-time* priority, which always runs ahead of ordinary programs. Each system
+has its own way to ask. `ctypes` is how Python calls a system's functions directly.
+
+`SleepDetector` and `AwakeClock` deal with another kind of sleep: that of the whole computer, as
+when a laptop's lid is closed.
+"""
 
 import ctypes
 import os
@@ -12,9 +22,12 @@ from time import perf_counter, sleep
 
 # How long before a deadline to stop sleeping. Windows' high-resolution timer wakes later.
 SPIN_S = 0.0007 if sys.platform == "win32" else 0.0003
-SLEEP_S = 2.0  # a process that has not run for this long was asleep with its computer, or frozen
+ASLEEP_AFTER_S = (
+    2.0  # a process that has not run for this long was asleep with its computer, or frozen
+)
 _FAST_TICK_S = 0.001  # with ticks this close, a short spin was measured to gain nothing
-_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # a system call that Python does not wrap
+# The number of Linux's function sched_setattr on each kind of processor. Python has no name for it.
+_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}
 
 
 def wait_until(
@@ -22,26 +35,30 @@ def wait_until(
 ) -> float:
     """Sleep, then spin, until `deadline` on perf_counter. Returns the time of waking.
 
-    A pure spin is no better: Linux stalls a real-time process that never sleeps for 50 ms.
+    Spinning all the time is no better: if a real-time process never sleeps, Linux stops it for
+    50 ms at a time.
     `get_ready` is called after the sleep, if there is still time.
     """
-    if (nap := deadline - perf_counter() - spin_s) > 0:
-        sleep(nap)
+    sleep_s = deadline - perf_counter() - spin_s
+    if sleep_s > 0:
+        sleep(sleep_s)
         if get_ready and perf_counter() < deadline:
             get_ready()
     while (now := perf_counter()) < deadline:
         if sys.platform == "win32":
-            sleep(0)  # lets a marker's thread have the interpreter, for which it would wait 5 ms
+            # Python runs one thread at a time. This gives a turn to the thread that sends markers,
+            # which would otherwise wait 5 ms for one.
+            sleep(0)
     return now
 
 
 def spin_before_tick_s(tick_s: float, priority: str) -> float:
     """How long before each deadline a loop stops sleeping. `priority` is from `raise_priority`."""
     if sys.platform == "linux" and priority == "normal" and tick_s > _FAST_TICK_S:
-        # A longer spin uses up the thread's turn, and a busy program then has the core when the
-        # deadline comes.
+        # At normal priority, programs take turns on a processor's core. A longer spin uses up this
+        # thread's turn, and a busy program then has the core when the deadline comes.
         return SPIN_S / 2
-    return max(SPIN_S, tick_s / 6)  # a longer sleep is woken from later
+    return max(SPIN_S, tick_s / 6)  # the longer the sleep, the later the waking
 
 
 def clock_through_sleep() -> float:
@@ -58,23 +75,24 @@ def clock_through_sleep() -> float:
 
 
 class SleepDetector:
-    """Tells a loop that asks on each of its turns when the computer has slept between two."""
+    """Notices that the computer has slept. A loop calls `slept_s` on each of its turns."""
 
     def __init__(self) -> None:
         self._asked_s = inf
 
     def slept_s(self) -> float:
-        """How long it has been since the last call if that is over `SLEEP_S`, and otherwise 0."""
-        before, self._asked_s = self._asked_s, clock_through_sleep()
+        """The time since the last call if that is over `ASLEEP_AFTER_S`, and otherwise 0."""
+        before = self._asked_s
+        self._asked_s = clock_through_sleep()
         gap_s = self._asked_s - before
-        return gap_s if gap_s > SLEEP_S else 0.0
+        return gap_s if gap_s > ASLEEP_AFTER_S else 0.0
 
 
 class AwakeClock:
     """A clock for time-outs, which stands still while the computer sleeps.
 
     When it wakes, no other process has answered for a long time, and none is at fault. Read it
-    often: a gap between two readings counts for `SLEEP_S` at most.
+    often: a gap between two readings counts for `ASLEEP_AFTER_S` at most.
     """
 
     def __init__(self) -> None:
@@ -82,8 +100,9 @@ class AwakeClock:
 
     def __call__(self) -> float:
         """The seconds for which this process has been awake since the clock was made."""
-        before, self._read_s = self._read_s, perf_counter()
-        self._awake_s += min(self._read_s - before, SLEEP_S)
+        before = self._read_s
+        self._read_s = perf_counter()
+        self._awake_s += min(self._read_s - before, ASLEEP_AFTER_S)
         return self._awake_s
 
 
@@ -91,11 +110,12 @@ def ask_for_short_turns(turn_s: float) -> None:
     """Tell Linux that the calling thread needs a core for only this long at a time.
 
     It then wakes ahead of programs that take longer turns, which matters where real-time priority
-    is not granted. It needs no privilege. Kernels before 6.12 ignore it.
+    is not granted. It needs no privilege. Linux ignores it before version 6.12.
     """
     if sys.platform == "linux" and (call := _SCHED_SETATTR.get(platform.machine())):
         policy, nice = os.sched_getscheduler(0), os.nice(0)
-        # Linux's sched_attr: size, policy, flags, nice, priority, runtime, deadline and period.
+        # Linux's sched_attr: size, policy, flags, nice, priority, runtime, deadline and period. The
+        # policy and the niceness stay as they are. The runtime is the turn's length, in ns.
         attributes = struct.pack("IIQiIQQQ", 48, policy, 0, nice, 0, round(turn_s * 1e9), 0, 0)
         ctypes.CDLL(None).syscall(call, 0, attributes, 0)
 
@@ -103,8 +123,10 @@ def ask_for_short_turns(turn_s: float) -> None:
 def raise_priority(period_s: float, *, first: bool = False, second: bool = False) -> str:
     """Give the calling thread the best priority that the system grants.
 
-    It is to work for a short time in every `period_s`. A `second` thread, such as the display's,
-    gives way to the others, and on Linux they give way to a `first`, such as the force loop's.
+    The thread is to work for a short time in every `period_s`. `first` and `second` rank it among
+    the session's threads. A `second` one, such as the display's, gives way to the others. On Linux,
+    the others give way to a `first` one, such as the force loop's.
+
     Returns 'real-time', 'high' or 'normal'.
     """
     if sys.platform == "win32":
@@ -119,6 +141,7 @@ def raise_priority(period_s: float, *, first: bool = False, second: bool = False
                 level = 40
             else:
                 level = 50
+            # 0 means this thread, and SCHED_FIFO is Linux's real-time priority.
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(level))
         except OSError:
             return "normal"
@@ -128,11 +151,13 @@ def raise_priority(period_s: float, *, first: bool = False, second: bool = False
 if sys.platform == "win32":
 
     def _raise_on_windows(period_s: float, second: bool) -> str:
+        """`raise_priority` for Windows. The bare numbers are Windows' own constants."""
         kernel = ctypes.WinDLL("kernel32")
         process, thread = ctypes.c_void_p(-1), ctypes.c_void_p(-2)  # the current ones
-        ctypes.WinDLL("winmm").timeBeginPeriod(1)
+        ctypes.WinDLL("winmm").timeBeginPeriod(1)  # ask for timers that are good to 1 ms
         # Windows 11 slows a process that has no window in front, and ignores its timer request.
-        # The state is: version, the throttles to decide on, those of them to leave on.
+        # These two 'throttles' are switched off. The state holds a version number, the throttles
+        # to decide on, and those of them to leave on.
         power_throttling, speed, timer = 4, 0x1, 0x4
         for throttles in (speed, speed | timer):  # Windows 10 refuses the second
             state = (ctypes.c_ulong * 3)(1, throttles, 0)
@@ -141,8 +166,9 @@ if sys.platform == "win32":
         high_class, highest, time_critical = 0x80, 2, 15
         raised = kernel.SetPriorityClass(process, high_class)
         kernel.SetThreadPriority(thread, highest if second else time_critical)
-        # The multimedia scheduler lifts a thread into the real-time range for any user, but
-        # drops it below all others if it takes most of a core, as spinning at 1000 Hz may.
+        # Windows' scheduler for audio programs lifts a thread into the real-time range for any
+        # user. But it drops the thread below all others if it takes most of a core, as spinning at
+        # 1000 Hz may.
         if not second and period_s > 2 * SPIN_S:
             register = ctypes.WinDLL("avrt").AvSetMmThreadCharacteristicsW
             register.restype = ctypes.c_void_p
@@ -154,18 +180,23 @@ if sys.platform == "win32":
 if sys.platform == "darwin":
 
     def _raise_on_macos(period_s: float, second: bool) -> str:
+        """`raise_priority` for macOS, whose functions return 0 when they succeed."""
         system = ctypes.CDLL("/usr/lib/libSystem.B.dylib")
         if second:
-            # PsychoPy's flip spins there, and the kernel demotes a real-time thread that spins.
+            # PsychoPy spins while it waits for a flip, and macOS demotes a real-time thread that
+            # spins. So ask only for the best ordinary class.
             user_interactive = 0x21
             return "normal" if system.pthread_set_qos_class_self_np(user_interactive, 0) else "high"
-        timebase = (ctypes.c_uint32 * 2)()  # a tick lasts the first over the second, in ns
+        # macOS counts time in ticks of its own. One lasts timebase[0] / timebase[1] nanoseconds.
+        timebase = (ctypes.c_uint32 * 2)()
         system.mach_timebase_info(timebase)
         ticks_per_s = 1e9 * timebase[1] / timebase[0]
-        work_s = min(period_s / 2, 0.001)  # the kernel takes 50 us to 50 ms
-        # Period, computation, constraint, and whether it may be preempted.
+        work_s = min(period_s / 2, 0.001)  # macOS accepts 50 us to 50 ms
+        # The policy holds how often the thread works, for how long, within what time that work must
+        # be done, and 1 to say that it may be interrupted.
         times = (round(seconds * ticks_per_s) for seconds in (period_s, work_s, 2 * work_s))
-        policy, time_constraint = (ctypes.c_uint32 * 4)(*times, 1), 2
+        policy = (ctypes.c_uint32 * 4)(*times, 1)
+        time_constraint = 2  # macOS's number for this kind of policy
         thread = system.mach_thread_self()
         failed = system.thread_policy_set(thread, time_constraint, policy, len(policy))
         return "normal" if failed else "real-time"

@@ -41,7 +41,8 @@ class Parameter(NamedTuple):
     # Whether the likelihood may have several peaks along it, so that a fit must follow every start.
     several_peaks: bool = False
     # The people of a simulated cohort differ by an SD, the cohort's spread. This scales that SD
-    # for this parameter. None means 1 if the parameter is fitted, and otherwise no difference.
+    # for this parameter. With None, they differ by the whole spread if the parameter is fitted
+    # (or, for an optional one, switched on), and otherwise not at all.
     spread_share: float | None = None
 
     @property

@@ -49,9 +49,8 @@ class Playback(Body):
             self._go_s = None
         elif tick is not None and self._to_report:
             self._to_report = False
-            self.point(
-                90.0, (tick[_CURSOR_X], tick[_CURSOR_Y]), t
-            )  # none is recorded: say straight ahead
+            # A recording holds no report, so it always points straight ahead.
+            self.point(90.0, (tick[_CURSOR_X], tick[_CURSOR_Y]), t)
 
     def asked(self, scene: Scene, t: float) -> None:
         """Note a go cue, or drop the rest of a recording once its trial is over."""

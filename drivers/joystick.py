@@ -1,7 +1,8 @@
-"""A joystick or gamepad through SDL, with no window and no focus.
+"""The driver `joystick`: a joystick or gamepad, read through pygame.
 
-SDL is the library for games that pygame wraps. To pump is to let it take in the system's events,
-which `pygame.event.get` does.
+pygame wraps SDL, a library for games. SDL is set up here to need no window, and to read the stick
+whichever program is in front. It updates the stick's axes only when `pygame.event.get` is called,
+which also tells of sticks that were plugged in or out.
 """
 
 import os
@@ -17,11 +18,12 @@ from rig.files.models import Model
 from rig.hardware.driver import NO_CLOCK, Discovered, Driver, Report, library, refuse
 from rig.hardware.geometry import Geometry, Joystick
 
+# Environment variables, which SDL and pygame read as they start.
 _SDL_SETTINGS = {
     "SDL_VIDEODRIVER": "dummy",
     "SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS": "1",
     "SDL_JOYSTICK_THREAD": "1",  # Windows: there is no window to receive the device's messages
-    "SDL_NO_SIGNAL_HANDLERS": "1",
+    "SDL_NO_SIGNAL_HANDLERS": "1",  # leave Ctrl-C to reachrig
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
 }
 
@@ -30,15 +32,16 @@ def start_sdl() -> ModuleType:
     """Start SDL with no window. Returns pygame."""
     os.environ.update(_SDL_SETTINGS)
     pygame = library("pygame", "Run 'pip install pygame-ce'.")
-    pygame.display.init()  # the event queue belongs to it
+    pygame.display.init()  # SDL gives no events without this
     pygame.joystick.init()
     return pygame
 
 
 def _sticks(pygame: ModuleType) -> list[Any]:
+    """Open every stick that is plugged in."""
     sticks = []
     for index in range(pygame.joystick.get_count()):
-        with suppress(pygame.error):  # it has gone again, or is not ours to open
+        with suppress(pygame.error):  # it was just unplugged, or we may not open it
             sticks.append(pygame.joystick.Joystick(index))
     return sticks
 
@@ -46,8 +49,8 @@ def _sticks(pygame: ModuleType) -> list[Any]:
 class JoystickOptions(Model):
     """The settings of `driver: joystick`."""
 
-    name: str = ""  # part of its name, where there are several
-    axes: tuple[NonNegativeInt, NonNegativeInt] = (0, 1)
+    name: str = ""  # part of the stick's name, to choose among several
+    axes: tuple[NonNegativeInt, NonNegativeInt] = (0, 1)  # the sideways and the forward one
 
     @field_validator("axes")
     @classmethod
@@ -65,7 +68,7 @@ class SdlJoystick(Driver[JoystickOptions]):
     streams = False  # it reports only on change, so silence is no fault
 
     _stick: Any = None
-    _last: Report | None = None
+    _last_report: Report | None = None
 
     def open(self) -> None:
         """Find the stick and open it."""
@@ -84,36 +87,39 @@ class SdlJoystick(Driver[JoystickOptions]):
         if max(self.options.axes) >= (count := stick.get_numaxes()):
             problem = f"'{stick.get_name()}' has {count} axes."
             raise refuse("axes", problem, "They are counted from 0.")
-        self._stick, self._model, self._last = stick, stick.get_guid(), None
+        self._stick = stick
+        self._model = stick.get_guid()  # by which it is recognised if it is plugged in again
+        self._last_report = None
 
     def start(self, screen: Screen) -> None:
         """Report the position afresh at the next read."""
-        self._last = None
+        self._last_report = None
 
     def read(self) -> Sequence[Report]:
         """The position if it has changed, or 'lost' once the stick is unplugged."""
-        # SDL wants one thread, so this driver brings its own device back. A stick that has been
-        # unplugged reads zero, so the events come first.
+        # SDL must be used from one thread only, and reachrig would reopen a failed device on
+        # another. So this driver raises no error, and finds its stick again by itself. The events
+        # are read first, because an unplugged stick's axes would just read zero.
         pygame = self._pygame
         reports: list[Report] = []
         for event in pygame.event.get():
             if event.type == pygame.JOYDEVICEREMOVED and self._stick is not None:
                 if event.instance_id == self._stick.get_instance_id():
-                    self._stick, self._last = None, "lost"
+                    self._stick, self._last_report = None, "lost"
                     reports.append("lost")
             elif event.type == pygame.JOYDEVICEADDED and self._stick is None:
                 self._stick = next(
                     (stick for stick in _sticks(pygame) if stick.get_guid() == self._model), None
                 )
-                return reports  # its axes are known after the next pump
-        now: Report = "lost"
+                return reports  # its axes are known only after the next `event.get`
+        current: Report = "lost"
         if self._stick is not None:
             x, y = self.options.axes
-            now = (NO_CLOCK, self._stick.get_axis(x), -self._stick.get_axis(y))
+            current = (NO_CLOCK, self._stick.get_axis(x), -self._stick.get_axis(y))
         # NO_CLOCK is one object, so the tuples compare equal although it is NaN.
-        if now != self._last:
-            self._last = now
-            reports.append(now)
+        if current != self._last_report:
+            self._last_report = current
+            reports.append(current)
         return reports
 
     def close(self) -> None:

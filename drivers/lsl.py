@@ -1,7 +1,11 @@
-"""Markers to, and signals from, Lab Streaming Layer. Both use every network interface.
+"""Drivers for Lab Streaming Layer (LSL), by which lab programs share data over a network.
 
-In LSL's words, an outlet offers a stream to the network and an inlet receives one. The recorder
-here is another program, such as LabRecorder, and not reachrig's own process of that name.
+`LslMarkers` sends markers, and `LslInlet` reads another program's measurements. In LSL's words, an
+outlet offers a stream of samples, and an inlet receives one. Both are active on every network that
+the computer is connected to.
+
+The recorder here is another program, such as LabRecorder, and not reachrig's own process of that
+name.
 """
 
 import socket
@@ -14,10 +18,10 @@ from pydantic import Field
 from rig.display.settings import Screen
 from rig.files.models import Model, Time
 from rig.hardware.driver import Driver, MarkerOutput, Report, library, refuse
-from rig.hardware.geometry import Listed
+from rig.hardware.geometry import OneOrMore
 
-LINGER_S = 0.5  # an outlet that is destroyed takes its undelivered markers with it
-PULL_S = 0.05  # the longest that one read waits for a sample
+LINGER_S = 0.5  # the wait before closing, since an outlet's undelivered markers are then lost
+READ_TIMEOUT_S = 0.05  # the longest that one read waits for a sample
 INSTALL_HINT = "Run 'pip install pylsl'. If that holds no liblsl for this system, install it too."
 
 
@@ -53,9 +57,9 @@ class LslMarkers(MarkerOutput[LslOptions]):
         return bool(self._outlet.have_consumers())
 
     def send(self, code: int | None, label: str, at: float) -> None:
-        """Send a marker, stamped on LSL's clock with the time of its event."""
-        stamp = self._clock() - (perf_counter() - at)
-        self._outlet.push_sample([label if code is None else str(code)], stamp)
+        """Send a marker. Its event's time `at` is converted from `perf_counter` to LSL's clock."""
+        timestamp = self._clock() - (perf_counter() - at)
+        self._outlet.push_sample([label if code is None else str(code)], timestamp)
 
     def close(self) -> None:
         """Give the last markers time to arrive, and withdraw the stream."""
@@ -68,7 +72,7 @@ class InletOptions(Model):
     """The settings of `driver: lsl` as a device."""
 
     name: str = Field(min_length=1, pattern="^[^']*$")  # of the stream
-    fields: Annotated[tuple[str, ...], Listed] = Field(min_length=1)  # a name for each channel
+    fields: Annotated[tuple[str, ...], OneOrMore] = Field(min_length=1)  # a name for each channel
     wait: Time = Field(5.0, gt=0, le=60)  # for the stream to be found
 
 
@@ -92,7 +96,7 @@ class LslInlet(Driver[InletOptions]):
         if not found:
             hint = "Start the program that sends it, and check the name."
             raise refuse("name", f"No stream '{name}' was found in {wait:g} s.", hint)
-        # A second look, which waits for every answer: the next room may have the same tracker.
+        # Look again, and wait for a second answer: the next room may have the same tracker.
         all_found = pylsl.resolve_byprop("name", name, minimum=2, timeout=0.5)
         hosts = {stream.uid(): stream.hostname() for stream in all_found}
         if len(hosts) > 1:
@@ -104,7 +108,8 @@ class LslInlet(Driver[InletOptions]):
         if info.channel_count() != len(self.channels):
             problem = f"'{name}' has {info.channel_count()} channels."
             raise refuse("fields", problem, "Give each of them a name, in order.")
-        self.streams = info.nominal_srate() > 0
+        self.streams = info.nominal_srate() > 0  # with a regular rate, silence is a fault
+        # A lost stream is to raise an error, and timestamps are never to run backwards.
         self._inlet = pylsl.StreamInlet(info, recover=False, processing_flags=pylsl.proc_monotonize)
         self._inlet.open_stream(wait)
 
@@ -114,11 +119,11 @@ class LslInlet(Driver[InletOptions]):
 
     def read(self) -> Sequence[Report]:
         """Wait briefly for a sample, and return all that are new, with their sender's times."""
-        first, stamp = self._inlet.pull_sample(PULL_S)
+        first, timestamp = self._inlet.pull_sample(READ_TIMEOUT_S)
         if first is None:
             return ()
-        samples, stamps = self._inlet.pull_chunk()
-        rows = zip([stamp, *stamps], [first, *samples], strict=True)
+        samples, timestamps = self._inlet.pull_chunk()
+        rows = zip([timestamp, *timestamps], [first, *samples], strict=True)
         return [(taken, *map(float, sample)) for taken, sample in rows]
 
     def close(self) -> None:

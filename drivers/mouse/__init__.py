@@ -1,4 +1,9 @@
-"""The mouse: the desktop's pointer, or its raw counts. Both are read without the window."""
+"""The driver `mouse`, which works in one of two ways.
+
+By default it reads where the desktop's pointer is, in pixels (see `pointers`). With `raw: true` it
+adds up the mouse's own counts, which measure the hand on the desk (see `raw`). Either way it asks
+the operating system itself, and not the participant's window, which is in another process.
+"""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,18 +19,18 @@ from .raw import Odometer, RawInput
 from .raw_windows import WindowsRawInput
 from .raw_x11 import X11RawInput
 
-USUAL_COUNT_M = 0.0254 / 1000  # of a mouse with 1000 counts an inch
+TYPICAL_COUNT_M = 0.0254 / 1000  # the length of a count, for a mouse with 1000 counts an inch
 
 
 class MouseOptions(Model):
     """The settings of `driver: mouse`."""
 
     raw: bool = False  # True: the hand on the desk, in place of the pointer on the screen
-    keep_acceleration: bool = False  # True: on Windows too, the pointer stays accelerated
+    keep_acceleration: bool = False  # True: do not switch Windows' pointer acceleration off
 
 
 def system_raw_input() -> RawInput:
-    """This system's raw reports of its mice."""
+    """Start listening to the raw counts of all mice, in this operating system's way."""
     if sys.platform == "win32":
         return WindowsRawInput(load_user32())
     elif sys.platform == "linux":
@@ -40,13 +45,13 @@ class Mouse(Driver[MouseOptions]):
 
     Options = MouseOptions
     channels: tuple[str, ...] = ("x_px", "y_px")
-    streams = False
+    streams = False  # it sends only changes, so silence is no fault
     follows_screen = True
 
     _pointer: Pointer | None = None
     _odometer: Odometer | None = None
     _screen: Screen | None = None
-    _last: tuple[float, float] | None = None
+    _last_position: tuple[float, float] | None = None  # the pointer's position, as last reported
 
     def __init__(self, options: MouseOptions) -> None:
         super().__init__(options)
@@ -54,24 +59,26 @@ class Mouse(Driver[MouseOptions]):
             hint = "Remove it, or remove 'raw'."
             raise refuse("keep_acceleration", "Raw counts are never accelerated.", hint)
         if options.raw:
-            self.channels, self.homing = ("x_counts", "y_counts"), "always"
-            self.follows_screen, self.needs_calibration = False, True
+            self.channels = ("x_counts", "y_counts")
+            self.homing = "always"
+            self.follows_screen = False
+            self.needs_calibration = True
 
     def open(self) -> None:
         """Connect to the desktop."""
         if self.options.raw:
             self._odometer = Odometer(system_raw_input())
         else:
-            self._pointer, self._last = system_pointer(), None
+            self._pointer, self._last_position = system_pointer(), None
             if not self.options.keep_acceleration:
                 self._pointer.stop_accelerating()
 
     def start(self, screen: Screen) -> None:
-        """Count from here, or put the pointer on the start position."""
+        """Begin the session: count raw counts from 0, or put the pointer on the start position."""
         if self._odometer is not None:
             self._odometer.start()
         if self._pointer is not None:
-            self._screen, self._last = screen, None
+            self._screen, self._last_position = screen, None
             self._pointer.move(*screen.start_px)
 
     def read(self) -> Sequence[Report]:
@@ -80,9 +87,9 @@ class Mouse(Driver[MouseOptions]):
             return self._odometer.read(self.homed)
         assert self._pointer is not None
         where = self._pointer.where()
-        if where is None or where == self._last:
+        if where is None or where == self._last_position:
             return ()
-        self._last = where
+        self._last_position = where
         return [(NO_CLOCK, *where)]
 
     def close(self) -> None:
@@ -95,7 +102,7 @@ class Mouse(Driver[MouseOptions]):
     def default_geometry(self) -> Geometry:
         """The screen's own scale for the pointer. For raw counts it is a guess."""
         if self._screen is None:
-            return Cartesian.model_validate({"kind": "cartesian", "scale": USUAL_COUNT_M})
+            return Cartesian.model_validate({"kind": "cartesian", "scale": TYPICAL_COUNT_M})
         scale = [1 / pixels for pixels in self._screen.px_per_m]
         origin = self._screen.start_px
         return Cartesian.model_validate({"kind": "cartesian", "scale": scale, "origin": origin})

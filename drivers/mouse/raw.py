@@ -1,7 +1,8 @@
-"""A mouse's own counts, before the system accelerates them or stops them at the screen's edge.
+"""Add up a mouse's own counts, which no acceleration or edge of the screen has changed.
 
-A count is the smallest step that a mouse reports. The report 'restarted' tells the session that the
-counts have lost their zero.
+This is the part of `driver: mouse` with `raw: true` that is the same on every system. A `RawInput`,
+from `raw_windows` or `raw_x11`, gives the small movements of every mouse that is plugged in. The
+`Odometer` picks out the participant's mouse, and sums its movements into a position.
 """
 
 from typing import NamedTuple, Protocol
@@ -10,7 +11,7 @@ from rig.hardware.driver import NO_CLOCK, Report
 
 
 class Motion(NamedTuple):
-    """One report of one mouse, in counts, with y towards the body."""
+    """One small movement, in counts, with y towards the body. `mouse` is the system's id for it."""
 
     mouse: int
     dx: float
@@ -18,13 +19,13 @@ class Motion(NamedTuple):
 
 
 class Unplugged(NamedTuple):
-    """A mouse has gone."""
+    """The mouse with this id has been unplugged."""
 
     mouse: int
 
 
 class RawInput(Protocol):
-    """A system's raw reports from all of its mice."""
+    """An operating system's source of the movements of all its mice."""
 
     def read(self) -> list[Motion | Unplugged]:
         """What has happened since the last call. It never waits."""
@@ -42,17 +43,23 @@ class Odometer:
 
     def __init__(self, source: RawInput) -> None:
         self._source = source
-        self._mouse: int | None = None
+        self._mouse: int | None = None  # the id of the participant's mouse, once one has moved
         self._x = self._y = 0.0
         self._changed = True
 
     def start(self) -> None:
         """Drop all older input, and count from 0."""
         self._source.read()
-        self._mouse, self._x, self._y, self._changed = None, 0.0, 0.0, True
+        self._mouse = None
+        self._x = self._y = 0.0
+        self._changed = True  # so that the next `read` gives the position
 
     def read(self, homed: bool) -> list[Report]:
-        """The position, if it has changed. A mouse that was unplugged has lost its zero."""
+        """Return the position as a raw sample, if it has changed.
+
+        If the participant's mouse was unplugged, the report 'restarted' says that the device must
+        be homed again. Until it is `homed`, any mouse that moves becomes the participant's.
+        """
         reports: list[Report] = []
         for event in self._source.read():
             if isinstance(event, Unplugged):

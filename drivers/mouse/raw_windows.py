@@ -1,6 +1,9 @@
-"""Raw mouse counts on Windows, through Raw Input. Names and numbers are those of winuser.h.
+"""Read the mice's raw counts on Windows, through the interface that it calls Raw Input.
 
-Raw counts are the steps that the mouse itself sends, before Windows scales or accelerates them.
+Raw counts are the steps that a mouse itself sends, before Windows scales or accelerates them. A
+program registers a window for a kind of device, and Windows then sends that window a message for
+each movement. The calls go through `ctypes` to user32, the Windows library for windows. The
+constants and structures are those of its C header, winuser.h.
 """
 
 import ctypes
@@ -12,27 +15,30 @@ from rig.hardware.driver import refuse
 from ..hidden_window import HiddenWindow
 from .raw import Motion, Unplugged
 
-GENERIC_DESKTOP_PAGE, MOUSE_USAGE = 1, 2
+GENERIC_DESKTOP_PAGE, MOUSE_USAGE = 1, 2  # the two numbers by which USB identifies a mouse
+# Flags of a registration: end it; send input even to a window that is not in front; tell of devices
+# that are plugged in or out.
 RIDEV_REMOVE, RIDEV_INPUTSINK, RIDEV_DEVNOTIFY = 0x1, 0x100, 0x2000
-WM_INPUT_DEVICE_CHANGE, GIDC_REMOVAL = 0xFE, 2
+WM_INPUT_DEVICE_CHANGE, GIDC_REMOVAL = 0xFE, 2  # the message about that, and its code for 'out'
+# The message that input has come; the request for that input; the type of a mouse's input.
 WM_INPUT, RID_INPUT, RIM_TYPEMOUSE = 0xFF, 0x10000003, 0
-MOUSE_MOVE_ABSOLUTE = 0x1
+MOUSE_MOVE_ABSOLUTE = 0x1  # flags input that is a place on the screen, and not a movement
 
 
 class _Registration(ctypes.Structure):
-    """RAWINPUTDEVICE."""
+    """Windows' RAWINPUTDEVICE: which kind of device is to send its input to which window."""
 
     _fields_ = (("page", c_uint16), ("usage", c_uint16), ("flags", c_uint32), ("target", c_void_p))
 
 
 class _Header(ctypes.Structure):
-    """RAWINPUTHEADER."""
+    """Windows' RAWINPUTHEADER, which says from which device some input came."""
 
     _fields_ = (("type", c_uint32), ("size", c_uint32), ("device", c_ssize_t), ("code", c_size_t))
 
 
 class _MouseInput(ctypes.Structure):
-    """RAWINPUT, holding a RAWMOUSE."""
+    """Windows' RAWINPUT, holding a RAWMOUSE: one report of a mouse."""
 
     _fields_ = (
         ("header", _Header),
@@ -59,7 +65,7 @@ class WindowsRawInput:
 
     def read(self) -> list[Motion | Unplugged]:
         """What has happened since the last call."""
-        self._window.pump()
+        self._window.handle_messages()
         events, self._events = self._events, []
         return events
 
@@ -69,10 +75,12 @@ class WindowsRawInput:
         self._window.close()
 
     def _register(self, flags: int, window: int | None) -> bool:
+        """Begin or end the sending of all mice's input to a window. Returns whether that worked."""
         mice = _Registration(GENERIC_DESKTOP_PAGE, MOUSE_USAGE, flags, window)
         return bool(self._user32.RegisterRawInputDevices(byref(mice), 1, sizeof(mice)))
 
     def _on_message(self, message: int, wparam: int, lparam: int) -> None:
+        """Note a movement or an unplugging. `lparam` identifies the input, or the device."""
         if message == WM_INPUT_DEVICE_CHANGE and wparam == GIDC_REMOVAL:
             self._events.append(Unplugged(lparam))
         elif message == WM_INPUT:
@@ -81,6 +89,8 @@ class WindowsRawInput:
             if self._user32.GetRawInputData(lparam, *arguments) <= 0:
                 return
             # A pen, a touch screen or a remote desktop gives places on the screen, not counts.
-            counts = report.header.type == RIM_TYPEMOUSE and not report.flags & MOUSE_MOVE_ABSOLUTE
-            if counts and (report.dx or report.dy):
+            is_movement = (
+                report.header.type == RIM_TYPEMOUSE and not report.flags & MOUSE_MOVE_ABSOLUTE
+            )
+            if is_movement and (report.dx or report.dy):
                 self._events.append(Motion(report.header.device, report.dx, report.dy))

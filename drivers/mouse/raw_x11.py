@@ -1,7 +1,13 @@
-"""Raw mouse counts on X11, through XInput 2. Names, numbers and layouts are XI2proto.h's.
+"""Read the mice's raw counts on Linux, from the X server: the program that runs the desktop.
 
-In X11's terms, a word is four bytes, a slave pointer is one physical mouse, and a valuator is one
-of its axes.
+Raw counts are the steps that a mouse itself sends, before any acceleration. The server gives them
+through an extension called XInput 2. A program sends the server requests, some of which get a
+reply, and the server sends events when something happens. All of these are packed bytes, which are
+made and read here with `struct`, and carried by the C library XCB. The constants and the positions
+of the fields are those of the extension's C header, XI2proto.h.
+
+In the server's terms, a word is four bytes, a slave pointer is one physical mouse, a master pointer
+is the arrow on the screen that the mice drive, and a valuator is one axis of a device.
 """
 
 import ctypes
@@ -13,24 +19,31 @@ from rig.hardware.driver import refuse
 from .raw import Motion, Unplugged
 from .xcb import XConnection
 
-SELECT_EVENTS, QUERY_VERSION, QUERY_DEVICE = 46, 47, 48
+SELECT_EVENTS, QUERY_VERSION, QUERY_DEVICE = 46, 47, 48  # the codes (opcodes) of three requests
 ALL_DEVICES, ALL_MASTER_DEVICES = 0, 1
+# The type of all the extension's events, and two kinds of them: a device was plugged in or out, and
+# a mouse has moved.
 GENERIC_EVENT, HIERARCHY_CHANGED, RAW_MOTION = 35, 11, 17
+# In a list of devices: a physical pointer; the description of an axis; an axis that gives
+# movements, and not places.
 SLAVE_POINTER, VALUATOR_CLASS, MODE_RELATIVE = 3, 2, 0
-VALUATOR_MODE_BYTE = 40
-VERSION = (2, 1)  # from here on, raw events name their mouse and come while the pointer is grabbed
-HEAD_BYTES = 32  # of a reply or event; the four from byte 4 on count the words that follow
+VALUATOR_MODE_BYTE = 40  # where the description of an axis has its mode
+# From this version on, raw events name their mouse, and come even while another program has taken
+# (grabbed) the pointer for itself.
+VERSION = (2, 1)
+# The fixed first part of a reply or event. Its bytes 4 to 7 hold the number of words that follow.
+HEAD_BYTES = 32
 EVENT_HEAD_BYTES = 36  # XCB adds a word of its own to an event's head
 
 
 class _Extension(ctypes.Structure):
-    """xcb_extension_t."""
+    """XCB's xcb_extension_t, which names an extension of the X server."""
 
     _fields_ = (("name", c_char_p), ("id", c_int))
 
 
 class _Request(ctypes.Structure):
-    """xcb_protocol_request_t."""
+    """XCB's xcb_protocol_request_t, which says what kind of request is being sent."""
 
     _fields_ = (
         ("parts", c_size_t),
@@ -40,8 +53,8 @@ class _Request(ctypes.Structure):
     )
 
 
-class _Part(ctypes.Structure):
-    """struct iovec."""
+class _Buffer(ctypes.Structure):
+    """C's struct iovec: the address and length of some bytes to send."""
 
     _fields_ = (("start", c_void_p), ("length", c_size_t))
 
@@ -56,40 +69,51 @@ class X11RawInput:
         self._x = x = XConnection()
         x.xcb.xcb_get_extension_data.restype = POINTER(c_uint8)
         x.xcb.xcb_wait_for_reply.restype = x.xcb.xcb_poll_for_event.restype = c_void_p
-        # On Wayland, X programs are told of the mouse only while it is over one of them.
-        if self._has(_XWAYLAND) or not self._has(_XINPUT) or self._version() < VERSION:
+        # Wayland is a newer kind of desktop that only imitates an X server. It tells a program of
+        # the mouse only while the pointer is over a window of such an X program.
+        if (
+            self._has_extension(_XWAYLAND)
+            or not self._has_extension(_XINPUT)
+            or self._version() < VERSION
+        ):
             x.close()
             hint = "Log in to an X11 session, not a Wayland one, or remove 'raw'."
             raise refuse("raw", "This desktop does not give the mouse's raw counts.", hint)
-        # Each mask is: the devices, its length in words, and a bit for each wanted kind of event.
+        # Ask for two kinds of event. Each mask is: the devices, its length in words, and a bit for
+        # each kind of event that is wanted.
         masks = struct.pack("HHI", ALL_MASTER_DEVICES, 1, 1 << RAW_MOTION)
         masks += struct.pack("HHI", ALL_DEVICES, 1, 1 << HIERARCHY_CHANGED)
         self._send(SELECT_EVENTS, struct.pack("IH2x", x.root.value, 2) + masks, no_reply=True)
-        self._mice = relative_pointers(self._wait_for(self._ask_for_devices()))
-        self._asked: list[int] = []  # requests for the devices that have not been answered yet
+        self._mice = mouse_ids(self._wait_for(self._ask_for_devices()))
+        # The numbers of the requests for a list of devices that have not been answered yet.
+        self._pending_requests: list[int] = []
 
     def read(self) -> list[Motion | Unplugged]:
         """What has happened since the last call."""
         x = self._x
         events: list[Motion | Unplugged] = []
-        while address := x.xcb.xcb_poll_for_event(x.link):
+        while address := x.xcb.xcb_poll_for_event(x.connection):
             if ctypes.string_at(address, 1)[0] != GENERIC_EVENT:
                 x.free(c_void_p(address))
                 continue
-            event = self._take(address, EVENT_HEAD_BYTES)
+            event = self._copy_and_free(address, EVENT_HEAD_BYTES)
             (kind,) = struct.unpack_from("H", event, 8)
             if kind == HIERARCHY_CHANGED:
-                self._asked.append(self._ask_for_devices())
+                self._pending_requests.append(self._ask_for_devices())
             elif kind == RAW_MOTION:
                 motion = raw_motion(event)
                 if motion.mouse in self._mice and (motion.dx or motion.dy):
                     events.append(motion)
-        if x.xcb.xcb_connection_has_error(x.link):
+        if x.xcb.xcb_connection_has_error(x.connection):
             raise OSError("the X server has gone")
+        # Each new list of devices shows which mice have been unplugged.
         reply = c_void_p()
-        while self._asked and x.xcb.xcb_poll_for_reply(x.link, self._asked[0], byref(reply), None):
-            del self._asked[0]
-            before, self._mice = self._mice, relative_pointers(self._take(reply.value, HEAD_BYTES))
+        while self._pending_requests and x.xcb.xcb_poll_for_reply(
+            x.connection, self._pending_requests[0], byref(reply), None
+        ):
+            del self._pending_requests[0]
+            before = self._mice
+            self._mice = mouse_ids(self._copy_and_free(reply.value, HEAD_BYTES))
             events += map(Unplugged, before - self._mice)
         return events
 
@@ -97,11 +121,12 @@ class X11RawInput:
         """Stop listening."""
         self._x.close()
 
-    def _has(self, extension: _Extension) -> bool:
-        reply = self._x.xcb.xcb_get_extension_data(self._x.link, byref(extension))
-        return bool(reply and reply[8])  # 'present'
+    def _has_extension(self, extension: _Extension) -> bool:
+        reply = self._x.xcb.xcb_get_extension_data(self._x.connection, byref(extension))
+        return bool(reply and reply[8])  # the reply's field 'present'
 
     def _version(self) -> tuple[int, ...]:
+        """The version of XInput that the server agrees to use, as (major, minor)."""
         reply = self._wait_for(self._send(QUERY_VERSION, struct.pack("HH", *VERSION)))
         return struct.unpack_from("HH", reply, 8)
 
@@ -110,31 +135,38 @@ class X11RawInput:
 
     def _send(self, opcode: int, body: bytes, no_reply: bool = False) -> int:
         """Send a request of the extension. Returns its number, by which its reply is found."""
-        data = ctypes.create_string_buffer(bytes(4) + body, 4 + len(body))  # XCB fills the head in
-        parts = (_Part * 3)()  # and it needs two spare parts before the first
-        parts[2] = _Part(ctypes.addressof(data), len(data))
+        data = ctypes.create_string_buffer(bytes(4) + body, 4 + len(body))  # XCB fills in 4 bytes
+        parts = (_Buffer * 3)()  # XCB needs two spare entries before the one that is sent
+        parts[2] = _Buffer(ctypes.addressof(data), len(data))
         request = _Request(1, ctypes.pointer(_XINPUT), opcode, no_reply)
-        number: int = self._x.xcb.xcb_send_request(self._x.link, 0, byref(parts[2]), byref(request))
-        self._x.xcb.xcb_flush(self._x.link)
+        number: int = self._x.xcb.xcb_send_request(
+            self._x.connection, 0, byref(parts[2]), byref(request)
+        )
+        self._x.xcb.xcb_flush(self._x.connection)
         return number
 
     def _wait_for(self, request: int) -> bytes:
-        return self._take(self._x.xcb.xcb_wait_for_reply(self._x.link, request, None), HEAD_BYTES)
+        """Wait for the reply to the request of this number, and return it."""
+        return self._copy_and_free(
+            self._x.xcb.xcb_wait_for_reply(self._x.connection, request, None), HEAD_BYTES
+        )
 
-    def _take(self, address: int | None, head: int) -> bytes:
-        """Copy a reply or event out of XCB's memory, and free that."""
+    def _copy_and_free(self, address: int | None, head_bytes: int) -> bytes:
+        """Copy a reply or event out of XCB's memory, and free that memory."""
         if not address:
             raise OSError("the X server refused a request")
         words = ctypes.c_uint32.from_address(address + 4).value
-        data = ctypes.string_at(address, head + 4 * words)
+        data = ctypes.string_at(address, head_bytes + 4 * words)
         self._x.free(c_void_p(address))
         return data
 
 
 def raw_motion(event: bytes) -> Motion:
-    """The counts in a RawMotion event.
+    """Read the mouse and its movement from the bytes of a RawMotion event.
 
-    A mask of the axes that moved follows its head, then their accelerated values, then the raw.
+    After the head comes a mask, with a bit for each axis that moved: 1 for x and 2 for y. Then come
+    those axes' accelerated values, and then their raw ones. Each value takes 8 bytes: a whole
+    number, and a fraction in units of 1 / 2**32.
     """
     mouse, mask_words = struct.unpack_from("HH", event, 20)
     values_at = EVENT_HEAD_BYTES + 4 * mask_words
@@ -146,18 +178,23 @@ def raw_motion(event: bytes) -> Motion:
     return Motion(mouse, dx, dy)
 
 
-def relative_pointers(reply: bytes) -> set[int]:
-    """The ids of the mice in a QueryDevice reply. A pen or touch screen gives places instead."""
-    mice, at = set(), HEAD_BYTES
+def mouse_ids(reply: bytes) -> set[int]:
+    """The ids of the mice in the reply to QUERY_DEVICE.
+
+    A mouse is a physical pointer whose x axis gives movements, whereas a pen or touch screen gives
+    places. The reply lists each device's fields, its name, and then its 'classes', each of which
+    describes one part of it, such as an axis.
+    """
+    mice, offset = set(), HEAD_BYTES
     (device_count,) = struct.unpack_from("H", reply, 8)
     for _ in range(device_count):
-        device, use, _, classes, name_length, enabled = struct.unpack_from("5HB", reply, at)
-        at += 12 + (name_length + 3) // 4 * 4  # past those fields and the name, padded to words
-        for _ in range(classes):
-            kind, words, _, axis = struct.unpack_from("4H", reply, at)
+        device, use, _, class_count, name_length, enabled = struct.unpack_from("5HB", reply, offset)
+        offset += 12 + (name_length + 3) // 4 * 4  # past those fields and the name, padded to words
+        for _ in range(class_count):
+            kind, words, _, axis = struct.unpack_from("4H", reply, offset)
             is_x_axis = kind == VALUATOR_CLASS and axis == 0
-            relative_x = is_x_axis and reply[at + VALUATOR_MODE_BYTE] == MODE_RELATIVE
+            relative_x = is_x_axis and reply[offset + VALUATOR_MODE_BYTE] == MODE_RELATIVE
             if relative_x and enabled and use == SLAVE_POINTER:
                 mice.add(device)
-            at += 4 * words
+            offset += 4 * words
     return mice

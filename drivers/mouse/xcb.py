@@ -1,7 +1,7 @@
-"""A connection to the X server through XCB, which unlike Xlib never has to wait for an answer.
+"""A connection to the X server, which is the program that runs a Linux desktop's screen and mouse.
 
-The X server is the program that runs a Linux desktop's screen, mouse and keyboard. XCB and Xlib are
-the two C libraries that talk to it. The root window is the whole desktop.
+`pointers` and `raw_x11` both use it. It goes through the C library XCB, because with that, unlike
+the better-known Xlib, a program never has to wait for the server's answer.
 """
 
 import ctypes
@@ -11,14 +11,21 @@ from rig.errors import Command, Remedy
 from rig.hardware.driver import refuse
 
 
-class _Roots(ctypes.Structure):
-    """xcb_screen_iterator_t. A screen begins with its root window."""
+class _ScreenIterator(ctypes.Structure):
+    """XCB's xcb_screen_iterator_t, for stepping through the server's screens.
+
+    `screen` points to the current one's description, whose first number is its root window.
+    """
 
     _fields_ = (("screen", POINTER(c_uint32)), ("left", c_int), ("index", c_int))
 
 
 class XConnection:
-    """The library `xcb`, an open `link` to pass to it, and the screen's `root` window."""
+    """An open connection to the X server.
+
+    `xcb` is the library, and `connection` is the first argument of most of its functions. `root` is
+    the root window, which is the whole desktop.
+    """
 
     def __init__(self) -> None:
         try:
@@ -27,20 +34,20 @@ class XConnection:
             raise refuse("driver", "libxcb is missing.", "Install the libxcb1 package.") from None
         self.free = ctypes.CDLL(None).free  # for the replies and events that XCB hands out
         xcb.xcb_connect.restype = xcb.xcb_get_setup.restype = c_void_p
-        xcb.xcb_setup_roots_iterator.restype = _Roots
-        screen = c_int()
-        self.link = c_void_p(xcb.xcb_connect(None, byref(screen)))
-        if xcb.xcb_connection_has_error(self.link):
+        xcb.xcb_setup_roots_iterator.restype = _ScreenIterator
+        screen = c_int()  # XCB writes the number of the screen to use into this
+        self.connection = c_void_p(xcb.xcb_connect(None, byref(screen)))
+        if xcb.xcb_connection_has_error(self.connection):
             self.close()
             remedy = Remedy(
                 "Run this on a desktop, or use {}, which needs none.", Command("dry-run")
             )
             raise refuse("driver", "There is no screen to read the mouse from.", remedy)
-        roots = xcb.xcb_setup_roots_iterator(c_void_p(xcb.xcb_get_setup(self.link)))
+        screens = xcb.xcb_setup_roots_iterator(c_void_p(xcb.xcb_get_setup(self.connection)))
         for _ in range(screen.value):
-            xcb.xcb_screen_next(byref(roots))
-        self.root = c_uint32(roots.screen[0])
+            xcb.xcb_screen_next(byref(screens))
+        self.root = c_uint32(screens.screen[0])
 
     def close(self) -> None:
         """Disconnect from the server."""
-        self.xcb.xcb_disconnect(self.link)
+        self.xcb.xcb_disconnect(self.connection)

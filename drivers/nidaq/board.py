@@ -1,11 +1,12 @@
 """What the drivers for National Instruments (NI) boards share: tasks, and errors in plain words.
 
-A task is NI's word for some channels that are set up and used together. Every call of NI-DAQmx,
-NI's library, may wait on the bus, and for seconds when a cable is pulled, so these drivers have
-their calls made on a thread.
+A board is used through NI's library, NI-DAQmx, in which a task is a group of channels that are set
+up and used together. Each driver derives from `NiDevice` and makes its tasks in `set_up`. Any call
+of NI-DAQmx may wait for the board, and for seconds when a cable is pulled, so these drivers set
+`blocks`, which has their calls made on a thread.
 
-NI MAX is NI's program for naming and testing boards. A counter is the part of a board that counts
-an encoder's steps.
+NI MAX, which the messages mention, is NI's program for naming and testing boards. A counter is the
+part of a board that counts an encoder's steps.
 """
 
 from collections.abc import Iterable
@@ -18,17 +19,21 @@ from rig.errors import Command, InputError
 from rig.files.models import Model
 from rig.hardware.driver import Device, Discovered, Settings, library, refuse
 
-TIMEOUT_S = 0.5
+TIMEOUT_S = 0.5  # the longest that one read or write may wait
 # NI-DAQmx's error codes.
 NO_SUCH_BOARD, NO_SUCH_CHANNEL = -200220, -200170
 IN_USE = (-50103, -200022, -89137)
-_INSTALL = "Install NI-DAQmx from ni.com, or with 'python -m nidaqmx installdriver', and restart."
+_INSTALL_HINT = (
+    "Install NI-DAQmx from ni.com, or with 'python -m nidaqmx installdriver', and restart."
+)
 
 
 class BoardOptions(Model):
     """The settings that all NI drivers take."""
 
-    server: str = ""  # 'host:port' of an NI gRPC Device Server; empty: this computer's driver
+    # 'host:port' of NI's gRPC Device Server, a program that offers a board over the network. If it
+    # is empty, this computer's own NI-DAQmx is used.
+    server: str = ""
 
 
 def _nidaqmx() -> ModuleType:
@@ -41,14 +46,19 @@ def board_of(channel: str) -> str:
 
 
 class NiDevice(Device[Settings]):
-    """Holds the tasks of a position driver, a marker output or a trigger input."""
+    """The base class of the NI drivers. It loads NI-DAQmx, keeps the tasks and explains errors.
+
+    While it is open, `constants` and `readers` are nidaqmx's modules of named values and of classes
+    that read a task.
+    """
 
     blocks = True
 
     _tasks: tuple[Any, ...] = ()
-    _link: Any = None
-    _remote: Any = None
-    blamed = "driver"  # the setting that is being acted on, should NI refuse it
+    _connection: Any = None  # the network connection to a `server`, if there is one
+    _remote: Any = None  # what tells nidaqmx to use that connection
+    # The setting whose line in the rig file an error will name, if NI refuses the next call.
+    setting_to_blame = "driver"
 
     def set_up(self) -> None:
         """Make and start the tasks."""
@@ -62,15 +72,15 @@ class NiDevice(Device[Settings]):
         assert isinstance(self.options, BoardOptions)
         if server := self.options.server:
             grpc = library("grpc", "Run 'pip install nidaqmx[grpc]'.")
-            self._link = grpc.insecure_channel(server, [("grpc.enable_http_proxy", 0)])
-            self._remote = ni.GrpcSessionOptions(self._link, "")
+            self._connection = grpc.insecure_channel(server, [("grpc.enable_http_proxy", 0)])
+            self._remote = ni.GrpcSessionOptions(self._connection, "")
         try:
             self.set_up()
         except ni.errors.Error as error:
             raise self._explain(error) from None
 
     def task(self) -> Any:
-        """A new task, which `close` will clear."""
+        """Make a new task, which `close` will release."""
         self._tasks += (self._ni.Task(grpc_options=self._remote),)
         return self._tasks[-1]
 
@@ -80,19 +90,20 @@ class NiDevice(Device[Settings]):
         return system.Device(board_of(channel), grpc_options=self._remote)
 
     def close(self) -> None:
-        """Clear the tasks, and disconnect from any server."""
+        """Release the tasks, and disconnect from any server."""
         tasks, self._tasks = self._tasks, ()
         for task in tasks:
             with suppress(self._ni.errors.Error):
                 task.close()
-        link, self._link = self._link, None
-        if link is not None:
-            link.close()
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
 
     def _explain(self, error: Exception) -> InputError:
+        """Turn an error of NI-DAQmx into one that tells the user what to do."""
         errors = self._ni.errors
         if isinstance(error, errors.DaqNotFoundError):
-            return refuse("driver", "NI-DAQmx is not installed.", _INSTALL)
+            return refuse("driver", "NI-DAQmx is not installed.", _INSTALL_HINT)
         if isinstance(error, errors.DaqNotSupportedError):
             return refuse(
                 "driver", "NI-DAQmx does not run on this system.", "Use Windows or Linux."
@@ -103,12 +114,14 @@ class NiDevice(Device[Settings]):
         if code in (NO_SUCH_BOARD, NO_SUCH_CHANNEL):
             hint = f"Plug it in, and copy its name from {Command('doctor')} or NI MAX."
             what = "board" if code == NO_SUCH_BOARD else "channel"
-            return refuse(self.blamed, f"NI-DAQmx knows no such {what}.", hint)
+            return refuse(self.setting_to_blame, f"NI-DAQmx knows no such {what}.", hint)
         if code in IN_USE:
             hint = "Close what holds it, such as a test panel of NI MAX or another session."
-            return refuse(self.blamed, "This part of the board is in use.", hint)
+            return refuse(self.setting_to_blame, "This part of the board is in use.", hint)
         reason = str(error).strip().partition("\n")[0]
-        return refuse(self.blamed, f"NI-DAQmx refuses this ({code}): {reason}", "See NI MAX.")
+        return refuse(
+            self.setting_to_blame, f"NI-DAQmx refuses this ({code}): {reason}", "See NI MAX."
+        )
 
     @classmethod
     def discover(cls) -> Iterable[Discovered]:
@@ -116,7 +129,7 @@ class NiDevice(Device[Settings]):
         ni = _nidaqmx()
         try:
             for board in import_module("nidaqmx.system").System.local().devices:
-                counters = list(board.ci_physical_chans.channel_names)
+                counters = list(board.ci_physical_chans.channel_names)  # 'ci' is counter input
                 title = f"{board.name}: {board.product_type}"
                 line = f"{title}  (counters: {', '.join(counters) or 'none'})"
                 settings = {"counters": counters[:2]} if len(counters) >= 2 else None

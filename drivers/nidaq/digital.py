@@ -1,7 +1,8 @@
-"""Markers on an NI board's digital lines, and scanner pulses on one of its counters.
+"""Send markers on an NI board's digital lines, and count an MRI scanner's pulses on a counter.
 
-The scanner is an MRI scanner, which sends a pulse with each image. A task here is NI's word for a
-set of channels that work together. `blamed` is the setting that an error names if NI refuses.
+A digital line is one pin, which is either high or low. Each driver here sets up one task, which is
+NI's word for a group of channels that are used together. In NI's names, 'do' is digital output and
+'ci' is counter input. `setting_to_blame` is the setting that an error names if NI refuses the task.
 """
 
 import re
@@ -17,15 +18,15 @@ from rig.hardware.driver import MarkerOutput, Pulse, TriggerInput
 from .board import TIMEOUT_S, BoardOptions, NiDevice, board_of
 
 MOST_LINES = 32
-MOST_PULSES = 100  # in one read: a pin that is not connected counts millions
+MOST_PULSES = 100  # from one read: a pin that is not connected picks up millions from noise
 _LINES = re.compile(r"/?[^/,]+/port\d+/line(\d+)(?::(\d+))?", re.IGNORECASE)
 
 
 class NiMarkerOptions(BoardOptions):
     """The settings of a `nidaq` marker output."""
 
-    lines: str  # the first is the code's lowest bit
-    pulse: Pulse = 0.01
+    lines: str  # like Dev1/port0/line0:7; the first line carries the code's lowest bit
+    pulse: Pulse = 0.01  # how long each code is held
 
     @field_validator("lines")
     @classmethod
@@ -39,13 +40,15 @@ class NiMarkers(NiDevice[NiMarkerOptions], MarkerOutput[NiMarkerOptions]):
     """Sends each code as a pattern on the board's digital lines."""
 
     Options = NiMarkerOptions
-    blamed = "lines"
+    setting_to_blame = "lines"
 
     def __init__(self, options: NiMarkerOptions) -> None:
         super().__init__(options)
-        first, _, last = options.lines.lower().rpartition("line")[2].partition(":")
+        line_range = options.lines.lower().rpartition("line")[2]  # like '0:7', or just '3'
+        first, _, last = line_range.partition(":")
         self._line_count = min(abs(int(last or first) - int(first)) + 1, MOST_LINES)
-        self.highest_code, self.pulse_s = 2**self._line_count - 1, options.pulse
+        self.highest_code = 2**self._line_count - 1
+        self.pulse_s = options.pulse
 
     def set_up(self) -> None:
         """Take the lines, and set them low."""
@@ -54,7 +57,7 @@ class NiMarkers(NiDevice[NiMarkerOptions], MarkerOutput[NiMarkerOptions]):
         task.start()
         writers = import_module("nidaqmx.stream_writers")
         self._writer = writers.DigitalSingleChannelWriter(task.out_stream, auto_start=False)
-        self._writer.verify_array_shape = False
+        self._writer.verify_array_shape = False  # that check would ask NI-DAQmx at every write
         self.clear()
 
     def send(self, code: int | None, label: str, at: float) -> None:
@@ -71,28 +74,33 @@ class NiTriggerOptions(BoardOptions):
     """The settings of a `nidaq` trigger input."""
 
     counter: str
-    terminal: str = ""  # such as PFI0; empty: the counter's usual source pin
-    falling: bool = False
+    # The pin that the pulses come to, such as PFI0; empty: the counter's default.
+    terminal: str = ""
+    falling: bool = False  # True: count when the voltage falls, and not when it rises
 
 
 class NiTrigger(NiDevice[NiTriggerOptions], TriggerInput[NiTriggerOptions]):
-    """Reads scanner pulses. The board counts their edges, so none is too short to be seen."""
+    """Reads scanner pulses. The board itself counts them, so none is too short to be seen."""
 
     Options = NiTriggerOptions
-    blamed = "counter"
+    setting_to_blame = "counter"
 
     def set_up(self) -> None:
-        """Start counting edges."""
-        options, task, edges = self.options, self.task(), self.constants.Edge
+        """Start counting edges, which are the rises or the falls of the pin's voltage."""
+        options = self.options
+        task = self.task()
+        edges = self.constants.Edge
         edge = edges.FALLING if options.falling else edges.RISING
         channel = task.ci_channels.add_ci_count_edges_chan(options.counter, edge=edge)
         if pin := options.terminal.rpartition("/")[2]:
             channel.ci_count_edges_term = f"/{board_of(options.counter)}/{pin}"
         task.start()
-        self._reader, self._count = self.readers.CounterReader(task.in_stream), 0
+        self._reader = self.readers.CounterReader(task.in_stream)
+        self._count = 0
 
     def read(self) -> Sequence[float]:
         """The time now, once for each pulse since the last call."""
-        before, self._count = self._count, self._reader.read_one_sample_uint32(TIMEOUT_S)
-        pulses = (self._count - before) % 2**32  # the counter wraps
+        before = self._count
+        self._count = self._reader.read_one_sample_uint32(TIMEOUT_S)
+        pulses = (self._count - before) % 2**32  # the counter goes back to 0 after 32 bits
         return [perf_counter()] * min(pulses, MOST_PULSES)

@@ -1,12 +1,16 @@
-"""A robot on an NI board: encoders in, volts out to torque amplifiers, and an enable line.
+"""The driver `nidaq-motors`: a lab-built robot on a National Instruments (NI) board.
 
-An analog output keeps its last voltage when its program dies, and an X Series board's watchdog
-cannot change that. So the watchdog drops the line that enables the amplifiers.
+The board reads the encoders, and sends each motor's amplifier a voltage that sets its effort: its
+torque or force. One digital output, the enable line, must be high for the amplifiers to give any
+power. A digital input may read a dead-man switch, which a person must hold for forces to act.
 
-The watchdog is a timer on the board, which expires unless the program keeps resetting (feeding) it.
-A task is NI's word for some channels that are set up and used together. An effort is the torque or
-force of one motor. The dead-man switch is one that a person must hold for forces to act. `blamed`
-is the setting that an error message will name if NI refuses the next call.
+The board's watchdog is a timer that expires unless the program keeps resetting (feeding) it. An
+analog output keeps its last voltage when its program dies, and the watchdog of NI's X Series boards
+cannot change that. So the watchdog is set to pull the enable line low instead.
+
+A task is NI's word for a group of channels that are set up and used together. In NI's names, 'ao'
+is analog output, 'do' digital output and 'di' digital input. `setting_to_blame` is the setting that
+an error message will name if NI refuses the next call.
 """
 
 import re
@@ -21,7 +25,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rig.files.models import Force
 from rig.hardware.driver import Unwrap, refuse
-from rig.hardware.geometry import Listed
+from rig.hardware.geometry import OneOrMore
 from rig.hardware.motors.robot import LONGEST_WATCHDOG_S, MotorsCut, Robot, Torque, Watchdog
 
 from .board import TIMEOUT_S, board_of
@@ -29,19 +33,21 @@ from .position import NiInputOptions, NiInputs
 
 # NI-DAQmx's error codes.
 NO_WATCHDOG = -200662
-WATCHDOG_EXPIRED = (-200644, -200678, -201478)  # on feeding it, on a write, on a chassis
+# An expired watchdog gives one of these: on feeding it, on a write, or on a CompactDAQ chassis.
+WATCHDOG_EXPIRED = (-200644, -200678, -201478)
 
 
 class NiRobotOptions(NiInputOptions):
     """The settings of `driver: nidaq-motors`."""
 
-    outputs: Annotated[tuple[str, ...], Listed]  # one for each channel of the geometry, in order
-    # Negative where a positive voltage makes the counts fall.
-    torque_per_volt: Annotated[tuple[Torque, ...], Listed] = ()
-    force_per_volt: Annotated[tuple[Force, ...], Listed] = ()
+    outputs: Annotated[tuple[str, ...], OneOrMore]  # one for each channel of the geometry, in order
+    # Each motor's gain, of one kind or the other. It is negative if a positive voltage makes the
+    # counts fall.
+    torque_per_volt: Annotated[tuple[Torque, ...], OneOrMore] = ()
+    force_per_volt: Annotated[tuple[Force, ...], OneOrMore] = ()
     max_volts: float = Field(10.0, gt=0, le=10)
-    enable: str  # high powers the amplifiers
-    dead_man: str = ""  # high while the switch is held
+    enable: str  # the digital line that is set high to power the amplifiers
+    dead_man: str = ""  # the digital line that is high while the switch is held
     watchdog: Watchdog = LONGEST_WATCHDOG_S
 
     @field_validator("outputs")
@@ -74,7 +80,7 @@ class NiRobotOptions(NiInputOptions):
 
 
 class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
-    """Reads and drives a lab-built robot. Each call is made on demand, with no sample clock."""
+    """Reads and drives a lab-built robot. Each value is read or written at once, unbuffered."""
 
     Options = NiRobotOptions
 
@@ -84,13 +90,13 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
         self.effort = "torque" if options.torque_per_volt else "force"
         self._gains = options.torque_per_volt or options.force_per_volt
         self._volts_in, self._volts_out = np.zeros(len(options.analog)), np.zeros(self.motor_count)
-        self._armed = False
+        self._watchdog_running = False
 
     def set_up(self) -> None:
         """Make and start the tasks, with the amplifiers disabled and the outputs at 0 V."""
         options = self.options
         writers = import_module("nidaqmx.stream_writers")
-        self.blamed = "enable"
+        self.setting_to_blame = "enable"
         self._watchdog = self._make_watchdog()
         line = self.task()
         line.do_channels.add_do_chan(options.enable)
@@ -100,7 +106,7 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
         )
         self._enable_line.write_one_sample_one_line(False, TIMEOUT_S)
 
-        self.blamed = "outputs"
+        self.setting_to_blame = "outputs"
         outputs = self.task()
         for name in options.outputs:
             outputs.ao_channels.add_ao_voltage_chan(name, min_val=-10.0, max_val=10.0)
@@ -112,6 +118,7 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
         self._set_up_inputs()
 
     def _make_watchdog(self) -> Any:
+        """Make the watchdog's task, which is to pull the enable line low. `enable` starts it."""
         watchdogs = import_module("nidaqmx.system.watchdog")
         try:
             watchdog = watchdogs.WatchdogTask(
@@ -122,7 +129,7 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
             watchdog.cfg_watchdog_do_expir_states(
                 [state(self.options.enable, self.constants.Level.LOW)]
             )
-            watchdog.clear_expiration()  # which a session that crashed has left behind
+            watchdog.clear_expiration()  # a session that crashed leaves it expired
         except self._ni.errors.DaqError as error:
             if error.error_code != NO_WATCHDOG:
                 raise
@@ -131,8 +138,9 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
         return watchdog
 
     def _set_up_inputs(self) -> None:
+        """Start the tasks that read the encoders, the analog inputs and the dead-man switch."""
         options = self.options
-        self.blamed = "counters"
+        self.setting_to_blame = "counters"
         self._counters = []
         for name in options.counters:
             task = self.counter_task(name)
@@ -147,7 +155,7 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
                 self.readers.AnalogMultiChannelReader(task.in_stream)
             )
         if options.dead_man:
-            self.blamed = "dead_man"
+            self.setting_to_blame = "dead_man"
             task = self.task()
             task.di_channels.add_di_chan(options.dead_man)
             task.start()
@@ -174,18 +182,21 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
         """Write 0 V, start the watchdog, and raise the enable line."""
         self._write_zero()
         self._watchdog.start()
-        self._armed = True
+        self._watchdog_running = True
         try:
             self._enable_line.write_one_sample_one_line(True, TIMEOUT_S)
         except self._ni.errors.DaqError as error:
             raise _as_motors_cut(error) from None
 
     def push(self, efforts: Sequence[float]) -> float:
-        """Write the volts, scaled alike if one is beyond `max_volts`, and feed the watchdog."""
-        most = self.options.max_volts
+        """Write the efforts as volts, and feed the watchdog.
+
+        If one is beyond `max_volts`, all are scaled down by one factor. Returns that factor, or 1.
+        """
+        max_volts = self.options.max_volts
         volts = [effort / gain for effort, gain in zip(efforts, self._gains, strict=True)]
-        share = most / max(most, *map(abs, volts))
-        self._volts_out[:] = [min(most, max(-most, share * each)) for each in volts]
+        share = max_volts / max(max_volts, *map(abs, volts))
+        self._volts_out[:] = [min(max_volts, max(-max_volts, share * each)) for each in volts]
         try:
             self._outputs.write_one_sample(self._volts_out, TIMEOUT_S)
             self._watchdog.reset_timer()
@@ -201,21 +212,22 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
             if error.error_code not in WATCHDOG_EXPIRED:  # in which case the line is low already
                 raise
         self._write_zero()
-        if self._armed:
+        if self._watchdog_running:
             self._watchdog.stop()
             self._watchdog.clear_expiration()
             self._enable_line.write_one_sample_one_line(False, TIMEOUT_S)
-            self._armed = False
+            self._watchdog_running = False
 
     def close(self) -> None:
-        """Disable the amplifiers if they may be on, and clear the tasks."""
-        if self._armed:
+        """Disable the amplifiers if they may be on, and release the tasks."""
+        if self._watchdog_running:
             with suppress(self._ni.errors.Error):
                 self.disable()
-        if self._armed:
-            # Clearing its task would stop the watchdog, which is all that can drop the line now.
+        if self._watchdog_running:
+            # Disabling failed, so only the watchdog can drop the enable line now. Releasing its
+            # task would stop it, so wait until it has expired.
             sleep(2 * self.options.watchdog)
-            self._armed = False
+            self._watchdog_running = False
         super().close()
 
     def _write_zero(self) -> None:
@@ -223,9 +235,10 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
         self._outputs.write_one_sample(self._volts_out, TIMEOUT_S)
 
 
-def _without_shape_check(stream: Any) -> Any:
-    stream.verify_array_shape = False  # which would ask the driver at every call
-    return stream
+def _without_shape_check(reader_or_writer: Any) -> Any:
+    """Stop an NI reader or writer from checking its array's shape, which slows every call."""
+    reader_or_writer.verify_array_shape = False
+    return reader_or_writer
 
 
 def _as_motors_cut(error: Any) -> Exception:

@@ -1,8 +1,12 @@
-"""Positions from a serial port.
+"""The driver `serial`: read a device's channels from a serial port.
 
-There are three protocols: `lines` of text, the binary `frames` of the shipped Arduino sketch, and
-`qsb`, that of US Digital's QSB adapter for encoders. `fields` names the numbers of a reading, in
-the order in which they come.
+The setting `protocol` says what the device sends. It is `lines` of text, the binary `frames` of the
+Arduino program that comes with reachrig, or `qsb`, for US Digital's QSB adapter for encoders.
+`protocols` has a decoder for each. The setting `fields` names the numbers of a reading in the order
+in which they come, such as [time_ms, x, y] for the line '1200,35,-8'.
+
+Wrong settings are common, so `open` listens until it has understood a few readings, and otherwise
+works out from what it heard which setting is at fault.
 """
 
 import os
@@ -19,13 +23,14 @@ from rig.display.settings import Screen
 from rig.errors import InputError
 from rig.files.models import Time
 from rig.hardware.driver import Driver, Report, refuse
-from rig.hardware.geometry import AnyCase, Listed
+from rig.hardware.geometry import IgnoreCase, OneOrMore
 
 from .port import PortOptions, SerialDevice
 from .protocols import CLOCK_FIELDS, SEQUENCE_FIELD, Decoder, FrameDecoder, LineDecoder, QsbDecoder
 
 MAX_FIELDS = 32
-STALE_S = 0.02  # for this long after a flush, old bytes still come out of the device's own buffers
+# For this long after the port has been emptied, old bytes still come out of the device's buffers.
+STALE_S = 0.02
 CLOCK_CHECK_S = 0.1  # how long the device's clock is watched, to check its unit
 GOOD_SAMPLES = 3  # noise at a wrong baud rate can pass for one line, but not for this many
 HEARD_BYTES = 400  # the last bytes that are kept, to explain why they were not understood
@@ -34,9 +39,9 @@ HEARD_BYTES = 400  # the last bytes that are kept, to explain why they were not 
 class SerialOptions(PortOptions):
     """The settings of `driver: serial`."""
 
-    protocol: Annotated[Literal["lines", "frames", "qsb"], AnyCase] = "lines"
-    fields: Annotated[tuple[str, ...], Listed] = ("x", "y")
-    wait: Time = Field(4.0, gt=0, le=60)  # for the first readings: opening restarts an Arduino
+    protocol: Annotated[Literal["lines", "frames", "qsb"], IgnoreCase] = "lines"
+    fields: Annotated[tuple[str, ...], OneOrMore] = ("x", "y")
+    wait: Time = Field(4.0, gt=0, le=60)  # for the first readings: an Arduino restarts on opening
 
     @field_validator("fields")
     @classmethod
@@ -66,9 +71,9 @@ class SerialDriver(SerialDevice[SerialOptions], Driver[SerialOptions]):
 
     def __init__(self, options: SerialOptions) -> None:
         super().__init__(options)
-        self._qsb = options.protocol == "qsb"
+        self._is_qsb = options.protocol == "qsb"
         self.channels = tuple(name for name in options.fields if name not in CLOCK_FIELDS)
-        if self._qsb and "fields" not in options.model_fields_set:
+        if self._is_qsb and "fields" not in options.model_fields_set:
             self.channels = ("count",)
         self.checked = options.protocol == "frames"  # only frames have a checksum
         self.homing = "after_loss" if options.protocol == "lines" else "always"
@@ -78,41 +83,49 @@ class SerialDriver(SerialDevice[SerialOptions], Driver[SerialOptions]):
     def _new_decoder(self) -> Decoder:
         if self.options.protocol == "frames":
             return FrameDecoder(len(self.channels))
-        return QsbDecoder() if self._qsb else LineDecoder(self.options.fields)
+        return QsbDecoder() if self._is_qsb else LineDecoder(self.options.fields)
 
     def open(self) -> None:
         """Open the port, and wait until what comes is understood."""
-        own_baud = self._qsb and "baud" not in self.options.model_fields_set
-        self.open_port(self.options, QsbDecoder.BAUD if own_baud else None)
+        use_qsb_baud = self._is_qsb and "baud" not in self.options.model_fields_set
+        self.open_port(self.options, QsbDecoder.BAUD if use_qsb_baud else None)
         self._decoder = self._new_decoder()
-        heard, good, ask_at = b"", 0, 0.0
+        heard = b""
+        good_samples = 0
+        send_setup_at = 0.0
         deadline = perf_counter() + self.options.wait
-        while good < GOOD_SAMPLES:
+        while good_samples < GOOD_SAMPLES:
             if perf_counter() > deadline:
                 raise self._not_understood(heard)
-            if self._qsb and not good and perf_counter() > ask_at:
-                # It is deaf while it restarts, so ask until it answers.
+            if self._is_qsb and not good_samples and perf_counter() > send_setup_at:
+                # A QSB ignores commands while it restarts, so repeat them until it answers.
                 for command in QsbDecoder.SETUP:
                     self.transmit(command)
                     sleep(0.005)
-                ask_at = perf_counter() + 0.5
+                send_setup_at = perf_counter() + 0.5
             data = self.receive()
             heard = (heard + data)[-HEARD_BYTES:]
-            good += len(self._decoder.feed(data))
+            good_samples += len(self._decoder.feed(data))
             sleep(0.002)
-        if clock := next((name for name in self.options.fields if name in CLOCK_FIELDS), None):
+        clock = next((name for name in self.options.fields if name in CLOCK_FIELDS), None)
+        if clock:
             self._check_clock(clock)
         self._decoder.corrupt = self._decoder.missed = 0
 
     def _check_clock(self, name: str) -> None:
         """Refuse a clock that counts in another unit than its field says."""
-        stamps, began = [], perf_counter()
+        timestamps = []
+        began = perf_counter()
         while (seconds := perf_counter() - began) < CLOCK_CHECK_S:
             sleep(0.002)
-            stamps += [float(report[0]) for report in self._decoder.feed(self.receive())]
-        # Without the extremes: a restart, or the leap from old lines to new ones.
-        steps = sorted(b - a for a, b in pairwise(stamps))[1:-1]
-        if len(steps) >= 2 and not 0.01 < (speed := sum(steps) / seconds) < 100:
+            timestamps += [float(report[0]) for report in self._decoder.feed(self.receive())]
+        # The smallest and largest steps are left out. They may be a restart, or the jump from
+        # lines that had long been waiting to new ones.
+        steps = sorted(later - earlier for earlier, later in pairwise(timestamps))[1:-1]
+        if len(steps) < 2:
+            return
+        speed = sum(steps) / seconds  # about 1, and a wrong unit is off by 1000 times or more
+        if not 0.01 < speed < 100:
             problem = f"The clock '{name}' runs far too {'fast' if speed > 1 else 'slowly'}."
             hint = f"Name the field by its unit: {', '.join(CLOCK_FIELDS)}."
             raise refuse("fields", problem, hint)
@@ -124,12 +137,13 @@ class SerialDriver(SerialDevice[SerialOptions], Driver[SerialOptions]):
         self._stale_until = perf_counter() + STALE_S
 
     def expect_read(self) -> None:
-        """Go through the system's calls of a read, but take no byte.
+        """Make the same calls to the operating system as a read does, but take no byte.
 
-        After a sleep their code has left the processor's cache, and fetching it takes a time that
-        varies. It is better spent before the deadline than after.
+        While the loop sleeps, the code of those calls drops out of the processor's fast memory (its
+        cache), and fetching it again takes a time that varies. That time is better spent just
+        before the tick than during it.
         """
-        if sys.platform != "win32":  # there, what these calls cost is not known
+        if sys.platform != "win32":  # on Windows, what these calls cost is not known
             _ = self.port.in_waiting
             os.read(self.port.fileno(), 0)
 
@@ -152,14 +166,14 @@ class SerialDriver(SerialDevice[SerialOptions], Driver[SerialOptions]):
             problem = f"Nothing came from {name} in {self.options.wait:g} s."
             hint = "Check that it is the right port and baud rate, and that the device is sending."
             return refuse("port" if self.options.port else "usb", problem, hint)
-        # In a binary frame, the byte after the sync bytes is the number of channels.
+        # Each binary frame begins with the two bytes SYNC, and then the number of its channels.
         channel_counts = [
             ord(byte) for byte in re.findall(FrameDecoder.SYNC + b"(.)", heard, re.DOTALL)
         ]
         whole_lines = heard.splitlines()[1:-1]  # the first and the last may be cut short
         lines = [line for line in whole_lines or heard.splitlines() if line]
         if len(channel_counts) >= GOOD_SAMPLES:
-            count = max(channel_counts, key=channel_counts.count)
+            count = max(channel_counts, key=channel_counts.count)  # the commonest
             hint = f"Set 'protocol: frames', and name {count} in 'fields'."
             return refuse("fields", f"{name} sends binary frames of {count} channels.", hint)
         if lines and re.fullmatch(rb"[ -~\t]+", lines[-1]):  # printable text

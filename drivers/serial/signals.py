@@ -1,7 +1,8 @@
-"""Markers out of a serial port, and scanner pulses into one.
+"""Send markers out of a serial port, and receive an MRI scanner's pulses through one.
 
-A scanner pulse is the signal that an MRI scanner sends as each scan begins. A marker's pulse is the
-time for which its code is held on the output lines.
+`SerialMarkers` is for a box that puts each byte that it is sent on eight output lines, which lead
+to equipment such as EEG. `SerialTrigger` is for a box that sends something each time that the
+scanner begins a scan.
 """
 
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ def _off_as_none(value: Any) -> Any:
 class MarkerOptions(PortOptions):
     """The settings of a `serial` marker output."""
 
-    # Off, for a box that clears its lines by itself.
+    # How long each code is held. It is 'off' for a box that clears its lines by itself.
     pulse: Annotated[Pulse | None, BeforeValidator(_off_as_none)] = 0.01
 
 
@@ -52,9 +53,9 @@ class SerialMarkers(SerialDevice[MarkerOptions], MarkerOutput[MarkerOptions]):
 class TriggerOptions(PortOptions):
     """The settings of a `serial` trigger input."""
 
-    character: str = Field("5", pattern="^[ -~]$")
-    byte: Byte | None = None
-    # The bits to watch, for a box that streams the state of its lines.
+    character: str = Field("5", pattern="^[ -~]$")  # the character that is sent for a pulse
+    byte: Byte | None = None  # the same as a number, for a byte that is not printable
+    # For a box that keeps sending the state of its lines: the bits that are set during a pulse.
     mask: Annotated[Byte, Field(ge=1)] | None = None
 
     @model_validator(mode="after")
@@ -72,7 +73,7 @@ class SerialTrigger(SerialDevice[TriggerOptions], TriggerInput[TriggerOptions]):
     def open(self) -> None:
         """Open the port."""
         self.open_port(self.options)
-        self._high = False
+        self._high = False  # whether the last byte had one of the bits of `mask` set
 
     def start(self) -> None:
         """Drop older pulses."""
@@ -82,11 +83,13 @@ class SerialTrigger(SerialDevice[TriggerOptions], TriggerInput[TriggerOptions]):
         """The time now, once for each pulse since the last call."""
         data, options = self.receive(), self.options
         if options.mask is None:
-            pulses = data.count(ord(options.character) if options.byte is None else options.byte)
+            pulse_byte = ord(options.character) if options.byte is None else options.byte
+            pulses = data.count(pulse_byte)
         else:
             pulses = 0
             for byte in data:
-                was_high, self._high = self._high, bool(byte & options.mask)
+                was_high = self._high
+                self._high = bool(byte & options.mask)
                 if self._high and not was_high:
                     pulses += 1
         return [perf_counter()] * pulses

@@ -1,4 +1,8 @@
-"""A pen tablet, in absolute millimetres and at the pen's own rate."""
+"""The driver `tablet`: a pen's position in millimetres, at the tablet's own rate.
+
+Each system has its own interface to tablets. Linux's is called evdev (see `linux`), and Windows' is
+Wintab (see `wintab`). Both are wrapped as a `Pen`, to which `Tablet` passes the work.
+"""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,7 +15,7 @@ from .linux import EvdevPen, evdev_pens
 from .pen import Pen, TabletOptions
 from .wintab import WintabPen, wintab_pens
 
-_INTERFACE = {"linux": "evdev", "win32": "wintab"}.get(sys.platform)
+_SYSTEM_INTERFACE = {"linux": "evdev", "win32": "wintab"}.get(sys.platform)
 
 
 class Tablet(Driver[TabletOptions]):
@@ -19,17 +23,19 @@ class Tablet(Driver[TabletOptions]):
 
     Options = TabletOptions
     channels = ("x_mm", "y_mm", "pressure", "tilt_x_deg", "tilt_y_deg")
-    streams = False
+    streams = False  # it sends only changes, so silence is no fault
 
     def __init__(self, options: TabletOptions) -> None:
         super().__init__(options)
-        self._interface = options.interface or _INTERFACE
+        self._interface = options.interface or _SYSTEM_INTERFACE
         self._pen: Pen = EvdevPen(options) if self._interface == "evdev" else WintabPen(options)
-        self._first: list[Report] = []
-        unused = "library" if self._interface == "evdev" else "path"
-        if self._interface and unused in options.model_fields_set:
-            problem = f"The tablet is read through {self._interface}, which takes no '{unused}'."
-            raise refuse(unused, problem, "Remove it.")
+        self._initial_reports: list[Report] = []  # the pen's first state, for the next `read`
+        unused_setting = "library" if self._interface == "evdev" else "path"
+        if self._interface and unused_setting in options.model_fields_set:
+            problem = (
+                f"The tablet is read through {self._interface}, which takes no '{unused_setting}'."
+            )
+            raise refuse(unused_setting, problem, "Remove it.")
         if options.name and options.path:
             raise refuse("name", "'path' has chosen the tablet already.", "Keep one of the two.")
 
@@ -39,15 +45,15 @@ class Tablet(Driver[TabletOptions]):
             hint = "Use 'driver: mouse', with the tablet mapped to the screen at true size."
             raise refuse("driver", "Tablets are read on Windows and Linux only.", hint)
         self._pen.open()
-        self._first = self._pen.start()
+        self._initial_reports = self._pen.start()
 
     def start(self, screen: Screen) -> None:
         """Drop older input."""
-        self._first = self._pen.start()
+        self._initial_reports = self._pen.start()
 
     def read(self) -> Sequence[Report]:
         """Everything that the pen has sent since the last call."""
-        reports, self._first = self._first + self._pen.read(), []
+        reports, self._initial_reports = self._initial_reports + self._pen.read(), []
         self.missed = self._pen.missed
         return reports
 
@@ -62,11 +68,11 @@ class Tablet(Driver[TabletOptions]):
     @classmethod
     def discover(cls) -> Iterable[Discovered]:
         """Each tablet that is plugged in."""
-        if _INTERFACE == "evdev":
+        if _SYSTEM_INTERFACE == "evdev":
             for path, name in evdev_pens().items():
                 yield Discovered(
                     f"name: {name}  or  path: {path}", f"Tablet: {name}", {"name": name}
                 )
-        elif _INTERFACE:
+        elif _SYSTEM_INTERFACE:
             for name in wintab_pens():
                 yield Discovered(f"name: {name}", f"Tablet: {name}", {"name": name})

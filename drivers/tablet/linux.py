@@ -1,8 +1,12 @@
-"""A tablet on Linux, from the kernel's event device.
+"""Read a tablet on Linux, through evdev: the interface by which Linux's kernel gives out input.
 
-An event here is the kernel's: one change of an axis (EV_ABS) or of a button (EV_KEY). SYN_REPORT
-ends the events of one reading, and SYN_DROPPED says that some were lost. A puck is a mouse that
-belongs to the tablet. The kernel smooths away steps smaller than an axis's `fuzz`.
+The kernel sends a series of input events, each with a type, a code and a value. An event of type
+EV_ABS says that an axis, such as x or the pressure, has a new value. One of type EV_KEY says that a
+button has changed, and "buttons" include whether the pen is in range and whether it touches. Only
+changes are sent, so `EvdevPen` keeps the last value of each.
+
+Events of type EV_SYN are punctuation. SYN_REPORT ends the events of one reading, and SYN_DROPPED
+says that some events were lost.
 """
 
 import errno
@@ -26,10 +30,12 @@ SYN_REPORT, SYN_DROPPED = 0, 3
 ABS_X, ABS_Y, ABS_PRESSURE, ABS_TILT_X, ABS_TILT_Y = 0x00, 0x01, 0x18, 0x1A, 0x1B
 BTN_TOOL_PEN, BTN_TOUCH = 0x140, 0x14A
 PENS = range(BTN_TOOL_PEN, 0x145)  # pen, rubber, brush, pencil and airbrush
-PUCKS = (0x146, 0x147)  # BTN_TOOL_MOUSE and BTN_TOOL_LENS, which lie on the tablet and have no tip
+# A puck is a mouse that belongs to the tablet, and has no tip: BTN_TOOL_MOUSE and BTN_TOOL_LENS.
+PUCKS = (0x146, 0x147)
+# The request that chooses the clock of a device's timestamps, and the clock that never jumps.
 EVIOCSCLOCKID, CLOCK_MONOTONIC = 0x400445A0, 1
 
-_PERMISSION = "Run 'sudo usermod -aG input $USER', then log in again."
+_PERMISSION_HINT = "Run 'sudo usermod -aG input $USER', then log in again."
 
 
 def _evdev() -> ModuleType:
@@ -37,7 +43,7 @@ def _evdev() -> ModuleType:
 
 
 def evdev_pens() -> dict[str, str]:
-    """Each pen's name, by its path."""
+    """The name of each tablet that has a pen, by the path of its device file."""
     evdev, pens = _evdev(), {}
     for path in sorted(evdev.list_devices()):
         with suppress(OSError), closing(evdev.InputDevice(path)) as device:
@@ -63,26 +69,28 @@ class EvdevPen(Pen):
             if not (self._axes[ABS_X].resolution and self._axes[ABS_Y].resolution):
                 hint = "Give its resolution in a udev hwdb entry, or use 'driver: mouse'."
                 raise refuse("driver", f"'{device.name}' does not tell its size.", hint)
-            device.grab()  # or the pen would click on the desktop
+            device.grab()  # for this program alone, or the pen would click on the desktop
             for axis in (ABS_X, ABS_Y):
-                device.set_absinfo(axis, fuzz=0)  # or the kernel smooths small steps
-            # Stamps are on the wall clock, which can jump, until this is set.
+                # The kernel smooths away steps smaller than `fuzz`.
+                device.set_absinfo(axis, fuzz=0)
+            # Until this is set, timestamps are the time of day, which can jump.
             clock = struct.pack("i", CLOCK_MONOTONIC)
             import_module("fcntl").ioctl(device.fd, EVIOCSCLOCKID, clock)
         except OSError as error:
             hints: dict[int | None, str] = {
-                errno.EACCES: _PERMISSION,
+                errno.EACCES: _PERMISSION_HINT,
                 errno.EBUSY: "Close the program that holds it, such as another session.",
             }
             hint = hints.get(error.errno, f"Plug it in. {Command('doctor')} lists the tablets.")
             raise refuse("path", f"{path} cannot be used: {error.strerror}.", hint) from None
 
     def _find(self) -> str:
+        """Return the path of the one tablet that fits the setting `name`."""
         pens = evdev_pens()
         name = self.options.name.casefold()
         wanted = [path for path in pens if name in pens[path].casefold()]
         if not pens:
-            hint = f"Plug it in. If it is: {_PERMISSION}"
+            hint = f"Plug it in. If it is: {_PERMISSION_HINT}"
             raise refuse("driver", "No tablet was found.", hint)
         if len(wanted) != 1:
             found = ", ".join(f"'{name}' at {path}" for path, name in pens.items())
@@ -91,7 +99,7 @@ class EvdevPen(Pen):
         return wanted[0]
 
     def start(self) -> list[Report]:
-        """Drop older input. Returns how things stand now."""
+        """Drop older input. Returns a report of the pen's state now."""
         for _ in self._events():
             pass
         self._lifted = self._dropping = False
@@ -103,15 +111,14 @@ class EvdevPen(Pen):
         reports: list[Report] = []
         for event in self._events():
             if event.type != EV_SYN:
-                # Only what has changed is sent.
                 if not self._dropping:
                     self._state[event.type, event.code] = event.value
             elif event.code == SYN_DROPPED:
-                self._dropping = True
+                self._dropping = True  # events are ignored until the next SYN_REPORT
                 reports.append("lost")
                 self._lifted = False
             elif event.code == SYN_REPORT and self._dropping:
-                # What is still queued is older than the state that the kernel would give now.
+                # Ask the kernel for the whole state afresh, and drop the older queued events.
                 return reports + self.start()
             elif event.code == SYN_REPORT:
                 reports += self._report_state(event.timestamp())
@@ -126,23 +133,29 @@ class EvdevPen(Pen):
                     device.set_absinfo(axis, fuzz=self._axes[axis].fuzz)
 
     def _events(self) -> Iterator[Any]:
+        """Yield the events that are waiting. Reading raises BlockingIOError when none is left."""
         with suppress(BlockingIOError):
             while True:
                 yield from self._device.read()
 
     def _ask_state(self) -> None:
+        """Ask the kernel for the value of every button and axis, and keep it by (type, code)."""
         self._state = {(EV_KEY, key): 1 for key in self._device.active_keys()}
         for axis in {ABS_X, ABS_Y, ABS_PRESSURE, ABS_TILT_X, ABS_TILT_Y} & {*self._axes}:
             self._state[EV_ABS, axis] = self._device.absinfo(axis).value
 
     def _report_state(self, time_s: float) -> list[Report]:
         """The report for the state that the events so far have built up."""
-        state, x, y = self._state, self._axes[ABS_X], self._axes[ABS_Y]
+        state = self._state
+        # Each axis has a `min`, a `max`, and a `resolution` in counts per millimetre.
+        x, y = self._axes[ABS_X], self._axes[ABS_Y]
         pressure = self._axes.get(ABS_PRESSURE)
         puck = any(state.get((EV_KEY, tool)) for tool in PUCKS)
+        near = puck or any(state.get((EV_KEY, tool)) for tool in PENS)
+        touching = puck or bool(state.get((EV_KEY, BTN_TOUCH)))
         return self.report(
-            puck or any(state.get((EV_KEY, tool)) for tool in PENS),
-            puck or bool(state.get((EV_KEY, BTN_TOUCH))),
+            near,
+            touching,
             time_s,
             (state[EV_ABS, ABS_X] - (x.min + x.max) / 2) / x.resolution,
             ((y.min + y.max) / 2 - state[EV_ABS, ABS_Y]) / y.resolution,  # the kernel's y is down
@@ -156,5 +169,5 @@ class EvdevPen(Pen):
         if axis is None:
             return 0.0
         value = self._state[EV_ABS, code]
-        # The resolution is in units a radian. A driver that gives none counts in degrees.
+        # The resolution is in counts per radian. A tablet that gives none counts in degrees.
         return math.degrees(value / axis.resolution) if axis.resolution else float(value)

@@ -1,9 +1,9 @@
-"""Lead a person through the marks, and write the fitted geometry into the rig file.
+"""Calibrate a device: lead a person through some marks, and fit the geometry to them.
 
-A mark is a known place at which the person holds the hand. The counts are the raw numbers that the
-device gives there.
-
-A mark's miss is the distance from it to where the fitted geometry puts the hand.
+A mark is a known place at which the person holds the hand. `calibrate` reads the device's counts at
+each, and has `geometry_fit` find the settings that turn those counts into those places. The command
+`reachrig calibrate` shows how far the fit misses each mark, and if that is within the tolerance,
+`save` writes the settings into the rig file.
 """
 
 import math
@@ -25,8 +25,9 @@ from rig.hardware.guide import NO_WINDOW, GuideWindow
 from rig.hardware.rewrite import update_rig_file
 
 HOLD_STILL_S = 0.2  # the hand rests this long at a mark, and the second half is measured
-POLL_S = 0.004
-TOLERANCE = 0.04  # the worst miss that is accepted, as a share of the farthest mark's distance
+POLL_S = 0.004  # the time between two reads of the device meanwhile
+# The worst miss accepted, as a share of the farthest mark's distance from the start.
+TOLERANCE = 0.04
 JOYSTICK_TOLERANCE = 0.1  # a joystick seldom rests in the very middle of its travel
 WHY_ASKED_AGAIN = {"lifted": "The pen was lifted. ", "lost": "The device was lost. "}
 
@@ -47,7 +48,7 @@ class Calibration(NamedTuple):
 
 
 def calibrate(rig: Rig, reach: float, ask: Callable[[str], object] | None = None) -> Calibration:
-    """Ask for the hand at marks that are `reach` apart, and fit the geometry to them.
+    """Ask for the hand at marks that are `reach` metres apart, and fit the geometry to them.
 
     It asks in the rig's window, or else through `ask`, which shows a text and waits for the person.
     Of a rig with two hands, give one at a time: `rig.for_hand("left")`.
@@ -62,28 +63,29 @@ def calibrate(rig: Rig, reach: float, ask: Callable[[str], object] | None = None
         source = opened.enter_context(closing(RigSource(replace(rig, markers=(), trigger=None))))
         geometry = source.position.geometry
         marks = marks_for(geometry, reach)
-        # The marks of a knob or a stick are no places on the table.
+        # The marks of a knob or a joystick are not places on the table, so they are not drawn.
         marks_are_places = geometry.axes == 2 and not isinstance(geometry, Joystick)
         points = tuple(mark.point for mark in marks) if marks_are_places else ()
-        guide = None
+        window = None
         if ask is None:
-            guide = opened.enter_context(
+            window = opened.enter_context(
                 closing(GuideWindow(rig.display, reach if marks_are_places else 0.0))
             )
-        source.start(0.0, guide.screen if guide else NO_WINDOW)
-        geometry = source.position.geometry
+        source.start(0.0, window.screen if window else NO_WINDOW)
+        geometry = source.position.geometry  # a default geometry may change on `start`
 
         def wait(text: str, point: Point | None) -> None:
+            """Show an instruction, with a cross at `point`, and wait for the person's key."""
             if rig.side:
                 text = f"{rig.side.capitalize()} hand. {text}"
-            if guide is not None:
-                guide.space_pressed()
-                guide.show(
+            if window is not None:
+                window.space_pressed()  # which discards any earlier press
+                window.show(
                     f"{text}. Hold still and press space.",
                     points,
                     point if marks_are_places else None,
                 )
-                while not guide.space_pressed():
+                while not window.space_pressed():
                     source.poll(perf_counter())
             elif ask is not None:
                 ask(f"{text}. Hold still and press Enter.")
@@ -93,25 +95,31 @@ def calibrate(rig: Rig, reach: float, ask: Callable[[str], object] | None = None
             for number, mark in enumerate(marks, 1)
         ]
     result = fit_geometry(geometry, [mark.point for mark in marks], counts)
-    return Calibration(geometry, marks, result, guide is not None and marks_are_places)
+    return Calibration(geometry, marks, result, window is not None and marks_are_places)
 
 
 def _counts_at(
-    source: RigSource, mark: CalibrationMark, number: str, wait: Callable[[str, Point | None], None]
+    source: RigSource,
+    mark: CalibrationMark,
+    progress: str,
+    wait: Callable[[str, Point | None], None],
 ) -> list[float]:
-    """Ask for the hand at one mark until its counts have been read, homing first if need be."""
-    trouble = ""
-    _steady_counts(source)
+    """Ask for the hand at one mark until its counts have been read, homing first if need be.
+
+    `progress` is like '3/9', and `wait` shows an instruction and waits for the person.
+    """
+    why_again = ""
+    _steady_counts(source)  # which brings the device's status up to date
     while True:
         if source.position.status == "unhomed":
             wait("Move to the home position", None)
             _steady_counts(source)
             source.position.home(perf_counter())
             continue
-        wait(f"{trouble}{number}: {mark.instruction}", mark.point)
+        wait(f"{why_again}{progress}: {mark.instruction}", mark.point)
         if counts := _steady_counts(source):
             return counts
-        trouble = WHY_ASKED_AGAIN.get(source.position.status, "")
+        why_again = WHY_ASKED_AGAIN.get(source.position.status, "")
 
 
 def _steady_counts(source: RigSource) -> list[float] | None:
@@ -119,7 +127,7 @@ def _steady_counts(source: RigSource) -> list[float] | None:
     rows, began = [], perf_counter()
     while (now := perf_counter()) < began + HOLD_STILL_S:
         source.poll(now)
-        if now > began + HOLD_STILL_S / 2:  # what had piled up is read by then
+        if now > began + HOLD_STILL_S / 2:  # by then the older readings have all been taken
             rows.append(source.position.counts())
         sleep(POLL_S)
     good = [row for row in rows if row is not None]
@@ -130,13 +138,14 @@ def _steady_counts(source: RigSource) -> list[float] | None:
 
 def save(rig: Rig, calibration: Calibration) -> Path:
     """Write a calibration into the rig file. Returns the path that was written."""
-    old, settings = calibration.geometry, dict(calibration.fit.settings)
+    old = calibration.geometry
+    settings = dict(calibration.fit.settings)
     if rig.geometry is None:
         settings = {"kind": old.kind, **settings}
     if isinstance(old, Cartesian):
         settings["scale"] = [list(map(_in_millimetres, row)) for row in settings["scale"]]
-    # A home position that the file gives stays. Otherwise, write down the counts that homing gave
-    # while the marks were measured, since the origin that they came from is about to change.
+    # With no `home` in the file, homing uses the counts of `origin`, which is about to change. So
+    # write down the home counts that held while the marks were measured.
     if rig.homing == "always" and not old.home:
         settings["home"] = list(old.home_counts)
     settings["calibrated"] = date.today().isoformat()
@@ -148,4 +157,4 @@ def save(rig: Rig, calibration: Calibration) -> Path:
 
 
 def _in_millimetres(metres: float) -> str:
-    return f"{round(metres * 1000, 14):z.7g} mm"  # so that a fitted 1e-19 is written as 0
+    return f"{round(metres * 1000, 14):z.7g} mm"  # rounded, so that a fitted 1e-19 is written as 0

@@ -1,8 +1,12 @@
-"""Read and check a rig file. No device is opened.
+"""Read a rig file, check it, and return it as a `Rig`. No device is opened here.
 
-A `Part` is a driver that the file names, with its settings, and `build` makes that driver. A
-trigger is an MRI scanner's pulse. To commission motors is to lead them through the tests that they
-must pass before any session.
+`load_rig` is the way in. It checks the file's simple settings against `_RigFile`, and reads the
+sections for markers, the MRI scanner's trigger and the photodiode. It leaves each hand's sections
+to `hand_config`, and the section `record` to `record_config`.
+
+The file is read as a tree of `Node`s, which are YAML values that know their own line, so that each
+error can point to it. Every device that the file names becomes a `DeviceConfig`: the name of a
+driver with its settings, from which `build` makes the driver.
 """
 
 import json
@@ -23,16 +27,17 @@ from rig.files.models import Model, Rate, Time, validate
 from rig.files.nodes import Node, read_yaml
 from rig.files.shipped import find
 from rig.hardware.driver import Driver, Homing, MarkerOutput, TriggerInput, whole_number
-from rig.hardware.geometry import AnyCase, Geometry, Listed
+from rig.hardware.geometry import Geometry, IgnoreCase, OneOrMore
 from rig.hardware.hand_config import HandSections, RigHand, read_hand, read_hands
 from rig.hardware.motors.settings import Motors
-from rig.hardware.plugins import Part, read_part
+from rig.hardware.plugins import DeviceConfig, read_device_config
 from rig.hardware.record_config import RecordedSignal, read_record
 from rig.store.code import refuse_stored_code
 
 MIN_RATE, MAX_RATE = 60, 2000  # ticks a second
 TRIGGER_KEYS = ("5", "t")  # what an MRI scanner's trigger box usually types for each pulse
-# The keys that a scanner's box may be said to type. The experimenter's keys are not among them.
+# The keys that a rig file may list under `trigger_keys`. The keys with which the experimenter
+# controls a session are left out.
 KEY_NAMES = (
     *digits,
     *ascii_lowercase,
@@ -42,8 +47,8 @@ KEY_NAMES = (
     *("semicolon", "apostrophe", "grave", "quoteleft", "bracketleft", "bracketright"),
     *("lshift", "rshift", "lctrl", "rctrl", "lalt", "ralt", "f1", "f2", "f10", "f11", "f12"),
 )
-# The moments at which a marker can be sent. At 'go' the cue is ordered, and at 'go_shown' it is on
-# the screen. 'phase' is the start of every phase, and 'phase:NAME' that of one.
+# The moments at which a marker can be sent. At 'go' the engine asks for the go cue, and at
+# 'go_shown' it is on the screen. 'phase' is the start of every phase, and 'phase:NAME' that of one.
 MARKER_EVENTS = (
     *("session_start", "trial_start", "target_on", "go", "go_shown", "movement_start"),
     *("movement_end", "feedback", "reward", "trial_end", "pause_start", "pause_end"),
@@ -60,7 +65,7 @@ class Latency(Model):
 
     flip_to_light: Time = Field(ge=-0.1, le=1)
     hand_to_light: Time = Field(ge=0, le=1)
-    refresh: Rate = Field(gt=0)  # of the screen then: at another rate the delays do not hold
+    refresh: Rate = Field(gt=0)  # the screen's rate when measured; at another, they do not hold
     measured: str = ""  # the date
 
 
@@ -73,11 +78,11 @@ class _RigFile(HandSections):
     max_gap: Time = 0.05
     realtime: bool = True
     # Of a rig's two hands, the one that is used for a paradigm that names none.
-    usual_hand: Annotated[Literal["left", "right"], AnyCase] = "right"
+    usual_hand: Annotated[Literal["left", "right"], IgnoreCase] = "right"
     display: DisplaySettings = Field(default={}, validate_default=True)
-    trigger_keys: Annotated[tuple[str, ...], Listed] | None = None
+    trigger_keys: Annotated[tuple[str, ...], OneOrMore] | None = None
     latency: Latency | None = None
-    # Checked by the models that their `driver` or `kind` chooses.
+    # These sections are checked later, since what each may hold depends on its `driver` or `kind`.
     hands: Any = None
     record: Any = None
     markers: Any = None
@@ -115,35 +120,41 @@ class _RigFile(HandSections):
 
 
 @dataclass(frozen=True)
-class MarkerPlan:
-    """A marker output, and the code that it sends for each event.
+class MarkerConfig:
+    """One marker output of the rig file, and the code that it sends for each event.
 
-    A code is None for an output that sends the event's name.
+    `codes` is like {'go_shown': 1}. A code is None if the output sends the event's name instead.
     """
 
-    name: str  # as a paradigm's events call it: its own name, or else its driver's
-    output: Part[MarkerOutput[Any]]
+    # The name by which a paradigm chooses this output: its key under `markers`, if it has one, and
+    # otherwise the name of its driver.
+    name: str
+    output: DeviceConfig[MarkerOutput[Any]]
     codes: dict[str, int | None]
-    phases: dict[str, Place] = field(default_factory=dict)  # each 'phase:NAME', and its line
+    # The NAME of each 'phase:NAME' in `codes`, and where the rig file has it.
+    phases: dict[str, Place] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class LightSensor:
-    """A photodiode on one channel of a device. With no `device`, it is on the hand's."""
+    """A photodiode on one channel of a device. With no `device`, that is the hand's device."""
 
     channel: str
-    device: Part[Driver[Any]] | None = None
+    device: DeviceConfig[Driver[Any]] | None = None
 
 
 @dataclass(frozen=True)
 class Rig:
     """The hardware that a rig file describes. `device` is None for the mock encoder.
 
-    A rig with two hands has them in `hands`. Its own `device`, `geometry` and `homing` are then
-    those of the hand that `side` names.
+    A rig with two hands has them in `hands`, under 'left' and 'right'. Its own `device`,
+    `geometry`, `homing` and `motors` are then those of the hand that `side` names, which at first
+    is the file's `usual_hand`. If the file has only one hand, `hands` and `side` are empty.
 
     `rate` is the number of ticks in a second. `max_gap` is the longest time, in seconds, that may
-    pass without a reading or a tick. `realtime` asks the system for real-time priority.
+    pass without a reading or a tick. `realtime` asks the operating system to run the loop ahead of
+    other programs. An MRI scanner's pulses come either as presses of the `trigger_keys`, or through
+    the device `trigger`.
     """
 
     path: Path
@@ -154,14 +165,14 @@ class Rig:
     realtime: bool
     display: DisplaySettings
     trigger_keys: tuple[str, ...]
-    device: Part[Driver[Any]] | None = None
-    geometry: Geometry | None = None  # None: the driver's own
+    device: DeviceConfig[Driver[Any]] | None = None
+    geometry: Geometry | None = None  # None: the driver's default geometry is used
     homing: Homing = "never"
     motors: Motors | None = None
-    markers: tuple[MarkerPlan, ...] = ()
+    markers: tuple[MarkerConfig, ...] = ()
     drops_markers: bool = False  # True in a dry run, which sends no markers
     has_default_trigger_keys: bool = False  # True if the file gives no `trigger_keys`
-    trigger: Part[TriggerInput[Any]] | None = None
+    trigger: DeviceConfig[TriggerInput[Any]] | None = None
     light_sensor: LightSensor | None = None
     latency: Latency | None = None
     hands: dict[str, RigHand] = field(default_factory=dict)
@@ -191,12 +202,14 @@ class Rig:
 def load_rig(name_or_path: str | Path, allow_code: bool = False) -> Rig:
     """Read a rig file, by its path, or by the name of one that comes with reachrig.
 
-    A driver's Python file that lies in a session folder runs only with `allow_code`.
+    A rig file may name a Python file as its driver, and reading it runs that code. If that file
+    lies in a session folder, it is run only with `allow_code`.
     """
     path = find("rig", name_or_path)
     root = read_yaml(path)
     if not allow_code:
         refuse_stored_code(path, root)
+    # The top-level keys that are not empty. An unknown key is refused here.
     sections = {key: node for key, node in root.fields(_RigFile.model_fields).items() if node.value}
     file = validate(_RigFile, root)
     _refuse_conflicts(file, sections)
@@ -210,9 +223,9 @@ def load_rig(name_or_path: str | Path, allow_code: bool = False) -> Rig:
             raise sections[name].error("The mock rig opens no device.", f"Remove '{name}'.")
     trigger = None
     if "trigger" in sections:
-        trigger = read_part(TriggerInput, sections["trigger"], folder)
+        trigger = read_device_config(TriggerInput, sections["trigger"], folder)
         trigger.build()  # which checks its settings
-    # A box that also types its pulses would have each one counted twice.
+    # A wired trigger box that also types a key would have each of its pulses counted twice.
     default_keys = () if trigger else TRIGGER_KEYS
     return Rig(
         path=path,
@@ -237,7 +250,7 @@ def load_rig(name_or_path: str | Path, allow_code: bool = False) -> Rig:
 
 
 def _fingerprint(root: Node, hands: Iterable[RigHand]) -> str:
-    """Hash all that the file sets, and the code of a lab's own drivers of its motors."""
+    """Return a hash of all the file's settings, and of the code of a lab's own motor drivers."""
     # `doctor` itself writes the latency, which has nothing to do with the motors.
     digest = sha256(json.dumps(root.plain() | {"latency": None}, sort_keys=True).encode())
     for hand in hands:
@@ -267,22 +280,24 @@ def _refuse_motor_keys_as_triggers(file: _RigFile, sections: dict[str, Node]) ->
 
 
 def _read_light_sensor(
-    node: Node | None, hand: Part[Driver[Any]] | None, folder: Path
+    node: Node | None, hand_device: DeviceConfig[Driver[Any]] | None, folder: Path
 ) -> LightSensor | None:
-    if node is None or hand is None:
+    """Read the section `light_sensor`, and check that its channel exists."""
+    if node is None or hand_device is None:
         return None
     fields = node.fields(("channel", "device"))
     if "channel" not in fields:
         raise node.error("'channel' is missing.", "Name the photodiode's, like 'channel: light'.")
-    device = read_part(Driver, fields["device"], folder) if "device" in fields else None
-    name, channels = fields["channel"].text(), (device or hand).build().channels
+    device = read_device_config(Driver, fields["device"], folder) if "device" in fields else None
+    name = fields["channel"].text()
+    channels = (device or hand_device).build().channels
     if name not in channels:
         hint = f"Its channels are: {', '.join(channels)}."
         raise fields["channel"].error(f"'{name}' is no channel of the device.", hint)
     return LightSensor(name, device)
 
 
-def _read_marker_outputs(node: Node, folder: Path) -> tuple[MarkerPlan, ...]:
+def _read_marker_outputs(node: Node, folder: Path) -> tuple[MarkerConfig, ...]:
     """Read one output, a list of them, or a mapping of names to them."""
     if isinstance(node.value, list):
         return tuple(_read_marker_output(output, folder) for output in node.value)
@@ -292,19 +307,24 @@ def _read_marker_outputs(node: Node, folder: Path) -> tuple[MarkerPlan, ...]:
     return (_read_marker_output(node, folder),)
 
 
-def _read_marker_output(node: Node, folder: Path, own_name: str = "") -> MarkerPlan:
-    part = read_part(MarkerOutput, node, folder, "events")
-    output = part.build()
+def _read_marker_output(node: Node, folder: Path, given_name: str = "") -> MarkerConfig:
+    """Read one output. `given_name` is its key under `markers`, if it has one.
+
+    Its `events` give codes, like `{go_shown: 1}`. An output that can send names may list events
+    instead, like `[go_shown]`, and with no `events` it sends the name of every event.
+    """
+    config = read_device_config(MarkerOutput, node, folder, "events")
+    output = config.build()
     events = node.fields().get("events") if isinstance(node.value, dict) else None
-    output_name = own_name or part.name
+    output_name = given_name or config.name
     if output.needs_codes and events is None:
         # The rig file gives it no codes, so it sends only those that a paradigm gives.
-        return MarkerPlan(output_name, part, {})
+        return MarkerConfig(output_name, config, {})
     if output.needs_codes and events and not isinstance(events.value, dict):
         hint = "Give each event a number, like 'events: {go_shown: 1, movement_start: 2}'."
         raise events.error("This output sends numbers.", hint)
     if events is None:
-        return MarkerPlan(output_name, part, dict.fromkeys(MARKER_EVENTS))
+        return MarkerConfig(output_name, config, dict.fromkeys(MARKER_EVENTS))
     gives_codes = isinstance(events.value, dict)
     entries = events.fields() if gives_codes else {item.text(): item for item in events.items()}
     if not entries:
@@ -312,20 +332,21 @@ def _read_marker_output(node: Node, folder: Path, own_name: str = "") -> MarkerP
     codes: dict[str, int | None] = {}
     phases: dict[str, Place] = {}
     for name, entry in entries.items():
-        if name.startswith("phase:"):  # checked with the paradigm, whose own task may have it
+        if name.startswith("phase:"):  # checked later, since a lab's own task may add phases
             phases[name.removeprefix("phase:")] = entry.place
         elif name not in MARKER_EVENTS:
             raise entry.error(f"There is no event '{name}'.", suggest(name, MARKER_EVENTS))
         codes[name] = _read_marker_code(entry, output.highest_code) if gives_codes else None
-    return MarkerPlan(output_name, part, codes, phases)
+    return MarkerConfig(output_name, config, codes, phases)
 
 
 def _read_marker_code(node: Node, highest: int) -> int:
+    """Read a code, written like 16 or 0x10, and refuse one that the output cannot send."""
     text = node.text()
     try:
         code = int(whole_number(text))
     except ValueError:
-        code = 0
+        code = 0  # which is refused below
     if not 1 <= code <= highest:
         raise node.error(f"'{text}' cannot be sent.", f"Use a whole number from 1 to {highest}.")
     return code

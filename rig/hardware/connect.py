@@ -1,9 +1,12 @@
-"""Open everything that a rig file names, as the control loop's one source.
+"""Open the devices that a rig file names, and offer them to the control loop as one object.
 
-A trigger is a wired input of an MRI scanner's pulses. A stream here is one opened device, and its
-pieces are what it has sent since the last poll. A position turns those into the hand's place in
-metres. A link leads to the process that drives a robot's motors, and takes the place of its stream.
-A signal is any input other than a position, such as the loss of a device.
+That object is a `RigSource`. For each hand it has a `DeviceReader`, which reads the raw samples,
+and a `HandPosition`, which turns them into metres. A hand with motors is read by the force process
+instead, so it has a `ForceLink` to that process in place of the `DeviceReader`. The source also
+holds the marker outputs, and the `Trigger` that receives an MRI scanner's pulses.
+
+Besides readings it gives `Signal`s, which are all other inputs to the engine, such as a pulse or
+the loss of a device. `doctor` and `calibrate` read a rig through it too.
 """
 
 from collections.abc import Sequence
@@ -18,80 +21,88 @@ from rig.forces.records import FORCES_STREAM
 from rig.hardware.config import Rig
 from rig.hardware.markers import Markers
 from rig.hardware.motors.link import PAUSE_PHASES, ForceLink
-from rig.hardware.position import Position
-from rig.hardware.stream import DeviceStream
+from rig.hardware.position import HandPosition
+from rig.hardware.stream import DeviceReader
 from rig.hardware.trigger import Trigger
 
 HOMING_KEY = "space"
 HOMING_COMMAND = "home"
-AFTER_PAUSE_S = 0.5  # in a pause, and for this long after, the homing key is meant for the pause
+# Space also ends a pause, so it homes nothing during one, nor for this long afterwards.
+AFTER_PAUSE_S = 0.5
 
 
 class RigSource:
     """A `rig.hardware.source.Source` of real devices: hands, marker outputs and a trigger.
 
-    `streams` and `positions` hold each hand's by its name, and two hands may share a stream.
-    `stream` and `position` are those of the rig's only hand, or of its usual one.
-    Only a session opens the motors; for any other use a robot is a plain position device.
+    `readers` and `positions` are by the hand's name: 'left' and 'right', or 'hand'. Two hands may
+    share a reader. `reader` and `position` are those of the rig's only hand, or of the one that
+    `rig.side` names.
+
+    Only a session asks for `with_motors`. For any other use a robot is a plain position device.
     """
 
     def __init__(self, rig: Rig, *, with_motors: bool = False) -> None:
         if rig.device is None:
             raise InputError("The mock rig has no device.", "Name a real rig.", Place(rig.path))
         self._hands = rig.each_hand()
-        self._usual = rig.side if rig.hands else ONE_HAND_NAME
+        self._main_hand = rig.side if rig.hands else ONE_HAND_NAME
         self._ignore_key_until_s = 0.0
         self._trigger = None
+        # If one device fails to open, the ExitStack closes those before it.
         with ExitStack() as opened:
-            self.devices: dict[str, DeviceStream] = {}  # by the key of their section
-            self.streams: dict[str, DeviceStream | ForceLink] = {}
+            self.devices: dict[str, DeviceReader] = {}  # by `DeviceConfig.key`: each is opened once
+            self.readers: dict[str, DeviceReader | ForceLink] = {}
             self.motors: dict[str, ForceLink] = {}  # by the name of their hand
             for name, hand in self._hands.items():
                 assert hand.device is not None
                 if with_motors and hand.motors is not None:
                     link = opened.enter_context(closing(ForceLink(hand, name if rig.hands else "")))
-                    self.streams[name] = self.motors[name] = link
+                    self.readers[name] = self.motors[name] = link
                     continue
                 if hand.device.key not in self.devices:
-                    stream = DeviceStream(hand.device, rig.max_gap, rig.realtime)
-                    self.devices[hand.device.key] = opened.enter_context(closing(stream))
-                self.streams[name] = self.devices[hand.device.key]
+                    reader = DeviceReader(hand.device, rig.max_gap, rig.realtime)
+                    self.devices[hand.device.key] = opened.enter_context(closing(reader))
+                self.readers[name] = self.devices[hand.device.key]
             self._markers = [
-                opened.enter_context(closing(Markers(plan, rig.realtime))) for plan in rig.markers
+                opened.enter_context(closing(Markers(config, rig.realtime)))
+                for config in rig.markers
             ]
             if rig.trigger is not None:
                 self._trigger = opened.enter_context(closing(Trigger(rig.trigger, rig.realtime)))
             self._make_positions()
             self._opened = opened.pop_all()
-        self.stream = self.streams[self._usual]
-        self.channels = () if rig.hands else self.stream.channels
-        self.hand_channels = {side: self.streams[side].channels for side in rig.hands}
+        self.reader = self.readers[self._main_hand]
+        self.channels = () if rig.hands else self.reader.channels
+        self.hand_channels = {side: self.readers[side].channels for side in rig.hands}
         self.hand_readings: dict[str, Sequence[Reading]] = dict.fromkeys(rig.hands, ())
 
     def _make_positions(self) -> None:
         self.positions = {
-            name: Position(self.streams[name].driver, hand.geometry, hand.homing)
+            name: HandPosition(self.readers[name].driver, hand.geometry, hand.homing)
             for name, hand in self._hands.items()
         }
-        self.position = self.positions[self._usual]
+        self.position = self.positions[self._main_hand]
 
     def start(self, zero: float, screen: Screen) -> None:
-        """Begin the session, whose start is `zero` on `perf_counter`. Drops all older input."""
+        """Begin the session, and drop all older input.
+
+        `zero` is the session's start, on the clock `time.perf_counter`.
+        """
         for markers in self._markers:
-            markers.zero = zero
+            markers.session_start = zero
         if self._trigger is not None:
             self._trigger.start(zero)
-        for stream in self.devices.values():
-            stream.start(screen)
+        for reader in self.devices.values():
+            reader.start(screen)
         for link in self.motors.values():
             link.start(zero)
-        # A driver's own geometry may depend on the screen, which is known only now.
+        # A driver's default geometry may depend on the screen, which is known only now.
         self._make_positions()
 
     def expect_poll(self) -> None:
         """Tell the hands' devices that they are about to be read."""
-        for stream in self.devices.values():
-            stream.expect_poll()
+        for reader in self.devices.values():
+            reader.expect_poll()
 
     def poll(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:
         """The readings and signals that have arrived since the last call."""
@@ -99,11 +110,11 @@ class RigSource:
         if self.hand_readings:
             signals = self._poll_both_hands(t_s)
         else:
-            pieces, signals = self.stream.poll(t_s)
-            readings, changes = self.position.follow(pieces, t_s)
-            signals += changes
+            runs_and_breaks, signals = self.reader.poll(t_s)
+            readings, position_signals = self.position.follow(runs_and_breaks, t_s)
+            signals += position_signals
         for name, link in self.motors.items():
-            link.tell_zero(self.positions[name].offsets())
+            link.send_homing_offsets(self.positions[name].offsets())
         for markers in self._markers:
             signals += markers.poll()
         if self._trigger is not None:
@@ -111,27 +122,31 @@ class RigSource:
         return readings, signals
 
     def _poll_both_hands(self, t_s: float) -> list[Signal]:
-        """Fill `hand_readings`. Each hand's signals get names like 'device.left'."""
+        """Fill `hand_readings`. Returns the hands' `Signal`s, with names like 'device.left'."""
         signals: list[Signal] = []
-        polled: set[DeviceStream | ForceLink] = set()
-        for side, stream in self.streams.items():
-            own: list[Signal] = []
-            if stream not in polled:  # the hands may share one device
-                _, own = stream.poll(t_s)
-                polled.add(stream)
-            self.hand_readings[side], changes = self.positions[side].follow(stream.pieces, t_s)
-            signals += [signal._replace(name=f"{signal.name}.{side}") for signal in own + changes]
+        polled: set[DeviceReader | ForceLink] = set()
+        for side, reader in self.readers.items():
+            device_signals: list[Signal] = []
+            if reader not in polled:  # the hands may share one device
+                _, device_signals = reader.poll(t_s)
+                polled.add(reader)
+            readings, position_signals = self.positions[side].follow(reader.runs_and_breaks, t_s)
+            self.hand_readings[side] = readings
+            signals += [
+                signal._replace(name=f"{signal.name}.{side}")
+                for signal in device_signals + position_signals
+            ]
         return signals
 
     def force_rows(self) -> dict[str, list[tuple[float, ...]]]:
-        """The rows of each force loop that the last `poll` brought, by their stream's name."""
+        """Each force process's rows that the last `poll` brought, by their stream's name."""
         return {
             FORCES_STREAM if name == ONE_HAND_NAME else f"{name}_{FORCES_STREAM}": link.force_rows
             for name, link in self.motors.items()
         }
 
     def notify(self, events: Sequence[Event]) -> None:
-        """Pass this tick's events to the motors and markers, and obey those that home."""
+        """Pass this tick's events to the motors and markers, and act on those about homing."""
         for link in self.motors.values():
             link.notify(events)
         for markers in self._markers:
@@ -152,10 +167,12 @@ class RigSource:
             position.home(t_s)
 
     def _ask_for_homing(self) -> None:
-        homed = [
+        """Have every hand that can be homed wait for homing again."""
+        can_be_homed = [
             self.positions[name] for name, hand in self._hands.items() if hand.homing != "never"
         ]
-        for position in homed or [self.position]:  # one that is never homed says so
+        # If no hand can be homed, one is asked all the same, so that it logs its refusal.
+        for position in can_be_homed or [self.position]:
             position.ask_for_homing()
 
     def _is_homing_key(self, event: Event) -> bool:

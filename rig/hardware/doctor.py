@@ -1,7 +1,9 @@
 """Examine a whole rig: what is plugged in, the device, the loop, the screen, sound and disk.
 
-The probe is the child process that opens the rig's devices and times the loop. The guide is the
-window that shows the instructions.
+`run_doctor` is the work of `reachrig doctor`, and returns a `Check` for each finding. It checks the
+rig file, the sound and the disk itself. For the rest it opens a `GuideWindow`, which shows the
+instructions, and starts the two child processes in `rig.hardware.probe`. One searches for devices.
+The other, called the probe, opens the rig's devices and times the loop.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,7 +21,8 @@ from rig.hardware.preflight import Check, disk_check, screen_checks
 from rig.ipc.child import Child
 from rig.ipc.links import DisplayLinks
 
-PATIENCE_S = 90  # beyond the longest that a driver may wait for its device
+# How long to wait for a child process. It is longer than any driver may wait for its device.
+PATIENCE_S = 90
 
 
 def run_doctor(
@@ -31,8 +34,9 @@ def run_doctor(
 ) -> list[Check]:
     """Check everything about a rig. With a light sensor, its delays are saved in the rig file.
 
-    It takes some seconds, with the rig's window open. `tell` gets what the person should do.
-    Devices and the window live in child processes, so any thread of any program may call this.
+    It takes some seconds, with the rig's window open. `seconds` is the length of each measurement,
+    and `tell` is called with each instruction for the person. Devices and the window live in child
+    processes, so any thread of any program may call this.
     """
     with ExitStack() as children:
         finder = Child("device search", "rig.hardware.probe:list_devices")
@@ -68,26 +72,26 @@ def _measure(rig: Rig, seconds: float, tell: Callable[[str], object]) -> Iterato
     The loop is timed while the window draws, as it will be in a session.
     """
     with ExitStack() as children:
-        links = DisplayLinks()  # the probe draws in the window through these
+        links = DisplayLinks()  # shared memory, through which the probe draws in the window
         probe = Child("device", "rig.hardware.probe:probe", rig, seconds, links)
         children.callback(probe.stop)
-        guide = None
+        window = None
         try:
-            guide = children.enter_context(closing(GuideWindow(rig.display, links=links)))
-            yield from screen_checks(rig, guide.screen)
+            window = children.enter_context(closing(GuideWindow(rig.display, links=links)))
+            yield from screen_checks(rig, window.screen)
             if rig.light_sensor is None:
-                yield from stale_latency(rig, guide.screen)
+                yield from stale_latency(rig, window.screen)
         except (InputError, JobError) as error:
             yield _failure("screen", error)
         try:
-            probe.wait(PATIENCE_S)
-            outputs = [plan.output for plan in rig.markers]
+            probe.wait(PATIENCE_S)  # until it has opened the devices
+            outputs = [marker_config.output for marker_config in rig.markers]
             inputs = [hand.device for hand in rig.each_hand().values()]
             inputs += [signal.device for signal in rig.record]
-            devices = {part.key: part for part in inputs if part}.values()
-            names = [part.name for part in (*devices, *outputs, rig.trigger) if part]
+            devices = {config.key: config for config in inputs if config}.values()  # each only once
+            names = [config.name for config in (*devices, *outputs, rig.trigger) if config]
             yield Check("device", "ok", f"Opened: {', '.join(names) or 'the mock encoder'}.")
-            probe.send(guide.screen if guide else NO_WINDOW)
+            probe.send(window.screen if window else NO_WINDOW)
             # The probe sends an instruction for each stage, and then the list of its checks.
             while isinstance(message := probe.wait(PATIENCE_S + 2 * seconds), str):
                 tell(message)
@@ -97,6 +101,7 @@ def _measure(rig: Rig, seconds: float, tell: Callable[[str], object]) -> Iterato
 
 
 def _failure(name: str, error: Exception) -> Check:
+    """Turn an error into a failed check, with the error's hint apart from its message."""
     if isinstance(error, InputError):
         return Check(name, "failure", str(InputError(error.problem, "", error.place)), error.hint)
     return Check(name, "failure", str(error), "Restart the computer, and run this again.")

@@ -1,10 +1,16 @@
-"""The contract that every driver keeps: open, read, close.
+"""The base classes of all drivers, and a few helpers for writing one (see docs/own-driver.md).
 
-A channel is one of the numbers that a device sends, such as an encoder's count. A sample holds a
-value for each channel. A report is either a sample or a word that says what befell the device.
+There are three kinds of device. A `Driver` reads channels, such as an encoder's counts or an EMG
+amplifier's volts. A `MarkerOutput` sends markers to other equipment. A `TriggerInput` receives the
+pulse that an MRI scanner sends as each scan begins. All three are opened and closed as `Device`
+describes.
 
-Those words are `lost` (it does not answer), `lifted` (a pen or the like has left its surface) and
-`restarted`. A scanner pulse is the signal that an MRI scanner sends as each scan begins.
+`Driver.read` returns a list of reports. A report is either a raw sample, which is one measurement
+of all the channels, or a status word that says what has happened to the device. For example:
+
+    [(12.001, 40.0, -3.0), (12.002, 41.0, -3.0), "lifted"]
+
+Times "on `perf_counter`" are seconds on Python's `time.perf_counter`, the computer's precise clock.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,24 +26,26 @@ from rig.files.models import Model, Time
 from rig.hardware.geometry import Geometry
 
 # The device's own time in seconds (NaN if it has no clock), then a value for each channel.
-Sample = tuple[float, ...]
-# `lifted` and `lost` last until the next sample. `restarted`: the counts may have a new zero.
+RawSample = tuple[float, ...]
+# 'lifted': a pen or the like has left its surface. 'lost': the device does not answer. Both last
+# until the next raw sample. 'restarted': the device may be counting from a new zero.
 Status = Literal["lifted", "lost", "restarted"]
-Report = Sample | Status
+Report = RawSample | Status
 # When the handle must be put at its home position: at the start and after a loss of the device,
 # only after a loss, or never.
 Homing = Literal["always", "after_loss", "never"]
 Pulse = Annotated[Time, Field(ge=0.001, le=0.1)]  # how long a marker's code is held
 
 NO_CLOCK = float("nan")  # the time in the samples of a device that has no clock
-Settings = TypeVar("Settings", bound=Model)
+Settings = TypeVar("Settings", bound=Model)  # stands for a driver's own `Options` class
 
 
 class Discovered(NamedTuple):
-    """A device that is plugged in. `line` is what `doctor` says of it.
+    """A device that was found plugged in.
 
-    The launcher offers it under its `title` if it has `settings`: the keys under `device` in a rig
-    file that pick it out. A key whose value is None is taken out of the file.
+    `line` is the line of text that `doctor` prints about it. `settings` are the keys under `device`
+    in a rig file that select it, such as {'usb': '2341:0043', 'port': None}, where None means that
+    the key is to be removed. If it has `settings`, the launcher offers it under its `title`.
     """
 
     line: str
@@ -48,11 +56,12 @@ class Discovered(NamedTuple):
 class Device(Generic[Settings]):
     """The base class of position drivers, marker outputs and trigger inputs.
 
-    `__init__` touches no hardware. Any exception after opening means that the device is gone: it is
-    closed, and opened again until it is back.
+    `__init__` must not touch the hardware. If any method raises an exception after the device was
+    opened, reachrig takes the device to be disconnected: it closes it, and keeps trying to open it
+    again.
     """
 
-    Options: ClassVar[type[Model]] = Model
+    Options: ClassVar[type[Model]] = Model  # the pydantic model of its settings in the rig file
     blocks = False  # True: its calls may wait, so they are made on a thread of their own
 
     def __init__(self, options: Settings) -> None:
@@ -71,27 +80,32 @@ class Device(Generic[Settings]):
 
 
 class Driver(Device[Settings]):
-    """A source of raw channels. A geometry turns them into metres."""
+    """A device that measures some channels. For a hand, a geometry turns them into metres."""
 
-    channels: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()  # their names, in the order in which a raw sample holds them
     units: tuple[str, ...] = ()  # of the channels, if the driver knows them
-    streams = True  # False: it sends only on change, so silence is no fault
+    # True: the device sends all the time, so silence is a fault. False: it sends only changes.
+    streams = True
     homing: Homing = "never"  # the default for the rig file's `homing`
     checked = True  # False: its messages have no checksum, so a garbled one can look good
-    follows_screen = False  # True: its own geometry comes from the screen, not from `calibrate`
-    needs_calibration = False  # True: its own geometry is only a guess, unfit for a session
+    # True: its `default_geometry` comes from the screen, so there is nothing to calibrate.
+    follows_screen = False
+    needs_calibration = False  # True: its `default_geometry` is only a guess, unfit for a session
     homed = True  # set by reachrig: False while it waits for the handle to be homed
-    corrupt = 0  # bytes skipped so far
-    missed = 0  # readings that the device numbered and that never came
+    corrupt = 0  # how many bytes have been skipped so far because they made no sense
+    missed = 0  # how many readings never came, judging by gaps in the device's numbering
 
     def start(self, screen: Screen) -> None:
         """The session begins: drop all older input."""
 
     def expect_read(self) -> None:
-        """`read` is about to be called. This may make it more punctual, and takes no input."""
+        """Get ready for a `read` that is about to come, so that it takes a less variable time.
+
+        It must not take any input from the device.
+        """
 
     def read(self) -> Sequence[Report]:
-        """Everything since the last call, oldest first. It must not wait, unless `blocks`."""
+        """Return all reports since the last call, oldest first. It may wait only if `blocks`."""
         raise NotImplementedError
 
     def default_geometry(self) -> Geometry | None:
@@ -110,11 +124,14 @@ class MarkerOutput(Device[Settings]):
     pulse_s: float | None = None  # how long a code is held before `clear`; None: never cleared
 
     def send(self, code: int | None, label: str, at: float) -> None:
-        """Send one marker. `at` is when its event happened, on `perf_counter`."""
+        """Send one marker: its number `code`, if it has one, for the event named `label`.
+
+        `at` is when the event happened, on `perf_counter`.
+        """
         raise NotImplementedError
 
     def clear(self) -> None:
-        """End the pulse."""
+        """Stop holding the last code, which ends its pulse."""
 
     def is_heard(self) -> bool:
         """Whether anything receives the markers. Only some outputs can tell."""
@@ -122,7 +139,7 @@ class MarkerOutput(Device[Settings]):
 
 
 class TriggerInput(Device[Settings]):
-    """A source of scanner pulses."""
+    """A device that receives an MRI scanner's pulses."""
 
     def start(self) -> None:
         """The session begins: drop all older input."""
@@ -133,7 +150,10 @@ class TriggerInput(Device[Settings]):
 
 
 def refuse(setting: str, problem: str, hint: str | Remedy) -> InputError:
-    """Make an error, for the driver to raise, that names the rig file's line for `setting`."""
+    """Make an error for the driver to raise. It will name the rig file's line for `setting`.
+
+    `problem` says what is wrong, and `hint` what the user should do about it.
+    """
     return InputError(problem, hint, Place(setting=setting))
 
 
@@ -152,16 +172,23 @@ def library(module: str, hint: str) -> ModuleType:
 
 
 class Unwrap:
-    """Follows a counter of `bits` bits through its wraps, in either direction."""
+    """Undoes the wrapping of a hardware counter that has `bits` bits.
+
+    Such a counter wraps, like a car's odometer: an 8-bit one goes 254, 255, 0, 1. Called with those
+    counts in turn, `Unwrap(8, signed=False)` returns 254, 255, 256, 257. It also works when the
+    counter runs backwards. With `signed`, the counter is taken to have begun at 0, so that a first
+    count of 255 means -1.
+    """
 
     def __init__(self, bits: int, *, signed: bool = True) -> None:
-        self._span, self._half = 1 << bits, 1 << (bits - 1)
+        self._span: int = 2**bits  # how many different values the counter has
+        self._half_span: int = self._span // 2
         self._value: int | None = 0 if signed else None
 
     def __call__(self, count: int) -> int:
         """The counter's value, as though it had never wrapped."""
         last = count if self._value is None else self._value
         # The counter is taken to have gone the shorter way round.
-        step = (count - last + self._half) % self._span - self._half
+        step = (count - last + self._half_span) % self._span - self._half_span
         self._value = last + step
         return self._value

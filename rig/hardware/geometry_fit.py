@@ -1,8 +1,11 @@
-"""Where to put the hand for a calibration, and the geometry that fits the counts found there.
+"""The arithmetic of a calibration: where to put the hand, and which geometry fits the counts.
 
-Counts are the raw numbers that a device sends. A `Cartesian` device measures along two straight
-axes, and an `Arm` has two links with an encoder at each joint. A joystick's travel is the counts
-from its centre to a full push.
+`marks_for` lists the marks, which are the known places at which the person holds the hand.
+`rig.hardware.calibration` reads the device's counts at each. `fit_geometry` then finds the settings
+with which the geometry turns those counts into those places, as nearly as it can.
+
+In the helpers, `mark_points` and `mark_counts` are arrays with a row for each mark: its x and y in
+metres, and the count of each channel there.
 """
 
 import math
@@ -16,7 +19,8 @@ from rig.errors import JobError
 from rig.hardware.geometry import Arm, Cartesian, Geometry, Joystick, Knob, Point
 
 Counts = Sequence[Sequence[float]]  # a row for each mark
-# Counts that vary less than this along an axis, as a share of their range, did not follow the hand.
+# Counts that vary less than this along some direction, as a share of their range, did not follow
+# the hand in that direction.
 RANK_TOLERANCE = 0.02
 
 
@@ -30,8 +34,8 @@ class CalibrationMark(NamedTuple):
 class GeometryFit(NamedTuple):
     """The settings that fit the marks best, and how far they miss each mark."""
 
-    settings: dict[str, Any]  # what has changed in the geometry
-    misses: list[float]  # metres, at each mark
+    settings: dict[str, Any]  # the geometry's settings that were fitted, like `scale` and `origin`
+    misses: list[float]  # metres from each mark to where the fitted geometry puts the hand
 
     @property
     def residual(self) -> float:
@@ -40,7 +44,11 @@ class GeometryFit(NamedTuple):
 
 
 def marks_for(geometry: Geometry, reach: float) -> list[CalibrationMark]:
-    """The marks for a kind of geometry, `reach` apart. The first is the start position."""
+    """The marks for a kind of geometry. The first is the start position.
+
+    A knob is turned to four angles, and a joystick pushed four ways. For any other device the marks
+    are a 3 by 3 grid, `reach` metres apart.
+    """
     if isinstance(geometry, Knob):
         marks = [CalibrationMark((0.0, 0.0), "Turn the knob to its start position")]
         for angle in (45, 90, -45, -90):
@@ -63,70 +71,87 @@ def marks_for(geometry: Geometry, reach: float) -> list[CalibrationMark]:
     grid_steps = ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1))
     marks = [CalibrationMark((0.0, 0.0), "Move to the start position")]
     for x, y in grid_steps:
-        ways_to = {1: "right", -1: "left"}.get(x), {1: "ahead", -1: "back"}.get(y)
-        where = " and ".join(f"{reach * 100:g} cm {way}" for way in ways_to if way)
+        sideways = {1: "right", -1: "left"}.get(x)
+        forwards = {1: "ahead", -1: "back"}.get(y)
+        where = " and ".join(f"{reach * 100:g} cm {way}" for way in (sideways, forwards) if way)
         marks.append(CalibrationMark((x * reach, y * reach), f"From the start, move {where}"))
     return marks
 
 
 def fit_geometry(geometry: Geometry, points: Sequence[Point], counts: Counts) -> GeometryFit:
     """Fit the geometry, by least squares, to the counts that were seen at the points."""
-    seen, wanted = np.array(counts, float), np.array(points, float)
-    spread = np.ptp(seen, axis=0)
+    mark_counts = np.array(counts, float)
+    mark_points = np.array(points, float)
+    spread = np.ptp(mark_counts, axis=0)  # each channel's range
     axes_followed = 0
     if spread.all():
-        axes_followed = np.linalg.matrix_rank((seen - seen[0]) / spread, RANK_TOLERANCE)
+        # The rank is the number of independent directions in which the counts have varied.
+        axes_followed = np.linalg.matrix_rank(
+            (mark_counts - mark_counts[0]) / spread, RANK_TOLERANCE
+        )
     if axes_followed < geometry.axes:
         raise JobError(
             "The counts did not follow the hand along every axis. "
             "Check the wiring and the geometry's 'channels', and move to each mark."
         )
     if isinstance(geometry, Cartesian):
-        matrix = np.linalg.lstsq(seen - seen.mean(axis=0), wanted, rcond=None)[0].T
-        origin = seen.mean(axis=0) - np.linalg.solve(matrix, wanted.mean(axis=0))
+        # Regress the points on the counts, and then solve for the counts that give (0, 0).
+        centred_counts = mark_counts - mark_counts.mean(axis=0)
+        matrix = np.linalg.lstsq(centred_counts, mark_points, rcond=None)[0].T
+        origin = mark_counts.mean(axis=0) - np.linalg.solve(matrix, mark_points.mean(axis=0))
         settings = {"scale": matrix.tolist(), "origin": origin.tolist()}
     elif isinstance(geometry, Arm):
-        settings = _fit_arm(geometry, wanted, seen)
+        settings = _fit_arm(geometry, mark_points, mark_counts)
     elif isinstance(geometry, Knob):
-        per_metre, origin = np.polyfit(wanted[:, 0], seen[:, 0], 1).tolist()
-        settings = {"origin": [origin], "counts_per_turn": per_metre * geometry.per_degree * 360}
+        counts_per_metre, origin = np.polyfit(mark_points[:, 0], mark_counts[:, 0], 1).tolist()
+        settings = {
+            "origin": [origin],
+            "counts_per_turn": counts_per_metre * geometry.per_degree * 360,
+        }
     else:
         assert isinstance(geometry, Joystick)
-        settings = _fit_joystick(geometry, wanted, seen)
-    misses = np.linalg.norm(_errors(geometry, settings, wanted, seen), axis=1)
+        settings = _fit_joystick(geometry, mark_points, mark_counts)
+    misses = np.linalg.norm(_errors(geometry, settings, mark_points, mark_counts), axis=1)
     return GeometryFit(settings, misses.tolist())
 
 
-def _fit_joystick(stick: Joystick, wanted: Any, seen: Any) -> dict[str, Any]:
-    """Fit a stick's travel. Its start is where it springs back to, even if that is off centre."""
+def _fit_joystick(stick: Joystick, mark_points: Any, mark_counts: Any) -> dict[str, Any]:
+    """Fit a stick's `travel`: the counts from its centre to a full push.
+
+    Its start is where it springs back to, even if that is off centre.
+    """
     travel = []
     for axis in range(2):
-        per_metre = float(np.polyfit(wanted[:, axis], seen[:, axis], 1)[0])
-        travel.append(per_metre * stick.radius or 1e-9)  # a travel of 0 could not be divided by
-    return {"origin": seen[0].tolist(), "travel": travel}
+        counts_per_metre = float(np.polyfit(mark_points[:, axis], mark_counts[:, axis], 1)[0])
+        # The geometry divides by the travel, so it must not be 0.
+        travel.append(counts_per_metre * stick.radius or 1e-9)
+    return {"origin": mark_counts[0].tolist(), "travel": travel}
 
 
-def _errors(geometry: Geometry, settings: dict[str, Any], wanted: Any, seen: Any) -> Any:
-    """How far from each wanted point the geometry puts the counts, with these settings."""
+def _errors(
+    geometry: Geometry, settings: dict[str, Any], mark_points: Any, mark_counts: Any
+) -> Any:
+    """The x and y from each mark to where the geometry, with these settings, puts the hand."""
     to_metres = geometry.model_copy(update=settings).mapping()
-    return np.array([to_metres(*row) for row in seen.tolist()]) - wanted
+    return np.array([to_metres(*row) for row in mark_counts.tolist()]) - mark_points
 
 
-def _fit_arm(arm: Arm, wanted: Any, seen: Any) -> dict[str, Any]:
+def _fit_arm(arm: Arm, mark_points: Any, mark_counts: Any) -> dict[str, Any]:
     """Fit an arm's counts and angles at the start, and the direction of each encoder.
 
-    The lengths of its links are taken as given. A guess is the two joints' angles at the start, and
-    how far each joint was from there at the first mark, all in degrees.
+    The lengths of its links are not fitted. The optimiser varies a `guess` of four numbers, all in
+    degrees: the two joints' angles at the start position, and how far each joint was from there at
+    the first mark.
     """
     from scipy.optimize import least_squares
 
     def settings(guess: Any, counts_per_turn: list[float]) -> dict[str, Any]:
         first, second, first_shift, second_shift = map(float, guess)
         origin = [
-            seen[0, 0] + first_shift * counts_per_turn[0] / 360,
-            seen[0, 1] + second_shift * counts_per_turn[1] / 360,
+            mark_counts[0, 0] + first_shift * counts_per_turn[0] / 360,
+            mark_counts[0, 1] + second_shift * counts_per_turn[1] / 360,
         ]
-        angles = [math.remainder(first, 360), math.remainder(second, 360)]
+        angles = [math.remainder(first, 360), math.remainder(second, 360)]  # from -180 to 180
         return {
             "angles": angles,
             "counts_per_turn": counts_per_turn,
@@ -134,9 +159,10 @@ def _fit_arm(arm: Arm, wanted: Any, seen: Any) -> dict[str, Any]:
         }
 
     def errors(guess: Any, counts_per_turn: list[float]) -> Any:
-        return _errors(arm, settings(guess, counts_per_turn), wanted, seen).ravel()
+        return _errors(arm, settings(guess, counts_per_turn), mark_points, mark_counts).ravel()
 
-    # The fit has local minima, so it starts from several postures, with each encoder either way.
+    # The optimiser can settle on a poor fit near where it starts (a local minimum). So it starts
+    # from several postures, with each encoder counting either way, and the best fit is kept.
     encoder_signs = product((1, -1), repeat=2)
     first_angles, second_angles = (45, -135), (100, -100)
     results = []

@@ -1,4 +1,10 @@
-"""Read the sections of a rig file that say how each hand is measured."""
+"""Read the sections of a rig file that say how a hand is measured.
+
+They are `device`, `geometry`, `homing` and `motors`. A rig with one hand has them at the top of the
+file, and `read_hand` reads them. A rig with two has them under `hands: {left: ..., right: ...}`,
+and `read_hands` reads both. A `Node` is a value of the file's YAML that knows its own line, for
+error messages.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +15,19 @@ from rig.errors import suggest
 from rig.files.models import Model, validate
 from rig.files.nodes import Node
 from rig.hardware.driver import Driver, Homing
-from rig.hardware.geometry import GEOMETRIES, AnyCase, Geometry
+from rig.hardware.geometry import GEOMETRIES, Geometry, IgnoreCase
 from rig.hardware.motors.settings import Motors, read_motors
-from rig.hardware.plugins import Part, read_part
+from rig.hardware.plugins import DeviceConfig, read_device_config
 from rig.paradigm.hands import SIDES
 
-_USUAL_CHANNELS = ("x", "y")  # the channels that a geometry takes without being told
+_DEFAULT_CHANNELS = ("x", "y")  # the channels that a geometry takes if it names none
 
 
 class HandSections(Model):
     """The keys of one hand. They stand at the top of a rig file, or under `hands`."""
 
-    homing: Annotated[Homing | None, AnyCase] = None
-    # Checked by the models that their `driver` or `kind` chooses.
+    homing: Annotated[Homing | None, IgnoreCase] = None
+    # These sections are checked later, since what each may hold depends on its `driver` or `kind`.
     device: Any = None
     geometry: Any = None
     motors: Any = None
@@ -31,41 +37,44 @@ class HandSections(Model):
 class RigHand:
     """How one hand is measured. `device` is None for the mock, which simulates a hand."""
 
-    device: Part[Driver[Any]] | None = None
-    geometry: Geometry | None = None  # None: the driver's own
+    device: DeviceConfig[Driver[Any]] | None = None
+    geometry: Geometry | None = None  # None: the driver's default geometry is used
     homing: Homing = "never"
     motors: Motors | None = None
 
 
 def read_hand(node: Node, folder: Path, shared_device: Node | None = None) -> RigHand:
-    """Read one hand's keys from `node`. If it names no device, it has the `shared_device`."""
+    """Read one hand's keys from `node`. If it names no device, it uses the `shared_device`.
+
+    `folder` is the rig file's, in which a lab's own driver is looked for.
+    """
     written = {
         key: child for key, child in node.fields().items() if key in HandSections.model_fields
     }
     sections = {key: child for key, child in written.items() if child.value}  # the non-empty ones
-    checked = validate(HandSections, Node(written, node.place))
+    validated = validate(HandSections, Node(written, node.place))
     device = written.get("device", shared_device)
     if device is None:
         raise node.error("'device' is missing.", "Add it, like 'device: {driver: serial}'.")
-    part = read_part(Driver, device, folder)
-    if part.name.lower() == "mock":
-        part.options.fields(known=())  # refuses any option
-        if useless := sections.keys() - {"device", "motors"}:
-            name = min(useless)
+    config = read_device_config(Driver, device, folder)
+    if config.name.lower() == "mock":
+        config.options.fields(known=())  # refuses any option
+        if without_effect := sections.keys() - {"device", "motors"}:
+            name = min(without_effect)
             raise sections[name].error("The mock rig opens no device.", f"Remove '{name}'.")
         return RigHand(
             motors=read_motors(written["motors"], None, None) if "motors" in written else None
         )
-    driver = part.build()
-    geometry = _read_geometry(sections.get("geometry"), part, driver)
-    homing = checked.homing or driver.homing
+    driver = config.build()
+    geometry = _read_geometry(sections.get("geometry"), config, driver)
+    homing = validated.homing or driver.homing
     if geometry and geometry.home and homing == "never":
         hint = "Remove 'home', or set 'homing: always'."
         raise sections["geometry"].fields()["home"].error("This rig is never homed.", hint)
     motors = None
     if "motors" in written:
         motors = read_motors(written["motors"], driver, geometry or driver.default_geometry())
-    return RigHand(part, geometry, homing, motors)
+    return RigHand(config, geometry, homing, motors)
 
 
 def read_hands(root: Node, folder: Path) -> dict[str, RigHand]:
@@ -81,10 +90,10 @@ def read_hands(root: Node, folder: Path) -> dict[str, RigHand]:
         if side not in nodes:
             hint = "Add it. A rig with one hand has 'device' and 'geometry' in place of 'hands'."
             raise top["hands"].error(f"'{side}' is missing.", hint)
-        own = nodes[side].fields(HandSections.model_fields)
-        if "device" in own and "device" in top:
+        hand_keys = nodes[side].fields(HandSections.model_fields)
+        if "device" in hand_keys and "device" in top:
             hint = "Keep the one at the top if the hands share it, and otherwise remove that one."
-            raise own["device"].error("The file has a 'device' at its top too.", hint)
+            raise hand_keys["device"].error("The file has a 'device' at its top too.", hint)
         hands[side] = read_hand(nodes[side], folder, top.get("device"))
     _refuse_mismatch(hands["left"], hands["right"], nodes["right"])
     return hands
@@ -104,26 +113,34 @@ def _refuse_mismatch(left: RigHand, right: RigHand, node: Node) -> None:
         geometry = hand.geometry or driver.default_geometry()
         assert geometry is not None
         channels_read.append(set(channel_indices(geometry, tuple(driver.channels))))
-    if both := channels_read[0] & channels_read[1]:
-        problem = f"Both hands read the channel '{driver.channels[min(both)]}' of one device."
+    if shared_channels := channels_read[0] & channels_read[1]:
+        problem = (
+            f"Both hands read the channel '{driver.channels[min(shared_channels)]}' of one device."
+        )
         raise node.error(
             problem, "Name each hand's own under 'geometry', like 'channels: [x2, y2]'."
         )
 
 
 def channel_indices(geometry: Geometry, channels: tuple[str, ...]) -> list[int]:
-    """Return the index, among a driver's channels, of each one that the geometry takes."""
+    """Return the index, among a driver's channels, of each one that the geometry takes.
+
+    A geometry that names no channels takes x and y if the driver has them, and otherwise the first.
+    """
     names = geometry.channels
     if not names:
-        usual = _USUAL_CHANNELS[: geometry.axes]
-        names = usual if set(usual) <= set(channels) else channels
+        defaults = _DEFAULT_CHANNELS[: geometry.axes]
+        names = defaults if set(defaults) <= set(channels) else channels
     return [channels.index(name) for name in names[: geometry.axes]]
 
 
 def _read_geometry(
-    node: Node | None, device: Part[Driver[Any]], driver: Driver[Any]
+    node: Node | None, device: DeviceConfig[Driver[Any]], driver: Driver[Any]
 ) -> Geometry | None:
-    """The `geometry` section, checked against the device's channels."""
+    """Read the section `geometry`, and check it against the device's channels.
+
+    Returns None if there is no such section, and the driver has a default geometry.
+    """
     channels = tuple(driver.channels)
     for name in channels:
         if name in READING_FIELDS or channels.count(name) > 1:
@@ -148,9 +165,11 @@ def _read_geometry(
     if len(channels) < geometry.axes:
         problem = f"This geometry takes {geometry.axes} channels; the device has {len(channels)}."
         raise fields["kind"].error(problem, "Add a channel to the device, or use 'kind: knob'.")
-    has_no_spare = len(channels) == geometry.axes
-    has_usual_names = set(_USUAL_CHANNELS[: geometry.axes]) <= set(channels)
-    if not (geometry.channels or has_no_spare or has_usual_names or driver.default_geometry()):
+    takes_all_channels = len(channels) == geometry.axes
+    has_default_names = set(_DEFAULT_CHANNELS[: geometry.axes]) <= set(channels)
+    if not (
+        geometry.channels or takes_all_channels or has_default_names or driver.default_geometry()
+    ):
         first = ", ".join(channels[: geometry.axes])
         hint = f"Name them under 'geometry', like 'channels: [{first}]'."
         raise node.error(f"It is not clear which of {', '.join(channels)} give the position.", hint)

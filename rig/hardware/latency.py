@@ -1,6 +1,8 @@
-"""Save the screen's measured delays in the rig file, and hand them to later sessions' records.
+"""Save the screen's measured delays in the rig file, and give them to the sessions that follow.
 
-`reachrig doctor` measures them by flashing the screen at a photodiode, which is a light sensor.
+`reachrig doctor` measures them by flashing the screen at a photodiode, which is a light sensor (see
+`rig.hardware.light`). Each session stores them with its data, as long as the screen still has the
+refresh rate at which they were measured.
 """
 
 from datetime import date
@@ -18,7 +20,7 @@ class Delays(NamedTuple):
 
     flip_to_light_s: float  # from a flip's logged time until the screen lights
     hand_to_light_s: float  # from the reading of the hand that a frame shows until its light
-    spread_s: float  # of the delay from flip to light, from its 10th to its 90th percentile
+    spread_s: float  # the 90th minus the 10th percentile of the delay from flip to light
 
 
 def save_delays(rig: Rig, delays: Delays, screen: Screen) -> Path:
@@ -35,7 +37,10 @@ def save_delays(rig: Rig, delays: Delays, screen: Screen) -> Path:
 
 
 def valid_latency(rig: Rig, screen: Screen) -> dict[str, Any] | None:
-    """The rig file's delays for a session's record, unless the screen has changed its rate."""
+    """The rig file's delays, for a session to store.
+
+    Returns None if it has none, or if the screen's refresh rate has changed since.
+    """
     latency = rig.latency
     if latency is None or not is_same_refresh(screen.refresh_hz, latency.refresh):
         return None

@@ -1,8 +1,9 @@
-"""Refuse, before a session starts, a rig that cannot do what its file says with this paradigm.
+"""Check, before a session starts, that a rig is fit to run this paradigm.
 
-A count is the smallest step that a device reports, and the scale is its length. The usual hand is
-the one that a rig with two hands uses when a paradigm has one. Motors are unapproved until they
-have passed the tests of `doctor --motors`.
+`rig_for` picks the hand or hands that the paradigm uses. `check_rig` then refuses a marker for a
+phase that does not exist, a device whose counts have no known length in metres, and motors that are
+needed but have not passed commissioning. `doctor` and `check` report the same findings through the
+other functions.
 """
 
 from collections.abc import Iterable
@@ -23,12 +24,13 @@ def check_rig(rig: Rig, paradigm: ParadigmFile) -> None:
     """Raise InputError for a marker that could never be sent, or a scale that is not known."""
     if errors := unknown_phases(rig, paradigm.tasks.values()) + missing_calibration(rig):
         raise errors[0]
-    # The force loop keeps such motors off by itself, so a session that needs none may run.
-    if (uses_motors(paradigm) or _carries_weight(rig)) and (errors := unapproved_motors(rig)):
+    # The force process never switches on motors that have not passed commissioning, so a session
+    # that needs no force may still run.
+    if (uses_motors(paradigm) or _compensates_gravity(rig)) and (errors := unapproved_motors(rig)):
         raise errors[0]
 
 
-def _carries_weight(rig: Rig) -> bool:
+def _compensates_gravity(rig: Rig) -> bool:
     """Whether the rig's motors act in every session, to compensate for gravity."""
     hands = rig.each_hand().values() if rig.hands else [rig]
     forces = [hand.motors.limits.gravity_compensation_n for hand in hands if hand.motors]
@@ -36,9 +38,10 @@ def _carries_weight(rig: Rig) -> bool:
 
 
 def rig_for(rig: Rig, paradigm: ParadigmFile) -> Rig:
-    """The rig as this paradigm uses it: with only its usual hand, if the paradigm names none.
+    """The rig as this paradigm uses it.
 
-    Raises InputError if the paradigm names a hand, and the rig has only one.
+    If the paradigm names no hand, a rig with two keeps only the one that its file gives as
+    `usual_hand`. Raises InputError if the paradigm names a hand, and the rig has only one.
     """
     if paradigm.two_hands is None:
         return rig.for_hand(rig.side) if rig.hands else rig
@@ -53,23 +56,24 @@ def rig_for(rig: Rig, paradigm: ParadigmFile) -> Rig:
 
 
 def unknown_phases(rig: Rig, own_tasks: Iterable[type] = ()) -> list[InputError]:
-    """An error for each marker that is bound to a phase which no task has.
+    """An error for each 'phase:NAME' among the rig file's markers that names no task's phase.
 
-    The built-in tasks always count, so that one rig file serves all of a lab's paradigms.
+    `own_tasks` are the tasks that a lab has written for the paradigm. The built-in tasks always
+    count too, so that one rig file serves all of a lab's paradigms.
     """
     known = set(BETWEEN_TRIALS)
     for task in (*TASKS.values(), *own_tasks):
         known |= phases_of(task)
     return [
         InputError(f"There is no phase '{phase}'.", suggest(phase, known), place)
-        for plan in rig.markers
-        for phase, place in plan.phases.items()
+        for config in rig.markers
+        for phase, place in config.phases.items()
         if phase not in known
     ]
 
 
 def missing_calibration(rig: Rig) -> list[InputError]:
-    """An error if the length of the device's counts has been neither measured nor given."""
+    """An error for each device that has to be calibrated, and has no geometry in the rig file."""
     remedy = Remedy("Measure it with {}.", Command("calibrate --rig", rig.path))
     return [
         InputError("The length of a count is not known.", remedy, hand.device.driver.place)
@@ -79,7 +83,7 @@ def missing_calibration(rig: Rig) -> list[InputError]:
 
 
 def never_calibrated(rig: Rig) -> str:
-    """A warning if the rig's file records no calibration of a device that can have one."""
+    """A warning if a device can be calibrated and the rig file has no date for that, or else ''."""
     for hand in rig.each_hand().values():
         if hand.device and not (hand.geometry and hand.geometry.calibrated):
             driver = hand.device.build()

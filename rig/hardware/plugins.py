@@ -1,7 +1,11 @@
-"""Find a driver by its name: in an installed package, or in a file beside the rig file.
+"""Find the driver that a rig file names, and make it with the file's settings.
 
-An entry point is how an installed Python package announces a class under a name. A `Node` is a
-piece of the rig file's YAML, which knows its own line.
+`driver: serial` is looked up among the entry points, which are the names under which installed
+Python packages announce their classes (reachrig's are in its pyproject.toml). `driver:
+my_file.py:MyDriver` is loaded from that file, beside the rig file.
+
+`read_device_config` turns a device's section into a `DeviceConfig`, whose `build` does the rest. A
+`Node` is a value of the file's YAML that knows its own line, for error messages.
 """
 
 import json
@@ -19,7 +23,7 @@ from rig.hardware.driver import Device, Driver, MarkerOutput, TriggerInput
 DeviceType = TypeVar("DeviceType", bound=Device[Any])
 
 # The entry point group in which packages register each kind of device.
-GROUPS: dict[type, str] = {
+ENTRY_POINT_GROUPS: dict[type, str] = {
     Driver: "reachrig.drivers",
     MarkerOutput: "reachrig.markers",
     TriggerInput: "reachrig.triggers",
@@ -28,15 +32,19 @@ GROUPS: dict[type, str] = {
 
 def installed(base: type) -> dict[str, metadata.EntryPoint]:
     """The entry points of the installed drivers of one kind, by name."""
-    return {point.name: point for point in metadata.entry_points(group=GROUPS[base])}
+    return {
+        entry_point.name: entry_point
+        for entry_point in metadata.entry_points(group=ENTRY_POINT_GROUPS[base])
+    }
 
 
 @dataclass(frozen=True)
-class Part(Generic[DeviceType]):
-    """A device as the rig file describes it, from which `build` makes the device itself.
+class DeviceConfig(Generic[DeviceType]):
+    """A device as the rig file describes it, from which `build` makes the device's driver.
 
-    It holds only text, so it can be sent to another process. `base` is the class that the device
-    must derive from, `driver` and `options` are what the file says, and `folder` is the file's.
+    `driver` and `options` are the driver's name and settings, as the file has them. `base` is the
+    class that the driver must derive from, and `folder` is the rig file's folder. Since it holds no
+    open device, it can be sent to another process.
     """
 
     base: type[DeviceType]
@@ -64,13 +72,13 @@ class Part(Generic[DeviceType]):
 
     def build(self) -> DeviceType:
         """Make the device and check its options, without opening it."""
-        kind = self._from_file() if ".py" in self.name else self._from_package()
-        if not (isinstance(kind, type) and issubclass(kind, self.base)):
+        driver_class = self._from_file() if ".py" in self.name else self._from_package()
+        if not (isinstance(driver_class, type) and issubclass(driver_class, self.base)):
             hint = f"Derive it from rig.hardware.driver.{self.base.__name__}."
             raise self.driver.error(f"'{self.name}' is not a {self.base.__name__}.", hint)
-        options = validate(kind.Options, self.options, self.folder)
+        options = validate(driver_class.Options, self.options, self.folder)
         try:
-            return kind(options)
+            return driver_class(options)
         except Exception as error:
             raise self.explain(error) from None
 
@@ -79,13 +87,16 @@ class Part(Generic[DeviceType]):
         if not isinstance(error, InputError):
             problem = f"The {self.name} driver failed: {_error_in_one_line(error)}"
             return self.driver.error(problem, "Check the device, its cable and its settings.")
-        blamed = self.options.fields().get(error.place.setting, self.driver)
-        return error.at(blamed.place)
+        at_fault = self.options.fields().get(error.place.setting, self.driver)
+        return error.at(at_fault.place)
 
     def _from_package(self) -> Any:
+        """Return the class that an installed package has registered under the driver's name."""
         entry_points = installed(self.base)
         if self.name.lower() not in entry_points:
-            names = [*entry_points, *(["mock"] if self.base is Driver else [])]
+            names = list(entry_points)
+            if self.base is Driver:
+                names.append("mock")
             raise self.driver.error(f"There is no driver '{self.name}'.", suggest(self.name, names))
         try:
             return entry_points[self.name.lower()].load()
@@ -94,7 +105,9 @@ class Part(Generic[DeviceType]):
             raise self.driver.error(problem, "Install its package again.") from None
 
     def _from_file(self) -> Any:
-        path, class_name = self.file, self.name.rpartition(":")[2]
+        """Return the class that a name like 'my_file.py:MyDriver' stands for."""
+        path = self.file
+        class_name = self.name.rpartition(":")[2]
         if path is None:
             raise self.driver.error("This names no class.", "Write it like 'my_file.py:MyDriver'.")
         if not path.is_file():
@@ -104,15 +117,18 @@ class Part(Generic[DeviceType]):
         return load_class(path, class_name, self.driver.place)
 
 
-def read_part(
+def read_device_config(
     base: type[DeviceType], node: Node, folder: Path, *other_keys: str
-) -> Part[DeviceType]:
-    """Read the section of one device. Its `other_keys` are not options of the driver."""
+) -> DeviceConfig[DeviceType]:
+    """Read the section of one device, like `{driver: serial, port: COM3}` or just `mouse`.
+
+    `other_keys` are keys that the caller reads itself, and that are not passed to the driver.
+    """
     fields = node.fields() if isinstance(node.value, dict) else {"driver": node}
     if "driver" not in fields or not fields["driver"].value:
         raise node.error("'driver' is missing.", "Name one, like 'driver: serial'.")
     options = {key: child for key, child in fields.items() if key not in ("driver", *other_keys)}
-    return Part(base, fields["driver"], Node(options, node.place), folder)
+    return DeviceConfig(base, fields["driver"], Node(options, node.place), folder)
 
 
 def _error_in_one_line(error: Exception) -> str:

@@ -1,6 +1,10 @@
-"""The instant checks of a rig, made once its window is open.
+"""The checks of the screen and the disk that are made before every session, and by `doctor`.
 
-Vertical sync makes each new frame wait for a refresh of the screen, so that its time is known.
+They measure nothing themselves, and so take no time. The window measures the screen as it opens,
+and describes it in a `Screen`, which is compared here with the rig file. Each finding is a `Check`.
+
+Vertical sync (vsync) makes each new frame wait for a refresh of the screen, so that its time is
+known.
 """
 
 import shutil
@@ -12,11 +16,11 @@ from rig.display.settings import FLIP_TIMINGS, Screen
 from rig.errors import Option
 from rig.hardware.config import Rig
 
-LEAST_DISK = 200e6  # with fewer bytes free, no session starts
-AMPLE_DISK = 2e9  # with fewer bytes free, there is a warning
+LEAST_DISK_BYTES = 200e6  # with fewer bytes free, no session starts
+AMPLE_DISK_BYTES = 2e9  # with fewer bytes free, there is a warning
 REFRESH_TOLERANCE = 0.03  # two refresh rates are the same if they differ by no more than this share
-SHAPE_TOLERANCE = 0.03  # by this share, the picture's size may differ from its pixels' proportions
-SLOWEST_REFRESH_HZ = 55
+SHAPE_TOLERANCE = 0.03  # the share by which pixels per metre may differ between x and y
+SLOWEST_REFRESH_HZ = 55  # a slower screen gets a warning
 _VSYNC_HINT = "Turn vertical sync on in the graphics driver, and do not use a remote desktop."
 
 
@@ -78,26 +82,31 @@ def disk_check(out_folder: Path) -> Check:
         hint = f"Connect the drive, or choose another folder with {Option('out')}."
         return Check("disk", "failure", f"{folder} cannot be reached.", hint)
     message = f"{free / 1e9:.1f} GB are free for {out_folder}."
-    if free >= AMPLE_DISK:
+    if free >= AMPLE_DISK_BYTES:
         return Check("disk", "ok", message)
     hint = f"Free some space, or choose another folder with {Option('out')}."
-    return Check("disk", "failure" if free < LEAST_DISK else "warning", message, hint)
+    return Check("disk", "failure" if free < LEAST_DISK_BYTES else "warning", message, hint)
 
 
 def _resolution_check(rig: Rig, screen: Screen) -> Check:
-    expected, (width, height) = rig.display.resolution, screen.resolution
+    """Check that the screen has as many pixels as the rig file says, if it says."""
+    expected = rig.display.resolution
+    width, height = screen.resolution
     message = f"The screen has {width} x {height} pixels"
     if expected is None or expected == (width, height):
         return Check("resolution", "ok", f"{message}.")
     hint = "Set that resolution in the system's display settings, or check 'display: screen'."
-    ratio = expected[0] / width
-    if ratio > 1 and abs(expected[1] / height - ratio) < 0.01:
+    expected_width, expected_height = expected
+    ratio = expected_width / width
+    # Too few pixels by the same factor both ways suggests that the system is scaling the desktop.
+    if ratio > 1 and abs(expected_height / height - ratio) < 0.01:
         hint = f"If the system scales it by {ratio:.0%}, set that to 100%. {hint}"
-    message += f", but the rig file expects {expected[0]} x {expected[1]}."
+    message += f", but the rig file expects {expected_width} x {expected_height}."
     return Check("resolution", "failure", message, hint)
 
 
 def _size_check(screen: Screen) -> Check:
+    """Check that the picture's size in metres is known, and makes the pixels square."""
     width, height = screen.size_m
     size = f"{width * 100:.1f} x {height * 100:.1f} cm"
     hint = "Measure the picture, and put 'size: [WIDTH cm, HEIGHT cm]' under 'display'."
@@ -111,7 +120,9 @@ def _size_check(screen: Screen) -> Check:
 
 
 def _refresh_check(rig: Rig, screen: Screen) -> Check:
-    expected, message = rig.display.refresh, f"The screen refreshes at {screen.refresh_hz:.1f} Hz"
+    """Check that the refresh rate was measured, is steady and fast enough, and is as expected."""
+    expected = rig.display.refresh
+    message = f"The screen refreshes at {screen.refresh_hz:.1f} Hz"
     hint = "Choose the rate in the system's display settings, and close other programs."
     if not screen.vsync:
         message = (
@@ -131,6 +142,7 @@ def _refresh_check(rig: Rig, screen: Screen) -> Check:
 
 
 def _vsync_check(rig: Rig, screen: Screen) -> Check:
+    """Say how the times of flips are found, and warn if they may be inexact."""
     if not screen.vsync:
         message = f"Flip times {FLIP_TIMINGS['clock']}. Onsets are less exact."
         return Check("vertical sync", "warning", message, _VSYNC_HINT)
@@ -146,7 +158,7 @@ def _vsync_check(rig: Rig, screen: Screen) -> Check:
 
 
 def _desktop_warnings(screen: Screen) -> Iterator[Check]:
-    """What the desktop may do to a session. Nothing is said where all is well."""
+    """Warn of each setting of the desktop that could disturb a session."""
     if not screen.focused:
         message = "The participant's window did not get the keyboard, so keys will not reach it."
         yield Check("focus", "warning", message, "Click on the participant's screen.")
@@ -156,7 +168,7 @@ def _desktop_warnings(screen: Screen) -> Iterator[Check]:
         )
         hint = "In Windows' display settings, choose 'Make this my main display' for it."
         yield Check("primary screen", "warning", message, hint)
-    # Windows gives whole numbers: 59 for 59.94 Hz.
+    # Windows gives whole numbers, such as 59 for 59.94 Hz, so a small difference means nothing.
     unequal = [rate for rate in screen.other_rates_hz if abs(rate - screen.refresh_hz) > 1.5]
     if unequal and screen.vsync:
         message = (

@@ -1,11 +1,16 @@
 """Keep a device open, without ever making the control loop wait for it.
 
-A healthy device whose calls return at once costs no thread. Opening and closing can take
-seconds and cannot be made to return early, so a lost device is brought back on a thread, which
-ends when it has succeeded. A device that `blocks` has all its calls made on one.
+Every input and marker output is used through a `Reconnector`. As long as the device works and its
+calls return at once, they are made directly, in the loop. Two things happen on a background thread
+instead:
 
-A report is one thing that reading a device gives, such as a sample or a pulse's time. With
-`realtime`, the thread asks the system for real-time priority.
+- A device that has failed is closed and opened again there, since that can take seconds and cannot
+  be cut short. The thread ends when it has succeeded.
+- A device whose driver sets `blocks`, because its calls may wait, has all of them made there. What
+  it reads is queued for the loop.
+
+Python runs only one thread of a process at a time: the one that holds the interpreter's lock. So
+the background thread must never keep that lock for long.
 """
 
 import sys
@@ -17,56 +22,62 @@ from queue import Empty, SimpleQueue
 from time import sleep
 from typing import Any, Generic
 
-from rig.hardware.plugins import DeviceType, Part
+from rig.hardware.plugins import DeviceConfig, DeviceType
 from rig.ipc.timing import raise_priority
 
-RETRY_S = 0.25
-TURN_S = 0.0005  # how long a thread works or rests at a time
-# The longest that a thread may keep the interpreter from the loop. Windows waits in whole
-# milliseconds, so a shorter interval would be none, and the threads would trade it without pause.
+RETRY_S = 0.25  # between two tries at opening a device that has failed
+TURN_S = 0.0005  # how long the background thread works or sleeps at a time
+# The longest that the background thread may keep the interpreter's lock from the loop. Windows
+# waits in whole milliseconds, so there a shorter interval would count as 0, and the threads would
+# pass the lock back and forth without pause.
 SWITCH_INTERVAL_S = 0.001 if sys.platform == "win32" else TURN_S
-MAX_WAITING = 1 << 17  # reports kept for a loop that has stalled: two minutes at 1 kHz
-GONE = "gone"  # reported when the device fails
-BACK = "back"  # and when it has been opened again
+MAX_QUEUED_REPORTS = 2**17  # reports kept for a loop that has stalled: two minutes at 1 kHz
+DEVICE_FAILED = "gone"  # reported when the device fails
+DEVICE_REOPENED = "back"  # reported when it has been opened again
 
 
 class Reconnector(Generic[DeviceType]):
     """Opens a device, and opens it again whenever it fails.
 
-    For an input, `read` says how to read it, and `take` gives what it has read. An output is used
-    through `call`.
+    For an input, `read` is the function that reads it, and `take` returns the reports that were
+    read: raw samples, status words or the times of scanner pulses. An output is used through
+    `call`. With `realtime`, the background thread asks the operating system to run it ahead of
+    other programs.
     """
 
     def __init__(
         self,
-        part: Part[DeviceType],
+        config: DeviceConfig[DeviceType],
         realtime: bool,
         read: Callable[[DeviceType], Sequence[Any]] | None = None,
     ) -> None:
-        self.device = part.build()
+        self.device = config.build()
         self.failure = ""  # why it was last lost
-        self._part, self._realtime, self._read = part, realtime, read
-        self._reports: deque[Any] = deque(maxlen=MAX_WAITING)
+        self._config = config
+        self._realtime = realtime
+        self._read = read
+        self._reports: deque[Any] = deque(maxlen=MAX_QUEUED_REPORTS)
         self._calls: SimpleQueue[Callable[[DeviceType], None] | None] = SimpleQueue()
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
-        self._gone = False
+        self._has_failed = False
         try:
             self.device.open()
         except Exception as error:
             self._close_device()
-            raise part.explain(error) from None
+            raise config.explain(error) from None
         if self.device.blocks:
             self._start_thread(self._make_blocking_calls)
 
     def take(self) -> Sequence[Any]:
         """Return what the device has reported since the last call, in order.
 
-        GONE stands where it failed, and BACK where it was opened again.
+        The list has DEVICE_FAILED at the point where it failed, and DEVICE_REOPENED where it was
+        opened again.
         """
         if self._reports:
             return [self._reports.popleft() for _ in range(len(self._reports))]
-        if self._read is None or self._gone or self.device.blocks:
+        if self._read is None or self._has_failed or self.device.blocks:
             return ()
         try:
             return self._read(self.device)
@@ -75,8 +86,8 @@ class Reconnector(Generic[DeviceType]):
             return self.take()
 
     def call(self, action: Callable[[DeviceType], None]) -> bool:
-        """Do something with the device, or queue that. Returns False if the device is gone."""
-        if self._gone:
+        """Call `action(device)`, or queue that if it `blocks`. Returns False if it has failed."""
+        if self._has_failed:
             return False
         if self.device.blocks:
             self._calls.put(action)
@@ -89,12 +100,12 @@ class Reconnector(Generic[DeviceType]):
         return True
 
     def give_up(self, error: Exception) -> None:
-        """Report the device as GONE because of this error, then close it and open it again."""
-        if self._gone:
+        """Report that the device has failed with this error, and have it closed and reopened."""
+        if self._has_failed:
             return
-        self.failure = self._part.explain(error).problem
-        self._reports.append(GONE)
-        self._gone = True
+        self.failure = self._config.explain(error).problem
+        self._reports.append(DEVICE_FAILED)
+        self._has_failed = True
         if not self.device.blocks:
             self._start_thread(self._reopen)
 
@@ -109,13 +120,14 @@ class Reconnector(Generic[DeviceType]):
 
     def _start_thread(self, target: Callable[[], None]) -> None:
         def run() -> None:
-            # At a low priority it could be held up while it has the interpreter's lock.
+            # At a low priority it could be held up while it has the interpreter's lock, and the
+            # loop would have to wait. `second` ranks it just below the loop.
             if self._realtime:
                 raise_priority(TURN_S, second=True)
             target()
 
         sys.setswitchinterval(SWITCH_INTERVAL_S)
-        self._thread = threading.Thread(target=run, name=self._part.name, daemon=True)
+        self._thread = threading.Thread(target=run, name=self._config.name, daemon=True)
         self._thread.start()
 
     def _close_device(self) -> None:
@@ -134,21 +146,25 @@ class Reconnector(Generic[DeviceType]):
             if self._closing.is_set():
                 self._close_device()
                 return
-            # A marker that is sent late is worse than none.
+            # Drop the calls that are still queued: a marker that is sent late is worse than none.
             with suppress(Empty):
                 while True:
                     self._calls.get_nowait()
-            self._reports.append(BACK)
-            self._gone = False
+            self._reports.append(DEVICE_REOPENED)
+            self._has_failed = False
             return
 
     def _make_blocking_calls(self) -> None:
-        """Make all of a blocking device's calls, on its own thread."""
-        while not (self._closing.is_set() and (self._gone or self._calls.empty())):
+        """Make all of a blocking device's calls. This is the background thread's work.
+
+        It ends once `close` has been called, and the queued calls are done or cannot be.
+        """
+        while not (self._closing.is_set() and (self._has_failed or self._calls.empty())):
             try:
-                if self._gone:
+                if self._has_failed:
                     self._reopen()
                 elif self._read is None or not self._calls.empty():
+                    # An output, which has nothing to read, waits here for its next call.
                     if action := self._calls.get():  # None only wakes the thread, to close
                         action(self.device)
                 elif reports := self._read(self.device):

@@ -1,4 +1,15 @@
-"""Read the section `record` of a rig file: signals such as EMG, which are logged and no more."""
+"""Read the section `record` of a rig file, which lists signals such as EMG that are only logged.
+
+    record:
+      emg:
+        device: {driver: nidaq, analog: [Dev1/ai0, Dev1/ai1]}
+        unit: mV
+        channels: {biceps: ai0, triceps: {channel: ai1, scale: 2}}
+
+Each entry, here `emg`, becomes a `RecordedSignal`, and a session stores it as a table of that name.
+`rig.hardware.record` does the recording. A `Node` is a value of the file's YAML that knows its own
+line, for error messages.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +21,14 @@ from rig.engine.streams import RESERVED_NAMES, Stream, StreamField, hand_stream,
 from rig.files.models import Model, validate
 from rig.files.nodes import Node
 from rig.hardware.driver import Driver
-from rig.hardware.plugins import Part, read_part
+from rig.hardware.plugins import DeviceConfig, read_device_config
 from rig.paradigm.hands import SIDES
 
 MAX_SIGNALS = 16
 UNKNOWN_UNIT = "a.u."  # arbitrary units
-TIME = StreamField("t_s", doc="When it was measured, on the session's clock.")
-_TAKEN_CHANNELS = ("t_s", "trial", "attempt", "participant", "session")
+TIME_FIELD = StreamField("t_s", doc="When it was measured, on the session's clock.")
+# The stored and exported tables have these columns already, so no channel may be called so.
+_RESERVED_COLUMNS = ("t_s", "trial", "attempt", "participant", "session")
 
 
 class _Scaling(Model):
@@ -35,7 +47,10 @@ class _Scaling(Model):
 
 
 class RecordedChannel(NamedTuple):
-    """One column of a recorded signal. `sample_index` is where a driver's sample holds it."""
+    """One column of a recorded signal, whose value is (the device's number - zero) * scale.
+
+    `sample_index` is the position of that number in each raw sample that the driver returns.
+    """
 
     name: str
     sample_index: int
@@ -49,7 +64,7 @@ class RecordedSignal:
     """One entry under `record`."""
 
     name: str
-    device: Part[Driver[Any]]
+    device: DeviceConfig[Driver[Any]]
     channels: tuple[RecordedChannel, ...]
 
     def stream(self) -> Stream:
@@ -58,7 +73,7 @@ class RecordedSignal:
         fields = [
             StreamField(channel.name, unit=channel.unit, doc=doc) for channel in self.channels
         ]
-        return Stream.of(self.name, [TIME, *fields])
+        return Stream.of(self.name, [TIME_FIELD, *fields])
 
 
 def read_record(node: Node | None, folder: Path) -> tuple[RecordedSignal, ...]:
@@ -72,12 +87,12 @@ def read_record(node: Node | None, folder: Path) -> tuple[RecordedSignal, ...]:
     taken = {*RESERVED_NAMES, *(stream.name for stream in built_in)}
     signals = []
     for name, entry in entries.items():
-        _take_name(name, entry, taken)
+        _claim_name(name, entry, taken)
         signals.append(_read_signal(name, entry, folder))
     return tuple(signals)
 
 
-def _take_name(name: str, node: Node, taken: set[str]) -> None:
+def _claim_name(name: str, node: Node, taken: set[str]) -> None:
     """Add a name to those `taken`, or refuse it. It must suit a file and a MATLAB variable."""
     if not (name.isascii() and name.isidentifier() and name[0].isalpha()):
         hint = "Use the letters a to z, digits and '_', and begin with a letter."
@@ -88,34 +103,35 @@ def _take_name(name: str, node: Node, taken: set[str]) -> None:
 
 
 def _read_signal(name: str, node: Node, folder: Path) -> RecordedSignal:
+    """Read one entry. A `unit`, `scale` or `zero` at its top holds for channels that give none."""
     fields = node.fields(("device", "channels", *_Scaling.model_fields))
     if "device" not in fields:
         raise node.error("'device' is missing.", "Add it, like 'device: {driver: serial}'.")
-    device = read_part(Driver, fields["device"], folder)
+    device = read_device_config(Driver, fields["device"], folder)
     if device.name.lower() == "mock":
         raise device.driver.error(
             "The mock encoder has no signal to record.", "Name a real device."
         )
     driver = device.build()
     units = dict(zip(driver.channels, driver.units, strict=False))
-    for_all = {key: child for key, child in fields.items() if key in _Scaling.model_fields}
-    taken = set(_TAKEN_CHANNELS)
+    shared_keys = {key: child for key, child in fields.items() if key in _Scaling.model_fields}
+    taken = set(_RESERVED_COLUMNS)
     channels = []
     for column, entry in _channel_entries(fields, driver):
-        _take_name(column, entry, taken)
-        own = {"channel": entry}
+        _claim_name(column, entry, taken)
+        column_keys = {"channel": entry}  # the short form, like 'biceps: ai0'
         if isinstance(entry.value, dict):
-            own = dict(entry.fields(("channel", *_Scaling.model_fields)))
-        source = own.pop("channel").text() if "channel" in own else column
-        if source not in driver.channels:
+            column_keys = dict(entry.fields(("channel", *_Scaling.model_fields)))
+        device_channel = column_keys.pop("channel").text() if "channel" in column_keys else column
+        if device_channel not in driver.channels:
             hint = f"Its channels are: {', '.join(driver.channels)}."
-            raise entry.error(f"'{source}' is no channel of the device.", hint)
-        written = for_all | own
+            raise entry.error(f"'{device_channel}' is no channel of the device.", hint)
+        written = shared_keys | column_keys
         scaling = validate(_Scaling, Node(written, entry.place))
         if scaling.scale != 1 and not scaling.unit:
             raise written["scale"].error("This scale has no unit.", "Add one, like 'unit: mV'.")
-        unit = scaling.unit or units.get(source) or UNKNOWN_UNIT
-        sample_index = 1 + driver.channels.index(source)  # a sample begins with its time
+        unit = scaling.unit or units.get(device_channel) or UNKNOWN_UNIT
+        sample_index = 1 + driver.channels.index(device_channel)  # a sample begins with its time
         channels.append(RecordedChannel(column, sample_index, unit, scaling.scale, scaling.zero))
     if not channels:
         raise node.error("This signal has no channel.", "Name one under 'channels'.")
@@ -123,12 +139,14 @@ def _read_signal(name: str, node: Node, folder: Path) -> RecordedSignal:
 
 
 def _channel_entries(fields: dict[str, Node], driver: Driver[Any]) -> list[tuple[str, Node]]:
-    """Each column's name and what is written of it. By default every channel is recorded."""
+    """Return each column's name, and what the file says under that name.
+
+    `channels` may be a mapping, a list of names or one name. Without it, every channel is recorded.
+    """
     if "channels" not in fields:
         return [(name, Node(name, fields["device"].place)) for name in driver.channels]
     node = fields["channels"]
     if isinstance(node.value, dict):
         return list(node.fields().items())
-    return [
-        (item.text(), item) for item in (node.items() if isinstance(node.value, list) else [node])
-    ]
+    items = node.items() if isinstance(node.value, list) else [node]
+    return [(item.text(), item) for item in items]

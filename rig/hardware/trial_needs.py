@@ -1,28 +1,30 @@
-"""Match a paradigm's markers and questions with a rig's outputs and its scanner's keys.
+"""Check, before a session, that a rig can serve the markers and questions in a paradigm's trials.
 
-`Needs` lists the marker codes and answer keys that a rehearsal found the paradigm to use. A
-`MarkerPlan` is one output of the rig, with its codes. An MRI scanner's box types a key for each
-pulse, and the usual keys are those that are assumed if the rig file names none.
+A rehearsal of the paradigm collects what they use in a `Needs`: each marker's output and code, and
+the keys with which questions are answered. Each marker must have exactly one output that can send
+it. And no answer key may be one of the rig's `trigger_keys`, which an MRI scanner's box types for
+each of its pulses.
 """
 
 from dataclasses import replace
 
 from rig.errors import Command, InputError, Place, Remedy, suggest
-from rig.hardware.config import MarkerPlan, Rig
+from rig.hardware.config import MarkerConfig, Rig
 from rig.paradigm.model import ParadigmFile
 from rig.paradigm.rehearsed_events import Needs
 
 
 def refuse_unsendable_markers(rig: Rig, needs: Needs) -> None:
-    """Raise InputError for a marker that no output can carry, or an output that gets none."""
+    """Raise InputError for a marker that no output can send, or an output with nothing to send."""
     if rig.drops_markers:
         return
-    for plan in rig.markers:
-        # One with a name of its own may wait for the paradigms that use it.
-        if not (plan.codes or needs.markers) and plan.name == plan.output.name:
+    for config in rig.markers:
+        # An output that the rig file has given a name may be there for other paradigms, so only one
+        # that goes by its driver's name is refused.
+        if not (config.codes or needs.markers) and config.name == config.output.name:
             problem = "This output sends numbers, and nothing gives it any."
             hint = "Give each event a number, like 'events: {go_shown: 1, movement_start: 2}'."
-            raise InputError(problem, hint, plan.output.driver.place)
+            raise InputError(problem, hint, config.output.driver.place)
     for (name, code), place in needs.markers.items():
         output = _output_for(rig, name, place).output.build()
         if output.needs_codes and code > output.highest_code:
@@ -30,14 +32,17 @@ def refuse_unsendable_markers(rig: Rig, needs: Needs) -> None:
             raise InputError(problem, f"Use one from 1 to {output.highest_code}.", place)
 
 
-def _output_for(rig: Rig, name: str, place: Place) -> MarkerPlan:
-    """Find the one output that a marker is meant for. A guess could fire a stimulator."""
-    names = [plan.name for plan in rig.markers]
+def _output_for(rig: Rig, name: str, place: Place) -> MarkerConfig:
+    """Find the one output that a marker is meant for. `name` is '' if the marker names none.
+
+    It never picks among several, since a wrong guess could fire a stimulator.
+    """
+    names = [config.name for config in rig.markers]
     if not names:
         problem = f"This sends a marker, but the rig '{rig.name}' has no output for it."
         sentence = "Add 'markers' to the rig file, or try the paradigm out with {}."
         raise InputError(problem, Remedy(sentence, Command("dry-run")), place)
-    found = [plan for plan in rig.markers if name in ("", plan.name)]
+    found = [config for config in rig.markers if name in ("", config.name)]
     if len(found) == 1:
         return found[0]
     if not found:
@@ -55,14 +60,16 @@ def _output_for(rig: Rig, name: str, place: Place) -> MarkerPlan:
 
 
 def with_keys_for_answers(rig: Rig, paradigm: ParadigmFile, needs: Needs) -> Rig:
-    """Return the rig with the keys that answers need, or refuse them if a scanner types them.
+    """Return the rig with no trigger key that is also an answer key, or raise InputError.
 
-    The usual keys of a scanner give way, unless the paradigm waits for one.
+    If the rig file names no trigger keys, and the paradigm never waits for a scanner, the default
+    ones (5 and t) are dropped. Otherwise a key that is needed for both is refused.
     """
     if not needs.answer_keys:
         return rig
+    # For each step that has a `wait`, the values that it can take, or None if they cannot be known
+    # before the session.
     waits = (step.wait.possible() for step in paradigm.root.walk() if step.wait)
-    # None stands for a value that cannot be known before the session.
     may_wait_for_scanner = any(values is None or "trigger" in values for values in waits)
     if rig.has_default_trigger_keys and not may_wait_for_scanner:
         return replace(rig, trigger_keys=())

@@ -1,26 +1,30 @@
 """Read a trigger input: a wire on which an MRI scanner sends a pulse with each image.
 
-A signal is an input to the engine other than a position. Its time counts from the session's start.
+`RigSource` polls it on every tick, and passes each pulse to the engine as a `Signal`, which is the
+class of all inputs other than positions.
 """
 
 from typing import Any
 
 from rig.engine.records import Signal
 from rig.hardware.driver import TriggerInput
-from rig.hardware.plugins import Part
-from rig.hardware.reconnector import BACK, GONE, Reconnector
+from rig.hardware.plugins import DeviceConfig
+from rig.hardware.reconnector import DEVICE_FAILED, DEVICE_REOPENED, Reconnector
 
 
 class Trigger:
-    """Opens a trigger input, keeps it open, and turns its pulses into signals."""
+    """Opens a trigger input, opens it again if it fails, and turns its pulses into `Signal`s."""
 
-    def __init__(self, part: Part[TriggerInput[Any]], realtime: bool) -> None:
-        self._reconnector = Reconnector(part, realtime, lambda trigger: trigger.read())
-        self._zero = 0.0
+    def __init__(self, config: DeviceConfig[TriggerInput[Any]], realtime: bool) -> None:
+        self._reconnector = Reconnector(config, realtime, lambda trigger: trigger.read())
+        self._session_start = 0.0
 
-    def start(self, zero: float) -> None:
-        """Begin the session, whose start is `zero` on `perf_counter`. Drops all older pulses."""
-        self._zero = zero
+    def start(self, session_start: float) -> None:
+        """Begin the session, and drop all older pulses.
+
+        `session_start` is on the clock `time.perf_counter`, as the times of the pulses are.
+        """
+        self._session_start = session_start
         self._reconnector.call(lambda trigger: trigger.start())
         self._reconnector.take()
 
@@ -28,12 +32,14 @@ class Trigger:
         """The pulses since the last call, and any loss or return of the input."""
         signals = []
         for report in self._reconnector.take():
-            if report == GONE:
+            if report == DEVICE_FAILED:
                 signals.append(Signal("trigger_lost", self._reconnector.failure))
-            elif report == BACK:
+            elif report == DEVICE_REOPENED:
                 signals.append(Signal("trigger_back"))
             else:
-                signals.append(Signal("trigger", None, min(report - self._zero, t_s)))
+                # Any other report is the time of a pulse.
+                pulse_s = min(report - self._session_start, t_s)
+                signals.append(Signal("trigger", None, pulse_s))
         return signals
 
     def close(self) -> None:

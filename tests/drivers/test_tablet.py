@@ -72,7 +72,7 @@ def test_every_report_between_two_ticks_arrives(fake, connect):
 def test_evdev_is_grabbed_unsmoothed_and_asked_again_after_dropped_events(device, connect):
     fake = device("evdev")
     loop = connect(fake.rig_file())
-    driver = loop.source.stream.driver
+    driver = loop.source.reader.driver
     assert (driver.kernel.grabbed, driver.kernel.fuzz) == (True, {0: 0, 1: 0})
     assert driver.ioctl.call_args.args[1:] == (0x400445A0, struct.pack("i", 1))
     fake.hand = (0.07, 0.01)

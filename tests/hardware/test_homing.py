@@ -37,7 +37,7 @@ class Bench:
             self.tick([(self.clock(self.t), *counts)] if counts else [])
 
     def tick(self, reports):
-        self.source.stream.driver.reports = reports
+        self.source.reader.driver.reports = reports
         readings, signals = self.source.poll(self.t)
         self.readings += readings
         self.events += signals

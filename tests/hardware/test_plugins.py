@@ -87,7 +87,7 @@ def test_a_mistake_in_a_labs_driver_is_named(tmp_path, connect, driver, code, wo
 @pytest.mark.parametrize("bad", [(0.0, 1.0), (0.0, float("nan"), 1.0)])
 def test_a_bad_sample_is_a_loss_not_a_crash_or_a_position(tmp_path, connect, bad):
     loop = connect(own(tmp_path))
-    loop.source.stream.driver.reports += [bad, (1.0, 3.0, 4.0)]
+    loop.source.reader.driver.reports += [bad, (1.0, 3.0, 4.0)]
     loop.until_at(0.003, 0.004)
     loop.run(0.01)
     assert (len(loop.readings), loop.values("device")) == (1, ["lost", "ok"])

@@ -1,8 +1,8 @@
-"""Remember, on this computer, which rig files have passed commissioning as they stand.
+"""Remember, on this computer, which rig files have passed commissioning (`doctor --motors`).
 
-Commissioning is the tests that a rig's motors must pass before any session (`doctor --motors`). A
-pass is filed under the rig's fingerprint, a hash of its file, so it no longer holds once a setting
-changes.
+A rig that passes is approved: a small file is written in the user's folder for programs' state. The
+file is named after the rig's `fingerprint`, which is a hash of its settings and of a lab's own
+driver code. Changing any of them changes the fingerprint, so the approval no longer holds.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 from rig.errors import Command, InputError, Place, Remedy
 from rig.hardware.config import Rig
 
-STATE_VARIABLE = "REACHRIG_STATE"  # the environment variable that names another folder for this
+STATE_VARIABLE = "REACHRIG_STATE"  # an environment variable that names another such folder
 
 
 def is_approved(rig: Rig) -> bool:
@@ -31,7 +31,7 @@ def approve(rig: Rig, findings: list[str]) -> None:
 
 
 def withdraw_approval(rig: Rig) -> None:
-    """Forget any earlier pass."""
+    """Forget that this rig has passed commissioning, if it has."""
     _approval_file(rig).unlink(missing_ok=True)
 
 

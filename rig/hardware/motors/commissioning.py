@@ -1,12 +1,14 @@
 """Lead a person through the tests that a rig's motors must pass before any session.
 
-The motors twitch the free handle, which shows their signs, the loop's delay and the handle's mass.
-They pull on a force gauge, which shows their scale. The watchdog is the hardware's timer that cuts
-the motors unless it is fed, which each new force does.
+`commission` is the work of `reachrig doctor --motors`. For each hand it tests, in this order:
 
-The fence is the rectangle within which forces may act. A motor's effort is its force or torque, and
-its lever is how far the handle moves for a unit of that motor's movement. The enable line is the
-wire that lets the amplifiers power the motors.
+- Sign: each motor twitches the free handle, which must move the way that it is pushed.
+- Delay: the twitches show how long a force takes to act, which must agree with the rig file.
+- Watchdog: the loop stops sending forces in the middle of a push, and the push must end by itself.
+- Scale: each motor pulls on a force gauge, which must show the force that was asked for.
+- Mass: the twitches also show the handle's mass, which must not be far below the rig file's.
+
+`pushes` does the pushing and the fitting, and `approval` remembers a rig that has passed.
 """
 
 import gc
@@ -22,13 +24,13 @@ from rig.hardware.config import Rig
 from rig.hardware.geometry import Knob
 from rig.hardware.motors.approval import approve, withdraw_approval
 from rig.hardware.motors.opening import open_servo
-from rig.hardware.motors.pushes import Clock, Pusher, Response, StepFailed, fit_response
+from rig.hardware.motors.pushes import Clock, Pusher, PushResponse, StepFailed, fit_response
 from rig.hardware.motors.robot import MotorsCut
 from rig.hardware.motors.servo import Servo
 from rig.hardware.preflight import Check
 from rig.ipc.timing import raise_priority
 
-PUSH_S = 0.06  # one way, and then as long the other way, to stop the handle
+PUSH_S = 0.06  # a twitch pushes one way for this long, then as long the other way, to stop
 FIRST_PUSH_M_S2 = 1.0  # the first push accelerates the handle by this much; later ones double it
 ENOUGH_TRAVEL_M = 0.005  # a twitch that goes this far is measured, and a shorter one made stronger
 LEAST_TRAVEL_M = ENOUGH_TRAVEL_M / 5  # under this, the handle has not moved
@@ -41,14 +43,15 @@ GAUGE_S = 4.0  # how long that pull is held
 GAUGE_RAMP_S = 1.0
 GAUGE_TOLERANCE = 0.1  # the gauge may differ from the pull by this share
 WATCHDOG_PUSH_S = 0.015  # in the watchdog's test, the loop pushes for this long
-UNFED_S = 0.12  # and then it is silent for this long
-UNFED_SHARE = 0.6  # the handle may go this share of how far it goes when the push is kept up
-BRAKING_S = 0.3
+SILENCE_S = 0.12  # and then it sends nothing for this long
+# In that test, the handle may go at most this share of how far it goes if the push is kept up.
+SILENT_TRAVEL_SHARE = 0.6
+BRAKING_S = 0.3  # how long the handle is damped between that test's two pushes
 REAL_TIME = Clock()
 
 
 class Commissioner(Protocol):
-    """Whoever commissions the rig. The motors are off whenever this is called."""
+    """The person who commissions the rig. The motors are off whenever they are asked anything."""
 
     def do(self, instruction: str) -> None:
         """Show an instruction, and wait until it has been carried out."""
@@ -67,9 +70,9 @@ def commission(rig: Rig, person: Commissioner, clock: Clock = REAL_TIME) -> list
         raise InputError("This rig has no motors to commission.", hint, Place(rig.path))
     withdraw_approval(rig)
     if rig.realtime:
-        raise_priority(0.001, first=True)
+        raise_priority(0.001, first=True)  # as the force process does
     checks: list[Check] = []
-    gc.disable()  # a collection can take longer than the watchdog allows
+    gc.disable()  # Python's garbage collection can take longer than the watchdog allows
     try:
         for name, hand in rig.each_hand().items():
             if hand.motors is None:
@@ -94,9 +97,10 @@ class Commissioning:
         self._pusher = Pusher(servo, clock)
         self._limits = servo.limits
         self._geometry = rig.geometry or servo.robot.default_geometry()
+        # The strongest push that the guard will allow, on top of the gravity compensation.
         self._strongest_n = self._limits.max_force_n - hypot(*self._limits.gravity_compensation_n)
         self._push_n = FIRST_PUSH_M_S2 * self._limits.handle_mass_kg
-        self._step = "device"
+        self._step = "device"  # the name of the test that is running, for its `Check`
 
     def checks(self) -> list[Check]:
         """Run the tests, and return what each one found."""
@@ -118,7 +122,7 @@ class Commissioning:
             responses.append(self._push_back_and_forth(motor))
             yield "It pushes the way that it should."
         self._step = "delay"
-        yield self._judge_delay(max(response.delay_s for response in responses))
+        yield self._check_delay(max(response.delay_s for response in responses))
         self._step = "watchdog"
         yield self._test_watchdog()
         if not self._servo.robot.factory_calibrated:
@@ -126,9 +130,10 @@ class Commissioning:
                 self._step = f"motor {motor + 1} scale"
                 yield self._pull_on_gauge(motor)
         self._step = "mass"
-        yield self._judge_mass(min(response.mass_kg for response in responses))
+        yield self._check_mass(min(response.mass_kg for response in responses))
 
     def _home(self) -> None:
+        """Have the person home the handle if the rig needs that, and then stand clear of it."""
         servo, side = self._servo, f"{self._rig.side} " if self._rig.side else ""
         assert self._geometry is not None
         offsets = [0.0] * self._limits.axes
@@ -144,15 +149,17 @@ class Commissioning:
         )
 
     def _direction(self, motor: int) -> XY:
-        """The direction of the force that this motor gives alone, when its effort is positive."""
+        """The unit vector of the force that this motor gives alone, when its effort is positive."""
         servo = self._servo
         self._pusher.read()
         counts = servo.counts()
-        levers = servo.linkage.levers(counts, *servo.linkage.position(*counts))
-        own_x, own_y = x, y = levers[motor]
-        if len(levers) == 2:
-            other_x, other_y = levers[1 - motor]
-            # The force asks nothing of the other motor if it is square to that motor's lever.
+        # For each motor, the x and y by which the handle moves for a unit of its movement.
+        jacobian = servo.linkage.jacobian(counts, *servo.linkage.position(*counts))
+        own_x, own_y = x, y = jacobian[motor]
+        if len(jacobian) == 2:
+            other_x, other_y = jacobian[1 - motor]
+            # A force at right angles to the other motor's column needs no effort of that motor. Of
+            # the two such directions, take the one in which this motor's effort is positive.
             if own_y * other_x > own_x * other_y:
                 x, y = -other_y, other_x
             else:
@@ -160,7 +167,10 @@ class Commissioning:
         return x / hypot(x, y), y / hypot(x, y)
 
     def _twitch(self, direction: XY) -> tuple[list[ForceRow], float]:
-        """Push and stop the handle. Returns the ticks, and how far it went the way of the push."""
+        """Push and stop the handle. Raises StepFailed if it goes the wrong way.
+
+        Returns a row for each tick, and the metres that it went in the direction of the push.
+        """
         pusher = self._pusher
         pusher.switch_on()
         rows = pusher.run(PUSH_S, _steady_force(direction, self._push_n))
@@ -178,11 +188,11 @@ class Commissioning:
             raise StepFailed("The handle moved across the push.", hint)
         return rows, along
 
-    def _push_back_and_forth(self, motor: int) -> Response:
+    def _push_back_and_forth(self, motor: int) -> PushResponse:
         """Find a push that moves the handle a little, and fit the responses to a few of them."""
         x, y = self._direction(motor)
         self._push_n = min(self._push_n, self._strongest_n)
-        responses: list[Response] = []
+        responses: list[PushResponse] = []
         while len(responses) < REPEATS:
             rows, travel_m = self._twitch((x, y))
             at_strongest = self._push_n >= self._strongest_n
@@ -194,10 +204,11 @@ class Commissioning:
             else:
                 self._push_n = min(2 * self._push_n, self._strongest_n)
             x, y = -x, -y
-        return Response(*(median(values) for values in zip(*responses, strict=True)))
+        return PushResponse(*(median(values) for values in zip(*responses, strict=True)))
 
-    def _judge_delay(self, delay_s: float) -> str:
-        limits, work_s = self._limits, median(self._pusher.work_s)
+    def _check_delay(self, delay_s: float) -> str:
+        """Refuse a loop that is too slow for its rate, or has more delay than the rig file says."""
+        limits, work_s = self._limits, median(self._pusher.tick_durations_s)
         if work_s > BUSIEST_SHARE / limits.rate_hz:
             raise StepFailed(
                 f"Reading and writing take {1000 * work_s:.2f} ms, which is too long for a loop "
@@ -210,7 +221,7 @@ class Commissioning:
             raise StepFailed(f"{message} The rig file allows {1000 * limits.delay_s:g} ms.", hint)
         return f"{message} Reading and writing take {1000 * work_s:.2f} ms."
 
-    def _judge_mass(self, mass_kg: float) -> str:
+    def _check_mass(self, mass_kg: float) -> str:
         """Refuse a handle lighter than the rig file says, since that makes fields less stable."""
         written_kg = self._limits.handle_mass_kg
         message = f"The handle weighs {mass_kg:.2g} kg, and the rig file says {written_kg:g} kg."
@@ -220,34 +231,40 @@ class Commissioning:
         return message
 
     def _test_watchdog(self) -> str:
-        """Push twice, and fall silent in the second. That push must die away by itself."""
+        """Check that the watchdog cuts the motors when the loop stops sending forces.
+
+        The handle is pushed twice. The first push is kept up, to see how far that takes it. In the
+        second the loop falls silent, and the handle must go much less far.
+        """
         pusher, servo = self._pusher, self._servo
         x, y = self._direction(0)
         pusher.switch_on()
         load = _steady_force((x, y), self._push_n)
-        rows = pusher.run(self._limits.shortest_ramp_s + WATCHDOG_PUSH_S + UNFED_S, load)
-        fed_m = hypot(rows[-1].hand_x_m - rows[0].hand_x_m, rows[-1].hand_y_m - rows[0].hand_y_m)
+        rows = pusher.run(self._limits.shortest_ramp_s + WATCHDOG_PUSH_S + SILENCE_S, load)
+        kept_up_m = hypot(
+            rows[-1].hand_x_m - rows[0].hand_x_m, rows[-1].hand_y_m - rows[0].hand_y_m
+        )
         pusher.run(BRAKING_S, Viscous(same_in_all_directions(self._limits.safe_damping_ns_m)))
         pusher.switch_off()
 
         pusher.switch_on()
         load = _steady_force((x, y), -self._push_n)
         first, *_, last = pusher.run(self._limits.shortest_ramp_s + WATCHDOG_PUSH_S, load)
-        pusher.clock.wait_until(last.t_s + UNFED_S)
+        pusher.clock.wait_until(last.t_s + SILENCE_S)
         no_efforts = [0.0] * self._limits.axes
         if servo.robot.plane_channel:
             no_efforts.append(0.0)
-        noticed = False
+        driver_noticed = False
         try:
             servo.robot.push(no_efforts)
         except MotorsCut:
-            noticed = True
-        after = pusher.read()  # which finds itself late, and disables the motors
-        unfed_m = hypot(after.hand_x_m - first.hand_x_m, after.hand_y_m - first.hand_y_m)
-        if unfed_m > UNFED_SHARE * fed_m:
+            driver_noticed = True
+        after = pusher.read()  # the servo sees that this tick is late, and disables the motors
+        silent_m = hypot(after.hand_x_m - first.hand_x_m, after.hand_y_m - first.hand_y_m)
+        if silent_m > SILENT_TRAVEL_SHARE * kept_up_m:
             hint = "The watchdog must cut the amplifiers. Check the wiring of the enable line."
             raise StepFailed("The motors went on pushing when the loop fell silent.", hint)
-        if not noticed:
+        if not driver_noticed:
             hint = "The driver's 'push' must raise MotorsCut until 'enable' is called again."
             raise StepFailed("The motors took a new force after the watchdog had expired.", hint)
         return "The motors let go by themselves when the loop fell silent."
@@ -260,6 +277,8 @@ class Commissioning:
         expected, unit = force_n, "N"
         if isinstance(self._geometry, Knob):
             way = "clockwise" if x > 0 else "counter-clockwise"
+            # The knob acts as a wheel whose radius is its metres per radian, and `degrees` turns
+            # metres per degree into that.
             expected, unit = force_n * degrees(self._geometry.per_degree), "Nm"
         self._person.do(
             f"Leave the handle where it is, and tie it tautly to a fixed force gauge. It will pull "
@@ -279,10 +298,10 @@ class Commissioning:
         if not abs(share - 1) <= GAUGE_TOLERANCE:
             hint = f"Multiply this motor's gain in the rig file by {share:.2f}, and run this again."
             raise StepFailed(message, hint)
-        self._judge_sensor(rows[len(rows) // 2 :], (force_n * x, force_n * y))
+        self._check_force_sensor(rows[len(rows) // 2 :], (force_n * x, force_n * y))
         return message
 
-    def _judge_sensor(self, rows: list[ForceRow], force: XY) -> None:
+    def _check_force_sensor(self, rows: list[ForceRow], force: XY) -> None:
         """Refuse a force sensor that disagrees with the pull which the gauge has confirmed."""
         x, y = fmean(row.measured_x_n for row in rows), fmean(row.measured_y_n for row in rows)
         if isfinite(x) and hypot(x - force[0], y - force[1]) > 2 * GAUGE_TOLERANCE * hypot(*force):

@@ -1,9 +1,11 @@
-"""Start a force process from the control process, send it orders and read its reports.
+"""The control process's side of a force process: start it, send it orders and read its reports.
 
-A declaration is the set of forces that the engine asks for from now on. The heartbeat is a count
-that shows the force process that control is alive. The device's zero is the origin that homing
-finds, and `_zero_losses` counts how often it has been lost. `_zero` alone is a time: the session's
-start.
+A robot is opened and read by its force process, so the control process gets the hand's counts from
+that process's reports. `RigSource` has a `ForceLink` for each hand with motors. `messages`
+describes the orders and reports.
+
+On every tick the link also sends a heartbeat, which is a number that keeps rising. If it stops, the
+force process switches the motors off.
 """
 
 import multiprocessing
@@ -25,7 +27,7 @@ from rig.hardware.motors.messages import (
     Declare,
     EaseOff,
     Enable,
-    ForceLinks,
+    ForceRings,
     Order,
     SetZero,
     Stop,
@@ -37,82 +39,88 @@ from rig.ipc.ring import Overrun
 
 OPEN_TIMEOUT_S = 90.0
 PAUSE_PHASES = ("pause", "paused")
-# The parts of a tick's report.
+# Where each part lies among the floats of a tick's report.
 _ZERO_LOSSES = 0
 _ROW = slice(1, 1 + len(ForceRow._fields))
 _CHANNELS = slice(_ROW.stop, None)
 
 
 class ForceLink:
-    """Stands in for the `DeviceStream` of a hand that has motors. No method but `close` waits.
+    """Takes the place of the `DeviceReader` for a hand that has motors. Only `close` ever waits.
 
-    After each `poll`, `force_rows` holds the force loop's new rows, on the session's clock.
-    `hand` is the name by which declarations mean this hand, which is empty for an only hand.
+    After each `poll`, `force_rows` holds a `ForceRow`'s fields for each new tick of the force
+    process, with the time on the session's clock. `hand` is 'left' or 'right', or '' on a rig with
+    one hand, as in the `Forces` that the engine sends.
     """
 
     def __init__(self, rig: Rig, hand: str) -> None:
         assert rig.device is not None
         self.driver = rig.device.build()  # never opened here: it only describes the device
         self.channels = tuple(self.driver.channels)
-        self.pieces: list[SampleRun | Break] = []
+        self.runs_and_breaks: list[SampleRun | Break] = []
         self.force_rows: list[tuple[float, ...]] = []
         self._hand, self._max_gap_s = hand, rig.max_gap
-        self._links = ForceLinks()
-        self._zero, self._heard_s = 0.0, inf
+        self._rings = ForceRings()
+        self._session_start, self._last_report_s = 0.0, inf
+        # A zero loss is an occasion on which the counts could no longer be trusted.
         self._zero_losses, self._heartbeats = 0, 0
-        self._told_zero: SetZero | None = None
+        self._last_set_zero: SetZero | None = None
         self._signals: list[Signal] = []
-        # A daemon may have no children, lest they outlive it. This child must, to ramp down.
+        # The control process is started as a daemon, which `multiprocessing` forbids to have
+        # children in case they outlive it. This child must outlive it, to ramp the forces down.
         multiprocessing.current_process().daemon = False
-        self.child = Child("force", "rig.hardware.motors.process:run", rig, self._links)
+        self.child = Child("force", "rig.hardware.motors.process:run", rig, self._rings)
         try:
             self.priority: str = self.child.wait(OPEN_TIMEOUT_S)
         except BaseException:
             self.close()
             raise
-        self._reports = self._links.reports.reader()
+        self._reports = self._rings.reports.reader()
 
-    def start(self, zero: float) -> None:
-        """Begin the session, whose start is `zero` on `perf_counter`. Drops all older input."""
-        self._zero, self._heard_s = zero, inf
-        self._reports = self._links.reports.reader(from_newest=True)
+    def start(self, session_start: float) -> None:
+        """Begin the session, and drop all older input. `session_start` is on `perf_counter`."""
+        self._session_start, self._last_report_s = session_start, inf
+        self._reports = self._rings.reports.reader(from_newest=True)
         self._reports.read()
         self._signals = [Signal(MOTORS_SIGNAL, {"state": "off", "reason": ""})]
 
     def poll(self, t_s: float) -> tuple[list[SampleRun | Break], list[Signal]]:
-        """Return all that has arrived since the last call, and send the force loop a heartbeat."""
+        """Send a heartbeat, and return the raw samples, breaks and `Signal`s that have arrived."""
         self._heartbeats += 1
-        self._links.heartbeat.write(self._heartbeats.to_bytes(8))
-        self.pieces, self.force_rows = [], []
+        self._rings.heartbeat.write(self._heartbeats.to_bytes(8))
+        self.runs_and_breaks, self.force_rows = [], []
         signals, self._signals = self._signals, []
         try:
             reports = self._reports.read()
-        except Overrun:  # control stood still for a minute, so the motors have long been stopped
+        except Overrun:
+            # Unread reports were overwritten. Control must have stood still for about a minute, so
+            # the motors have long been stopped.
             reports = []
-            self.pieces.append(Break("lost"))
+            self.runs_and_breaks.append(Break("lost"))
             self._signals = [Signal(MOTORS_SIGNAL, {"state": "off", "reason": ""})]
         for report in reports:
             if report[:1] == TICK_REPORT:
                 self._take_tick(array("d", report[1:]))
-                self._heard_s = t_s
+                self._last_report_s = t_s
             else:
                 signals.append(Signal(*msgspec.msgpack.decode(report[1:])))
-        self._heard_s = min(self._heard_s, t_s)
-        if t_s - self._heard_s > self._max_gap_s:
+        # Before any report has come, a silence is timed from the first poll.
+        self._last_report_s = min(self._last_report_s, t_s)
+        if t_s - self._last_report_s > self._max_gap_s:
             self._note_silence()
-        return self.pieces, signals
+        return self.runs_and_breaks, signals
 
-    def tell_zero(self, offsets: list[float] | None) -> None:
-        """Pass on what homing has found, or None while the zero is not known."""
+    def send_homing_offsets(self, offsets: list[float] | None) -> None:
+        """Pass on the offsets that homing has found, or None while they are not known."""
         order = SetZero(offsets, self._zero_losses)
-        if order != self._told_zero:
-            self._told_zero = order
+        if order != self._last_set_zero:
+            self._last_set_zero = order
             self._send(order)
         if offsets is None:
-            self.force_rows = []  # their positions count from nowhere
+            self.force_rows = []  # without homing, their positions mean nothing
 
     def notify(self, events: Sequence[Event]) -> None:
-        """Pass on the engine's declarations and the experimenter's commands."""
+        """Pass on the forces that the engine asks for, the experimenter's commands, and pauses."""
         for event in events:
             if event.name == FORCES_EVENT and not event.input:
                 forces = msgspec.convert(event.value, Forces)
@@ -134,24 +142,26 @@ class ForceLink:
         self.child.stop()
 
     def _send(self, order: Order) -> None:
-        self._links.orders.write(encode(order))
+        self._rings.orders.write(encode(order))
 
     def _take_tick(self, fields: Sequence[float]) -> None:
+        """Add one tick's report to `force_rows`, and its raw channels to `runs_and_breaks`."""
         if fields[_ZERO_LOSSES] != self._zero_losses:
             self._zero_losses = int(fields[_ZERO_LOSSES])
-            self.pieces.append(Break("lost", zero_lost=True))
+            self.runs_and_breaks.append(Break("lost", zero_lost=True))
         t_s, *rest = fields[_ROW]
-        t_s -= self._zero
+        t_s -= self._session_start
         self.force_rows.append((t_s, *rest))
-        if not self.pieces or isinstance(self.pieces[-1], Break):
-            self.pieces.append(SampleRun([], []))
-        run = self.pieces[-1]
+        if not self.runs_and_breaks or isinstance(self.runs_and_breaks[-1], Break):
+            self.runs_and_breaks.append(SampleRun([], []))
+        run = self.runs_and_breaks[-1]
         assert isinstance(run, SampleRun)
         run.taken_s.append(t_s)
         run.samples.append((NO_CLOCK, *fields[_CHANNELS]))
 
     def _note_silence(self) -> None:
-        self.pieces.append(Break("lost"))
+        """Report the device as lost, and raise an error if the force process has ended."""
+        self.runs_and_breaks.append(Break("lost"))
         self.child.receive()  # raises the error that ended it, if one did
         if not self.child.process.is_alive():
             raise JobError(

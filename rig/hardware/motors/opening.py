@@ -1,7 +1,7 @@
 """Open a rig's robot, and see to it that its motors are off before it is closed.
 
-The servo is the object that, on each tick, reads the robot's position and sends it a force. The
-watchdog is the robot's own timer, which cuts the motors when those ticks stop.
+The force process and commissioning both use `with open_servo(rig) as servo`. The `Servo` is the
+object that, on each tick, reads the robot's position and sends it a force.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +15,10 @@ from rig.hardware.motors.servo import Servo
 
 @contextmanager
 def open_servo(rig: Rig, clock: Callable[[], float] = perf_counter) -> Iterator[Servo]:
-    """The servo of a rig with one hand, with its motors off. Raises InputError if it fails."""
+    """Open the robot of a rig with one hand, and give its `Servo`, with the motors off.
+
+    Raises InputError if the robot cannot be opened.
+    """
     assert rig.device is not None and rig.motors is not None
     robot = rig.device.build()
     assert isinstance(robot, Robot), "load_rig refuses motors on any other driver"
@@ -30,7 +33,7 @@ def open_servo(rig: Rig, clock: Callable[[], float] = perf_counter) -> Iterator[
             raise rig.device.explain(error) from None
         yield Servo(robot, geometry, rig.motors, clock)
     finally:
-        # A device that is gone can do neither, and its watchdog has acted by now.
+        # A disconnected device fails at both of these, but its watchdog has cut the motors by now.
         with suppress(Exception):
             robot.disable()
         with suppress(Exception):

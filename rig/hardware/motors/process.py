@@ -1,12 +1,13 @@
-"""The force process: it owns one robot, and ticks whatever the other processes are doing.
+"""The force process: it owns one robot, and keeps ticking whatever the other processes are doing.
 
-It has no disk, no garbage collection and no lock. Orders are read after the force has been
-written, and only a few in a tick. If it dies or hangs, the robot's own watchdog cuts the motors.
+`ForceLink`, in the control process, starts `run` here. On each tick the `Servo` reads the robot,
+computes the force and writes it. Only then does the loop read the control process's orders (see
+`messages`), and it carries out only a few in a tick. So that no tick is late, it never uses the
+disk or waits for a lock, and Python's garbage collection is off.
 
-A watchdog is a timer in the hardware, which runs out if no force is written. The servo reads the
-robot, computes the force and writes it. An order is a message from the control process, whose
-heartbeat is a count that shows it to be alive. The zero is the origin that homing finds. A rig is
-approved once it has passed `doctor --motors`.
+The control process sends a heartbeat, which is a number that keeps rising. If that stops, this
+process ramps the forces down and switches the motors off. If this process itself dies or hangs, the
+robot's watchdog cuts the motors.
 """
 
 import gc
@@ -27,7 +28,7 @@ from rig.hardware.motors.messages import (
     Declare,
     EaseOff,
     Enable,
-    ForceLinks,
+    ForceRings,
     SetZero,
     Stop,
     decode_order,
@@ -39,18 +40,21 @@ from rig.ipc.links import encode
 from rig.ipc.timing import SPIN_S, raise_priority, wait_until
 
 ORDERS_IN_A_TICK = 4
-LOOK_EVERY_S = 0.01  # how often the loop checks that the control process is still there
-REOPEN_EVERY_S = 1.0
+CHECK_CONTROL_EVERY_S = 0.01  # how often the loop checks that the control process is still there
+REOPEN_EVERY_S = 1.0  # how often a device that has failed is tried again
 STALE_ORDER_S = 0.5  # an order to switch the motors on is refused once it is this old
-# Control may be silent for the rig's `max_gap`, within these bounds, before the motors stop.
+# The motors stop when the heartbeat has paused for the rig's `max_gap`, kept within these bounds.
 LEAST_SILENCE_S, MOST_SILENCE_S = 0.08, 1.0
 
 
-def run(parent: Parent, rig: Rig, links: ForceLinks) -> None:
-    """Open the robot of a rig with one hand, say at which priority, and tick until told to end."""
+def run(parent: Parent, rig: Rig, rings: ForceRings) -> None:
+    """Open the robot of a rig with one hand, and tick until told to end.
+
+    When it is ready, it sends its parent the priority that the operating system has granted it.
+    """
     approved = is_approved(rig)
     with open_servo(rig) as servo:
-        loop = ForceLoop(parent, rig, links, servo, approved)
+        loop = ForceLoop(parent, rig, rings, servo, approved)
         gc.collect()
         gc.disable()
         tick_s = 1 / servo.limits.rate_hz
@@ -59,32 +63,36 @@ def run(parent: Parent, rig: Rig, links: ForceLinks) -> None:
 
 
 class ForceLoop:
-    """Ticks a servo on absolute deadlines, reports each tick, and carries out control's orders."""
+    """Ticks a servo at a steady rate, reports each tick, and carries out control's orders.
+
+    `approved` says whether the rig has passed commissioning, without which the motors stay off.
+    """
 
     def __init__(
-        self, parent: Parent, rig: Rig, links: ForceLinks, servo: Servo, approved: bool
+        self, parent: Parent, rig: Rig, rings: ForceRings, servo: Servo, approved: bool
     ) -> None:
-        self._parent, self._rig, self._links, self._servo = parent, rig, links, servo
+        self._parent, self._rig, self._rings, self._servo = parent, rig, rings, servo
         self._approved = approved
-        self._reader = links.orders.reader()
+        self._order_reader = rings.orders.reader()
         self._orders: deque[bytes] = deque()
-        self._zero_losses = 0
-        self._silence_s = min(max(rig.max_gap, LEAST_SILENCE_S), MOST_SILENCE_S)
+        self._zero_losses = 0  # how many times the counts could no longer be trusted
+        self._longest_silence_s = min(max(rig.max_gap, LEAST_SILENCE_S), MOST_SILENCE_S)
         self._heartbeat: bytes | None = None
-        self._heartbeat_s = self._next_look_s = -inf
+        self._heartbeat_s = self._next_check_s = -inf
         self._reopen_s: float | None = None  # while the device is gone: when to try it again
         self._ending = False
 
     def run(self, tick_s: float) -> None:
         """Tick until control has ended or died, and the forces have been ramped down."""
-        began, number = perf_counter(), 1
-        # Linux stalls a real-time process that never sleeps, and Windows wakes one late.
+        began, tick_number = perf_counter(), 1
+        # Each wait ends with a spin: for `spin_s` it watches the clock instead of sleeping. Linux
+        # stalls a real-time process that never sleeps, and Windows wakes a sleeping one late.
         spin_s = SPIN_S if sys.platform == "win32" else min(SPIN_S, tick_s / 2)
         while not self._ending or self._servo.guard.enabled:
-            now = wait_until(began + number * tick_s, spin_s)
+            now = wait_until(began + tick_number * tick_s, spin_s)
             self.turn(now)
-            # A deadline that has passed by half a tick is let go: a late tick is never invented.
-            number = max(number + 1, int((perf_counter() - began) / tick_s + 0.5))
+            # A tick that is overdue by more than half an interval is skipped, not made up.
+            tick_number = max(tick_number + 1, int((perf_counter() - began) / tick_s + 0.5))
 
     def turn(self, now: float) -> None:
         """Do one tick's work, with the force first."""
@@ -93,17 +101,18 @@ class ForceLoop:
             self._tick()
         elif now >= self._reopen_s:
             self._reopen()
-        # An overrun ends this process, and so switches the motors off.
-        self._orders += self._reader.read()
+        # If unread orders were overwritten, this raises, which ends the process and the forces.
+        self._orders += self._order_reader.read()
         for _ in range(min(len(self._orders), ORDERS_IN_A_TICK)):
             self._obey(decode_order(self._orders.popleft()), now)
-        if now >= self._next_look_s:
-            self._next_look_s = now + LOOK_EVERY_S
-            self._look_at_control(now)
+        if now >= self._next_check_s:
+            self._next_check_s = now + CHECK_CONTROL_EVERY_S
+            self._check_control(now)
         for name, value in servo.controller.take_signals():
-            self._tell(name, value)
+            self._send_signal(name, value)
 
     def _tick(self) -> None:
+        """Tick the servo, and report the result to the control process."""
         servo = self._servo
         try:
             row = servo.tick()
@@ -114,16 +123,18 @@ class ForceLoop:
             servo.zero_uncertain = False
             self._lose_zero()
         report = array("d", (self._zero_losses, *row, *servo.values))
-        self._links.reports.write(TICK_REPORT + report.tobytes())
+        self._rings.reports.write(TICK_REPORT + report.tobytes())
 
     def _lose_zero(self) -> None:
+        """Note that the counts may have a new zero. A rig that is homed must be homed again."""
         self._zero_losses += 1
         if self._rig.homing != "never":
             self._servo.set_zero(None)
 
     def _lose_device(self, error: Exception) -> None:
+        """Report that the device has failed, and set a time to open it again."""
         assert self._rig.device is not None
-        self._tell("device_error", self._rig.device.explain(error).problem)
+        self._send_signal("device_error", self._rig.device.explain(error).problem)
         self._lose_zero()
         self._reopen_s = perf_counter() + REOPEN_EVERY_S
 
@@ -136,7 +147,7 @@ class ForceLoop:
             self._reopen_s = None
         except Exception:
             self._reopen_s = perf_counter() + REOPEN_EVERY_S
-        gc.collect()  # exceptions leave cycles behind
+        gc.collect()  # exceptions leave objects behind that only a collection frees
 
     def _obey(self, order: object, now: float) -> None:
         servo = self._servo
@@ -151,10 +162,10 @@ class ForceLoop:
                 servo.guard.stop()
             case Enable(asked_at):
                 if refusal := self._enable(now - asked_at):
-                    self._tell("command_refused", refusal)
+                    self._send_signal("command_refused", refusal)
 
     def _enable(self, waited_s: float) -> str:
-        """Switch the motors on. Returns why that cannot be done now, or '' if it was."""
+        """Switch the motors on, as was asked `waited_s` ago. Returns why not, or '' if it did."""
         if waited_s > STALE_ORDER_S:  # nobody expects them to start now
             return "The motors stay off, because the force loop was not answering when asked."
         if not self._approved:
@@ -169,16 +180,18 @@ class ForceLoop:
             self._lose_device(error)
             return "The motors stay off, because the device failed."
 
-    def _look_at_control(self, now: float) -> None:
+    def _check_control(self, now: float) -> None:
         """Stop the motors if the control process has fallen silent, has ended or has died."""
-        if (heartbeat := self._links.heartbeat.newest()) != self._heartbeat:
+        if (heartbeat := self._rings.heartbeat.newest()) != self._heartbeat:
             self._heartbeat, self._heartbeat_s = heartbeat, now
-        elif now - self._heartbeat_s > self._silence_s:
+        elif now - self._heartbeat_s > self._longest_silence_s:
             self._servo.guard.stop("The session stopped answering.")
-        # A heartbeat shows that control lives, and costs less than asking the system.
+        # Asking the operating system whether control is alive takes time, so a fresh heartbeat is
+        # taken as proof.
         if self._parent.wants_stop() or (self._heartbeat_s < now and not self._parent.is_alive()):
             self._ending = True
             self._servo.guard.stop()
 
-    def _tell(self, name: str, value: Any) -> None:
-        self._links.reports.write(SIGNAL_REPORT + encode((name, value)))
+    def _send_signal(self, name: str, value: Any) -> None:
+        """Send the control process the name and value of a `Signal`, for the engine."""
+        self._rings.reports.write(SIGNAL_REPORT + encode((name, value)))

@@ -1,7 +1,11 @@
-"""The contract that a driver with motors keeps: sense, enable, push and disable.
+"""`Robot`, the base class of drivers with motors, and the types of their settings.
 
-The watchdog is a timer in the hardware that cuts the motors unless it is fed, that is, restarted. A
-dead-man switch is one that must be held down for the motors to push.
+On each tick `Servo` calls a robot's `sense` and, while the motors are on, its `push`. `enable` and
+`disable` switch the motors on and off. docs/robots.md has an example.
+
+Every robot must have a watchdog: a timer in the hardware that cuts the motors when it runs out. To
+feed the watchdog is to restart that timer, which each `push` does. A robot may also have a dead-man
+switch, which a person must hold down for the motors to push.
 """
 
 import re
@@ -15,15 +19,17 @@ from rig import units
 from rig.files.models import Time
 from rig.hardware.driver import NO_CLOCK, Driver, Report, Settings
 
-# In 20 ms a stale 10 N moves a free 1 kg handle 2 mm. In 100 ms it moves it 50 mm.
+# If the program hangs, its last force goes on until the watchdog runs out. In 20 ms, 10 N moves a
+# free 1 kg handle by 2 mm. In 100 ms it would move it by 50 mm.
 LONGEST_WATCHDOG_S = 0.02
 Watchdog = Annotated[Time, Field(ge=0.005, le=LONGEST_WATCHDOG_S)]
 
 
 def _measured_in(sizes: dict[str, float]) -> BeforeValidator:
-    """Make the reader of a quantity that only a robot has, such as a mass.
+    """Make a pydantic validator that reads a text like '500 g' as a number.
 
-    `sizes` gives the size of each unit, measured in the first of them.
+    It is for the quantities that only a robot has. `sizes` gives the size of each unit, measured in
+    the first of them.
     """
 
     def read(value: Any) -> Any:
@@ -31,6 +37,7 @@ def _measured_in(sizes: dict[str, float]) -> BeforeValidator:
             return value
         number, unit = units.split(value) or (0.0, "")
         for name, size in sizes.items():
+            # Case, spaces and signs of multiplication are ignored, so that 'N·m' is 'Nm'.
             if name.casefold() == re.sub(r"[ .·⋅*-]", "", unit).casefold():
                 return number * size
         raise ValueError(f"'{value}' cannot be used. Write it like '1.5 {next(iter(sizes))}'.")
@@ -49,9 +56,10 @@ class MotorsCut(Exception):
 class Robot(Driver[Settings]):
     """A device that measures the handle's position and pushes on it.
 
-    There is a motor for each channel of the geometry. Its effort is in newtons along a straight
-    axis, or in newton metres about a joint, and **a positive effort makes that channel rise**.
-    Any exception but `MotorsCut` means that the device is gone, and it is opened again.
+    There is a motor for each channel of the geometry. A motor's effort is its force in newtons
+    along a straight axis, or its torque in newton metres about a joint, and **a positive effort
+    makes that channel rise**. Any exception but `MotorsCut` means that the device is disconnected,
+    and it is opened again.
     """
 
     blocks = True
@@ -59,30 +67,31 @@ class Robot(Driver[Settings]):
     watchdog_s: float | None = None
     motor_count = 2
     effort: Literal["force", "torque", "either"] = "either"  # must suit the geometry
-    # A further channel, in metres, along which the handle must be held to stay in its plane.
-    # Its effort comes last.
+    # For a robot that moves in three dimensions: the channel, in metres, that points out of the
+    # plane of the reaches. The handle is held still along it, and its effort comes last in `push`.
     plane_channel: str | None = None
     factory_calibrated = False  # True: its metres and newtons need no measuring
-    max_force_n = 0.0  # set by reachrig before `open`, for a device that has a cap of its own
+    max_force_n = 0.0  # set by reachrig before `open`, for a device that can limit its own force
 
     def sense(self) -> Sequence[float]:
         """A value for each channel, measured now and not taken from a buffer."""
         raise NotImplementedError
 
     def enable(self) -> None:
-        """Write zero, start the watchdog, and only then power the motors."""
+        """Set the efforts to zero, start the watchdog, and only then power the motors."""
         raise NotImplementedError
 
     def push(self, efforts: Sequence[float]) -> float:
         """Send the efforts, and feed the watchdog. Nothing else may feed it.
 
-        If a motor cannot give its effort, scale them all alike. Returns the share that was sent,
-        which is usually 1. Raises `MotorsCut` once the watchdog has expired.
+        If a motor cannot give its effort, scale all of them down by one factor, so that the force
+        keeps its direction. Returns that factor, which is usually 1. Raises `MotorsCut` once the
+        watchdog has run out.
         """
         raise NotImplementedError
 
     def disable(self) -> None:
-        """Cut the power, brake if there are brakes, and write zero. It may be called twice."""
+        """Cut the power, apply any brakes, and set the efforts to zero. It may be called twice."""
         raise NotImplementedError
 
     def switch_is_held(self) -> bool:

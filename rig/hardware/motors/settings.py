@@ -1,12 +1,10 @@
-"""Read the `motors` section of a rig file, which alone sets the guard.
+"""Read and check the `motors` section of a rig file. Nothing else can set the guard's limits.
 
-The fence is the rectangle outside which the motors only damp. The guide is the spring and damper
-that hold the hand in a channel or lead it along a path.
+`read_motors` checks the section against `_MotorsSection` and returns it as `Motors`. It refuses a
+driver that has no watchdog or does not suit the geometry, and a stiffness or damping that the robot
+could not hold steady. docs/motors.md explains each setting at more length.
 
-`safe_damping` is the damping that acts outside the fence. `frozen_after` is how long a channel may
-stand perfectly still under force before its sensor is taken to have failed. `delay` runs from
-reading a position until its force acts. A watchdog is a timer in the hardware, which cuts the
-motors if no force is written.
+A `Node` is a value of the file's YAML that knows its own line, for error messages.
 """
 
 from dataclasses import dataclass
@@ -21,14 +19,16 @@ from rig.files.nodes import Node
 from rig.forces.feasible import refuse_unstable_pair
 from rig.forces.limits import Fence, Limits
 from rig.hardware.driver import Driver
-from rig.hardware.geometry import AnyCase, Arm, Cartesian, Geometry, Knob
+from rig.hardware.geometry import Arm, Cartesian, Geometry, IgnoreCase, Knob
 from rig.hardware.motors.robot import LONGEST_WATCHDOG_S, Mass, Robot
 
-_DEFAULTS = Limits(Fence(0, 0, 0, 0))
+_DEFAULTS = Limits(Fence(0, 0, 0, 0))  # for its default values; the fence has none, and is a dummy
 _FenceSide = Annotated[Length, Field(ge=-2, le=2)]
 
 
 class _FenceSection(Model):
+    """The fence's sides, measured from the start position: x is [left, right], y [near, far]."""
+
     x: tuple[_FenceSide, _FenceSide]
     y: tuple[_FenceSide, _FenceSide] | None = None  # a knob has none
 
@@ -42,11 +42,15 @@ class _FenceSection(Model):
 
 
 class _HandleSection(Model):
+    """The robot's own mass and damping, as they are felt at the handle."""
+
     mass: Mass = Field(_DEFAULTS.handle_mass_kg, ge=0.01, le=100)
     damping: Viscosity = Field(_DEFAULTS.handle_damping_ns_m, ge=0.1, le=100)
 
 
 class _GuideSection(Model):
+    """The spring and damper with which the robot carries the hand, or holds it in its plane."""
+
     stiffness: Stiffness = Field(_DEFAULTS.guide_stiffness_n_m, ge=100)
     damping: Viscosity = Field(_DEFAULTS.guide_damping_ns_m, ge=0)
 
@@ -57,8 +61,9 @@ class ForceSensor(Model):
     channels: tuple[str, str]
     scale: tuple[Force, Force]  # for each volt or count
     zero: tuple[float, float] = (0.0, 0.0)
-    # On a link, the first channel points outwards along it, and the second to its left.
-    turns_with: Annotated[Literal["nothing", "lower_link"], AnyCase] = "nothing"
+    # A sensor may be fixed to an arm's lower link, which carries the handle. The first channel then
+    # points outwards along that link, and the second to its left.
+    turns_with: Annotated[Literal["nothing", "lower_link"], IgnoreCase] = "nothing"
 
     @field_validator("scale")
     @classmethod
@@ -69,26 +74,33 @@ class ForceSensor(Model):
 
 
 class _MotorsSection(Model):
+    """The section `motors`, as the rig file has it."""
+
     fence: _FenceSection
     max_force: Force = Field(_DEFAULTS.max_force_n, ge=1, le=200)
     max_speed: Speed = Field(_DEFAULTS.max_speed_m_s, ge=0.1, le=3)
     shortest_ramp: Time = Field(_DEFAULTS.shortest_ramp_s, ge=0.002, le=1)
+    # The damping that acts, in place of the paradigm's forces, outside the fence or above
+    # `max_speed`.
     safe_damping: Viscosity = Field(_DEFAULTS.safe_damping_ns_m, ge=1)
     gravity_compensation: tuple[Force, Force] = (0.0, 0.0)
+    # How long a channel may stand perfectly still under force before it is taken to have failed.
     frozen_after: Time = Field(0.5, ge=0.05, le=2)
-    rate: Rate = Field(_DEFAULTS.rate_hz, ge=1000, le=4000)
+    rate: Rate = Field(_DEFAULTS.rate_hz, ge=1000, le=4000)  # of the force process's ticks
+    # From reading a position until the force that was computed from it acts.
     delay: Time = Field(_DEFAULTS.delay_s, ge=0, le=0.01)
     handle: _HandleSection = Field(default={}, validate_default=True)
     guide: _GuideSection = Field(default={}, validate_default=True)
     force_sensor: ForceSensor | None = None
 
     @model_validator(mode="after")
-    def _room_under_the_cap(self) -> Self:
+    def _room_under_max_force(self) -> Self:
         if hypot(*self.gravity_compensation) >= self.max_force:
             raise ValueError("'gravity_compensation' takes all of 'max_force'. Raise that.")
         return self
 
     def limits(self, axes: int) -> Limits:
+        """These settings as the guard takes them. `axes` is 1 for a knob, and otherwise 2."""
         return Limits(
             fence=Fence(*self.fence.x, *(self.fence.y or (0.0, 0.0))),
             max_force_n=self.max_force,
@@ -108,7 +120,7 @@ class _MotorsSection(Model):
 
 @dataclass(frozen=True)
 class Motors:
-    """What a rig file says of one hand's motors."""
+    """What a rig file says of one hand's motors. `sensor` is None if it has no force sensor."""
 
     limits: Limits
     frozen_after_s: float
@@ -132,11 +144,12 @@ def read_motors(node: Node, driver: Driver[Any] | None, geometry: Geometry | Non
         _check_sensor(fields["force_sensor"], section.force_sensor, driver, geometry)
 
     limits = section.limits(axes)
-    own_laws = {
+    # The stiffness and damping of each force that the rig file itself sets.
+    stiffness_and_damping = {
         "safe_damping": (0.0, limits.safe_damping_ns_m),
         "guide": (limits.guide_stiffness_n_m, limits.guide_damping_ns_m),
     }
-    for name, (stiffness, damping) in own_laws.items():
+    for name, (stiffness, damping) in stiffness_and_damping.items():
         try:
             refuse_unstable_pair(stiffness, damping, limits)
         except InputError as error:
@@ -147,6 +160,7 @@ def read_motors(node: Node, driver: Driver[Any] | None, geometry: Geometry | Non
 
 
 def _check_driver(node: Node, driver: Driver[Any], geometry: Geometry | None) -> None:
+    """Refuse a driver that has no motors or no watchdog, or does not suit the geometry."""
     if not isinstance(driver, Robot):
         hint = "Use the driver nidaq-motors, force-dimension or a Robot of your own."
         raise node.error("This device's driver drives no motors.", hint)
@@ -170,6 +184,7 @@ def _check_driver(node: Node, driver: Driver[Any], geometry: Geometry | None) ->
 def _check_sensor(
     node: Node, sensor: ForceSensor, driver: Driver[Any] | None, geometry: Geometry | None
 ) -> None:
+    """Refuse a force sensor that does not suit the device's channels or the geometry."""
     if driver is None:
         raise node.error("The mock rig opens no device.", "Remove 'force_sensor'.")
     for name in sensor.channels:

@@ -1,5 +1,8 @@
 """The participant's screen and speaker. The only code that imports PsychoPy.
 
+Other packages start the display process through `launch`. In that process, `process` sets
+everything up and `frames` is the loop. The loop asks `pacer` when to draw, and has `painter` draw.
+
 These words are used throughout the package:
 
 - A refresh is a moment at which the screen begins to show a picture, 60 or more times a second.

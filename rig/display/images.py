@@ -1,7 +1,9 @@
-"""Texts and pictures as pixels, through Qt, which comes with PsychoPy.
+"""Turn texts and picture files into pixels, which `rig.display.painter` puts on the screen.
 
-Qt shapes every script, orders mixed directions and borrows letters from other installed fonts.
-PsychoPy's own texts use one font each, and read some characters as markup.
+The work is done by Qt, a library for windows and graphics that is installed with PsychoPy. Qt joins
+the letters of any writing system, orders a mix of left-to-right and right-to-left text, and borrows
+missing letters from other installed fonts. PsychoPy's own texts use one font each, and read some
+characters as formatting.
 """
 
 import sys
@@ -26,14 +28,17 @@ from rig.errors import InputError, suggest
 
 _FORMAT = QImage.Format.Format_RGBA8888_Premultiplied
 _LARGEST_PX = 2048  # a larger picture is scaled down to this
-_FONTS = ["Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans", "Arial"]
-_MISSING_GLYPH = 0
+_DEFAULT_FONTS = ["Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans", "Arial"]
+_MISSING_GLYPH = 0  # the number of the glyph (drawn shape) that stands for a letter a font lacks
 _SMALLEST_TEXT_PX = 4
 _PAD_PX = 4  # some letters overhang their line
 
 
 class Image(NamedTuple):
-    """A picture's pixels: rows from the top, as RGBA with the colours multiplied by opacity."""
+    """A picture's size in pixels, and its pixels, row by row from the top.
+
+    A pixel is four bytes: red, green, blue and opacity. The colours are multiplied by the opacity.
+    """
 
     width: int
     height: int
@@ -48,6 +53,7 @@ def _print_if_serious(kind: QtMsgType, _context: object, message: str | None) ->
 
 @cache
 def _application() -> QGuiApplication:
+    """Start Qt, once. It has to be running before any font or picture is used."""
     qInstallMessageHandler(_print_if_serious)
     # Qt opens no window here, but on Windows only its own platform finds the installed fonts.
     platform = "windows" if sys.platform == "win32" else "offscreen"
@@ -83,9 +89,13 @@ def _lacks_letters(text: str, font: str) -> bool:
 def _typeset(
     text: str, family: str, size_px: float, room_px: float
 ) -> tuple[list[QTextLayout], float]:
-    """Wrapped, centred paragraphs, and their height. Each takes its first letter's direction."""
+    """Break a text into centred lines that are at most `room_px` wide.
+
+    Returns the paragraphs, and their total height in pixels. Each paragraph runs in the direction
+    in which its first letter is written.
+    """
     font = QFont()
-    font.setFamilies([family] if family else _FONTS)
+    font.setFamilies([family] if family else _DEFAULT_FONTS)
     font.setPixelSize(max(round(size_px), 1))
     font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
     option = QTextOption(Qt.AlignmentFlag.AlignHCenter)
@@ -109,16 +119,21 @@ def _typeset(
 def render_text(
     text: str, font: str, color: str, size_px: float, room_px: tuple[float, float]
 ) -> Image:
-    """The text, wrapped to the room's width, and made smaller only if it is then too tall."""
+    """Draw a text, wrapped to fit `room_px`, the width and height that are available.
+
+    Its letters are `size_px` high, and are made smaller only if the text would be too tall.
+    """
     _application()
     room_width, room_height = room_px
     paragraphs, height = _typeset(text, font, size_px, room_width)
     while height > room_height and size_px > _SMALLEST_TEXT_PX:
+        # Wrapped text takes an area, so its height goes with the square of the letters' size.
         size_px *= min(0.95, (room_height / height) ** 0.5)
         paragraphs, height = _typeset(text, font, size_px, room_width)
     lines = [layout.lineAt(index) for layout in paragraphs for index in range(layout.lineCount())]
     width = max((line.naturalTextWidth() for line in lines), default=0)
-    # Even sides keep the texture's pixels on the screen's when its centre is on a whole pixel.
+    # The image is drawn with its centre on a whole pixel. With an even width and height, its pixels
+    # then fall exactly on the screen's, and the letters stay sharp.
     image = QImage(2 * (int(width / 2) + _PAD_PX), 2 * (int(height / 2) + _PAD_PX), _FORMAT)
     image.fill(0)
     painter = QPainter(image)
@@ -150,6 +165,7 @@ def load_picture(name: str, path: str) -> Image:
 
 
 def _pixels(image: QImage) -> Image:
+    """Copy the pixels out of one of Qt's images."""
     bits = image.constBits()
     assert bits is not None
     return Image(image.width(), image.height(), bits.asstring(image.sizeInBytes()))

@@ -1,7 +1,8 @@
-"""Turns the window's keys and clicks into signals.
+"""Send the keys and clicks in the participant's window to the control process.
 
-A signal is any input to the engine other than a position. Those sent here are 'key', 'key_held' for
-each repeat of a held arrow, and 'point' for a click, with its place in metres.
+Each is sent as a `Signal`, which is any input to the engine other than a position. Those sent here
+are 'key', 'key_held' for each repeat of a held arrow, and 'point' for a click, with its place in
+metres. They are read from pyglet, the library with which PsychoPy opens its window.
 """
 
 import sys
@@ -17,7 +18,7 @@ from rig.engine.records import Signal
 _ARROWS = ("left", "right", "up", "down")
 # Held arrows repeat at the same pace on every machine, whatever its keyboard settings.
 _REPEAT_AFTER_S, _REPEAT_EVERY_S = 0.3, 1 / 30
-# X11 names the keypad's digits for what they do without Num Lock.
+# X11, Linux's window system, names the keypad's digits 0 to 9 for what they do without Num Lock.
 _KEYPAD = "INSERT END DOWN PAGE_DOWN LEFT BEGIN RIGHT HOME UP PAGE_UP"
 _NAMES = {getattr(key, f"NUM_{name}"): str(digit) for digit, name in enumerate(_KEYPAD.split())}
 _NAMES |= {key.RETURN: "return", key.NUM_ENTER: "return"}
@@ -25,21 +26,26 @@ if sys.platform == "win32":
     _NAMES[key.user_key(0x0C)] = "5"  # VK_CLEAR, the keypad's 5 without Num Lock
 
 
-def _name(symbol: int) -> str:
+def _key_name(symbol: int) -> str:
+    """Our name for one of pyglet's key codes, such as 'space', or '5' for its NUM_5 and _5."""
     name: str = _NAMES.get(symbol) or key.symbol_string(symbol)
     return name.lower().removeprefix("num_").removeprefix("_")
 
 
 class Keys:
-    """Takes the events of a pyglet window over from PsychoPy, and sends them on as signals."""
+    """Reads keys and clicks in PsychoPy's place, and passes them to `send`.
+
+    `handle` is the pyglet window that lies inside PsychoPy's.
+    """
 
     def __init__(self, handle: Any, layout: Layout, send: Callable[[Signal], None]) -> None:
         self._handle, self._layout, self._send = handle, layout, send
-        self._held: dict[str, float] = {}  # when each next repeats
+        self._next_repeat_s: dict[str, float] = {}  # for each arrow key that is held down
         handle.dispatch_events()  # what was typed while the window opened counts for nothing
         handle.on_key_press = self._press
-        handle.on_key_release = lambda symbol, _: self._release(_name(symbol))
-        handle.on_deactivate = self._held.clear  # their release will go to another window
+        handle.on_key_release = lambda symbol, _: self._release(_key_name(symbol))
+        # Once another window has the keyboard, the release of a held arrow will not come here.
+        handle.on_deactivate = self._next_repeat_s.clear
         handle.on_mouse_press = self._click
         handle.on_close = lambda: self._press(key.ESCAPE, 0)
         # PsychoPy's handlers would fill buffers that nobody empties.
@@ -50,19 +56,19 @@ class Keys:
         """Send the keys and clicks that have come, and repeat held arrows."""
         self._handle.dispatch_events()
         now = perf_counter()
-        for name, due in self._held.items():
-            if now >= due:
-                self._held[name] = now + _REPEAT_EVERY_S
+        for name, repeat_s in self._next_repeat_s.items():
+            if now >= repeat_s:
+                self._next_repeat_s[name] = now + _REPEAT_EVERY_S
                 self._send(Signal("key_held", name, now))
 
     def _press(self, symbol: int, _modifiers: int) -> None:
-        name, now = _name(symbol), perf_counter()
+        name, now = _key_name(symbol), perf_counter()
         if name in _ARROWS:
-            self._held[name] = now + _REPEAT_AFTER_S
+            self._next_repeat_s[name] = now + _REPEAT_AFTER_S
         self._send(Signal("key", name, now))
 
     def _release(self, name: str) -> None:
-        self._held.pop(name, None)
+        self._next_repeat_s.pop(name, None)
 
     def _click(self, x: float, y: float, _button: int, _modifiers: int) -> None:
         self._send(Signal("point", list(self._layout.to_m(x, y)), perf_counter()))

@@ -1,4 +1,10 @@
-"""Start the display process. This module imports no PsychoPy."""
+"""Start the display process, for a session, a replay, or a test or calibration of the rig.
+
+This module imports no PsychoPy, so any process can use it. The functions pass these on to
+`rig.display.process`: `assets`, the pictures, sounds and texts to be prepared; `links`, the rings
+in shared memory through which the display is told what to draw; and `realtime`, whether it asks for
+real-time priority. The `Child` that they return is the handle on the new process.
+"""
 
 import os
 import sys
@@ -23,7 +29,8 @@ def open_display(
 ) -> Child:
     """Start the display process, have it open its window, and return at once.
 
-    The child's `wait` gives the Screen, and its `stop` closes the window.
+    The child's `wait` returns a `Screen`, which describes the window once it is open. Its `stop`
+    closes the window.
     """
     require_screen()
     display = start_display(settings, assets, links, realtime)

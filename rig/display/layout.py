@@ -1,8 +1,8 @@
-"""Where metres land in the window: true size, the start position and mirroring.
+"""Decide where the task lies in the window, and convert between metres and pixels.
 
-At true size, a centimetre in the task is a centimetre on the screen. An extent is the rectangle
-that the task needs: left, bottom, right and top, in metres from the start. Mirroring is for a
-screen that the participant sees in a mirror.
+The task is always drawn at true size: a centimetre in the task is a centimetre on the screen.
+`lay_out` chooses the pixel of the start position so that the whole task is in view, and mirrors the
+picture for a screen that the participant sees in a mirror. Its result is a `Layout`.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from typing import NamedTuple
 from rig.display.settings import DisplaySettings
 from rig.errors import InputError
 
-Pair = tuple[float, float]
-_ROUNDING_M = 1e-9
+Pair = tuple[float, float]  # an x and a y
+_ROUNDING_M = 1e-9  # a task that is too large by only a rounding error still fits
 _BORDER_M = 0.01  # kept between the task and the edge, where there is room
 
 
@@ -44,13 +44,15 @@ def lay_out(
     px_per_m: Pair,
     places: Sequence[str] = (),
 ) -> Layout:
-    """Place the start so that `extent` is in the window at true size, or refuse.
+    """Place the start so that the task is in the window at true size, or refuse.
 
-    `places` says, for each side of the extent, where in the paradigm it is asked for.
+    `extent` is the rectangle that the task needs: left, bottom, right and top, in metres from the
+    start. `places` is for error messages: for each of those four sides, it names the line of the
+    paradigm that puts something that far out.
     """
     width, height = size_px[0] / px_per_m[0], size_px[1] / px_per_m[1]
     left, bottom, right, top = extent
-    x, y = settings.start or (0.0, 0.0)
+    x, y = settings.start or (0.0, 0.0)  # the start, in metres from the window's centre
     beyond = [  # how far each side of the extent lies outside the picture
         -x - left - width / 2,
         -y - bottom - height / 2,
@@ -70,8 +72,8 @@ def lay_out(
             f"the picture is {100 * width:.1f} by {100 * height:.1f} cm.{cause}",
             f"{hint}.",
         )
-    fitting = _nearest_centre(left, right, width), _nearest_centre(bottom, top, height)
-    x, y = settings.start or fitting
+    best_start = _most_central_start(left, right, width), _most_central_start(bottom, top, height)
+    x, y = settings.start or best_start
     fits_across = max(-x - left, x + right) <= width / 2 + _ROUNDING_M
     fits_upwards = max(-y - bottom, y + top) <= height / 2 + _ROUNDING_M
     if not (fits_across and fits_upwards):
@@ -79,7 +81,7 @@ def lay_out(
             f"A start at [{100 * x:g} cm, {100 * y:g} cm] puts part of the task off the screen."
             + cause,
             f"In the rig file, leave `start` out or set it to "
-            f"[{100 * fitting[0]:.1f} cm, {100 * fitting[1]:.1f} cm].",
+            f"[{100 * best_start[0]:.1f} cm, {100 * best_start[1]:.1f} cm].",
         )
     scale_x = -px_per_m[0] if settings.mirror in ("horizontal", "both") else px_per_m[0]
     scale_y = -px_per_m[1] if settings.mirror in ("vertical", "both") else px_per_m[1]
@@ -87,7 +89,13 @@ def lay_out(
     return Layout(size_px, start_px, (scale_x, scale_y))
 
 
-def _nearest_centre(low: float, high: float, room: float) -> float:
-    """Along one axis, the start nearest to the centre that keeps `low` to `high` in view."""
-    half = room / 2 - min(_BORDER_M, (room - (high - low)) / 2)
-    return min(max(0.0, -half - low), half - high)
+def _most_central_start(low: float, high: float, room: float) -> float:
+    """Along one axis, the start nearest to the window's centre that keeps the task in view.
+
+    The task reaches from `low` to `high`, counted from the start, and the window is `room` long.
+    The result counts from the window's centre. All are in metres.
+    """
+    border = min(_BORDER_M, (room - (high - low)) / 2)
+    half = room / 2 - border
+    lowest_start, highest_start = -half - low, half - high
+    return min(max(0.0, lowest_start), highest_start)

@@ -8,10 +8,11 @@ from typing import Any
 
 
 def drop_missing_display_link(backend: Any) -> None:
-    """Keep PsychoPy's `pygletbackend` from waiting for a display link before macOS 14.
+    """Keep PsychoPy from waiting for a display link that this version of macOS does not offer.
 
-    It sets the link's handler before it finds that there is no link, and its first flip then waits
-    for ever. With no handler to set, it flips as it does on other systems.
+    `backend` is PsychoPy's module `pygletbackend`. It sets up a handler for the link before it
+    finds that there is no link, and its first flip then waits for ever. With the handler's class
+    taken away, it flips as it does on other systems.
     """
     if not backend.AppKit.NSWindow.instancesRespondToSelector_("displayLinkWithTarget:selector:"):
         backend.RefreshEventHandlerMacOS = None

@@ -1,22 +1,31 @@
-"""When to draw each frame, and when it really appeared.
+"""Decide when to draw each frame, and find out when it really appeared.
 
-Each frame is drawn as late as still makes the next refresh, and the driver's queue is kept empty,
-so that the hand's position on the screen is as young as it can be.
+The loop in `rig.display.frames` asks `Pacer.latch_s` when to begin drawing, waits until then, and
+calls `Pacer.show`. Each frame is drawn as late as still makes the next refresh of the screen, so
+that the hand's position on the screen is as recent as it can be. One frame goes like this:
 
-The words latch, lead, swap and flip are explained in `rig.display`. A flip's time is found by one
-of four methods, and the pacer changes method when the driver changes its behaviour:
+    latch ---- drawing ----> swap ---- at least the lead ----> flip
+
+At the latch, the newest tick is taken. The swap hands the finished frame to the graphics driver.
+The flip is the refresh at which it appears, and the lead is how long before that refresh the driver
+needs it. The margin is the whole time that is allowed from the latch to the flip. A frame is
+punctual if its drawing ended at least the lead before the refresh that it aimed at.
+
+Some graphics drivers keep a queue of frames. The pacer keeps it empty, since a frame grows older
+while it waits there. How it learns a flip's time depends on the driver. There are four methods:
 
 - 'presentation': the system says when each frame appeared.
-- 'swap': the driver holds each swap until the refresh, so the swap's return is the flip.
-- 'predicted': the driver queues frames and returns at once, so the flip is taken to be the refresh
-  that was aimed at. Now and then a check fills the queue, to see a real flip.
+- 'swap': the call that swaps does not return until the refresh, so its return is the flip.
+- 'predicted': the driver queues the frame and the call returns at once, so the flip is taken to be
+  the refresh that was aimed at. Now and then this is checked: more frames are swapped until the
+  queue is full and the driver has to wait, and that wait ends at a real flip.
 - 'clock': no refresh can be seen, so a clock paces the frames.
 
-A frame is punctual if it was drawn at least the lead before the refresh that it aimed at.
+`rig.display.survey` chooses the method before the session, and the pacer changes it if the driver
+changes its behaviour.
 
-The swap chain is the graphics driver's route from a drawn frame to the screen. The grid is the
-series of times at which the screen refreshes. The margin is how long before a refresh the drawing
-begins.
+All times are seconds on `perf_counter`. Throughout, `drawn_s` is when a frame's drawing ended,
+`returned_s` is when its swap returned, and `shown_s` is when it appeared.
 """
 
 from collections.abc import Callable
@@ -25,31 +34,34 @@ from time import perf_counter
 from typing import Generic, TypeVar
 
 from rig.display.refresh import DrawingTimes
-from rig.display.survey import MOST_QUEUED, Behaviour, SwapChain, is_plausible
+from rig.display.survey import MOST_QUEUED, FlipBehaviour, SwapChain, is_plausible
 from rig.engine.records import Signal
 from rig.ipc.timing import wait_until
 
-Content = TypeVar("Content")
+Content = TypeVar("Content")  # the caller's note of what a frame shows, handed back with its flip
 _CHECK_EVERY_S = 5.0  # how often predicted flips are checked against a real one
-_CHECK_WHEN_BUSY_S = 20.0  # a check makes two frames older, so it waits for a quiet moment
-_INTERRUPT_S = 0.0005  # any computer may take this long from a frame, however quiet it has been
-_MISSES_WITHIN_S = 5.0  # two misses this close together are not chance
+# A check makes two frames wait in the queue, so while timing matters it is put off for this long.
+_LONGEST_UNCHECKED_S = 20.0
+_INTERRUPT_S = 0.0005  # any computer may interrupt a frame for this long, however idle it is
+_MISSES_WITHIN_S = 5.0  # two punctual frames that miss their refresh this close are not chance
 _LEAD_STEP = 1 / 12  # of a refresh period: the lead grows by this when punctual frames keep missing
 _REPORTED_LEAD_CHANGE = 1 / 8  # of a refresh period: a lead that has grown by more is logged
 _NEW_SCENE_ALLOWANCE = 1 / 8  # of a refresh period: the extra time for a scene that is unfamiliar
-_FORGET_LEAD_S = 600.0  # a lead that grew in the session shrinks again this slowly
+_FORGET_LEAD_S = 600.0  # the time constant with which a grown lead returns to the measured one
 
 
 class Pacer(Generic[Content]):
-    """Shows frames through a swap chain, and follows changes in how that chain behaves.
+    """Times the frames of a window, and follows changes in how its graphics driver behaves.
 
-    `draw` draws the newest state and returns what it drew. `send` gets a signal for each change.
+    `chain` is the window, and `behaviour` is what was measured of it before the session. Its `grid`
+    predicts the times of the refreshes. `draw` draws the newest tick and returns what it drew.
+    `send` tells the control process of each change of behaviour, so that it is logged.
     """
 
     def __init__(
         self,
         chain: SwapChain,
-        behaviour: Behaviour,
+        behaviour: FlipBehaviour,
         draw: Callable[[], Content],
         send: Callable[[Signal], None],
     ) -> None:
@@ -59,8 +71,12 @@ class Pacer(Generic[Content]):
         self._measured_lead_s = self._reported_lead_s = behaviour.lead_s
         self._missed_s = -inf  # the last refresh that a punctual frame missed
         self._checked_s = perf_counter()  # when a flip was last seen, and not only predicted
-        self._check_due = self._lead_uncertain = self._skip_one = False
-        self._waited_s: float | None = None  # the refresh that the last swap wrongly waited for
+        self._check_next_flip = False
+        self._lead_uncertain = False  # while it is, every predicted flip is checked
+        self._skip_a_refresh = False
+        # The refresh that the last swap waited for, although it should have returned at once.
+        # The next swap will show why: see `_flip_by_prediction`.
+        self._suspect_refresh_s: float | None = None
         self.next_flip_s = self._grid.after(perf_counter())  # the refresh that is aimed at
 
     def latch_s(self, new_scene: bool = False) -> float:
@@ -70,26 +86,33 @@ class Pacer(Generic[Content]):
         """
         period_s = self._grid.period_s
         drawing = self._drawing
+        # Allow for the slowest recent drawing, or for an ordinary one with some time to spare.
         spare_s = _INTERRUPT_S
         if new_scene:
             spare_s = max(spare_s, _NEW_SCENE_ALLOWANCE * period_s + self._extra_margin_s)
-        margin_s = max(drawing.allowance_s + self._extra_margin_s, drawing.usual_s + spare_s)
+        margin_s = max(drawing.allowance_s + self._extra_margin_s, drawing.ordinary_s + spare_s)
         margin_s += self.behaviour.lead_s
-        return self.next_flip_s - (period_s if self._check_due else min(margin_s, period_s))
+        # A frame whose flip is to be checked is given the largest margin: a whole period.
+        return self.next_flip_s - (period_s if self._check_next_flip else min(margin_s, period_s))
 
     def empty_queue(self) -> None:
-        """Leave out one refresh, after which a queue that has come unnoticed will show itself."""
-        self._skip_one = self.behaviour.method == "swap"
+        """Leave out one refresh, in case the driver has begun to queue frames unnoticed.
 
-    def show(self, due_s: float, busy: bool = False) -> list[tuple[float, Content]]:
-        """Draw and swap a frame whose drawing was to begin at `due_s`.
+        With a full queue, each swap waits for a refresh just as it does with no queue. Once the
+        queue has had time to empty, the next swap returns at once, which gives it away.
+        """
+        self._skip_a_refresh = self.behaviour.method == "swap"
 
-        Returns each frame's flip time and content. There is more than one frame if a flip had to
-        be checked, and a predicted time may be still to come. `busy` puts routine checks off.
+    def show(self, draw_at_s: float, timing_matters: bool = False) -> list[tuple[float, Content]]:
+        """Draw and swap a frame whose drawing was to begin at `draw_at_s`.
+
+        Returns each frame's flip time and content. There is more than one frame if a flip had to be
+        checked, and a predicted time may be still to come. While `timing_matters`, as during a
+        movement, routine checks are put off.
         """
         content = self._draw()
         drawn_s = self._chain.finish()
-        self._drawing.add(drawn_s - due_s)  # waking late costs the same as drawing slowly
+        self._drawing.add(drawn_s - draw_at_s)  # waking late costs the same as drawing slowly
         match self.behaviour.method:
             case "presentation":
                 flips = self._flip_by_presentation(content, drawn_s)
@@ -101,12 +124,15 @@ class Pacer(Generic[Content]):
                 flips = [(wait_until(self._grid.after(drawn_s)), content)]
                 self._chain.swap()
         last_flip_s, _ = flips[-1]
-        self._plan_next(last_flip_s, busy)
+        self._plan_next(last_flip_s, timing_matters)
         return flips
 
     @property
     def _extra_margin_s(self) -> float:
-        """Extra margin, by which a swap that waits can be told from one that does not."""
+        """How much earlier to swap, so that a swap that waits can be told from one that does not.
+
+        Half of it is the slack that is allowed when a time is compared with a refresh.
+        """
         return self._grid.tolerance_s if self.behaviour.method in ("swap", "predicted") else 0.0
 
     def _flip_by_presentation(
@@ -121,7 +147,7 @@ class Pacer(Generic[Content]):
                 return self._check_flip(content, drawn_s)
             self._change_to("swap", 0)
             shown_s = returned_s
-        self._learn_from(shown_s, drawn_s)
+        self._learn_from_seen_flip(shown_s, drawn_s)
         return [(shown_s, content)]
 
     def _flip_by_swap(self, content: Content, drawn_s: float) -> list[tuple[float, Content]]:
@@ -133,66 +159,76 @@ class Pacer(Generic[Content]):
             self._lead_uncertain = True
             return self._check_flip(content, drawn_s)
         shown_s = self.behaviour.refresh_at(self._chain, returned_s)
-        self._learn_from(shown_s, drawn_s)
+        self._learn_from_seen_flip(shown_s, drawn_s)
         return [(shown_s, content)]
 
     def _flip_by_prediction(self, content: Content, drawn_s: float) -> list[tuple[float, Content]]:
-        """Swap, and take the refresh that was aimed at for the flip, unless it must be checked."""
-        target_s, slack_s = self.next_flip_s, self._extra_margin_s / 2
+        """Swap, and take the refresh that was aimed at for the flip, unless it must be checked.
+
+        The swap should return at once. If it waits for the refresh instead, either the queue was
+        full or the driver has stopped queueing. The check that follows leaves the queue empty, so
+        the next frame's swap tells which it was.
+        """
+        aimed_at_s, slack_s = self.next_flip_s, self._extra_margin_s / 2
         returned_s = self._chain.swap()
-        punctual = drawn_s <= target_s - self.behaviour.lead_s - slack_s
-        waited = drawn_s <= target_s - self._extra_margin_s and returned_s > target_s - slack_s
-        waited_before_s, self._waited_s = self._waited_s, None
-        if waited and waited_before_s is not None:
+        punctual = drawn_s <= aimed_at_s - self.behaviour.lead_s - slack_s
+        waited = drawn_s <= aimed_at_s - self._extra_margin_s and returned_s > aimed_at_s - slack_s
+        suspect_refresh_s, self._suspect_refresh_s = self._suspect_refresh_s, None
+        if waited and suspect_refresh_s is not None:
             # The queue was known to be empty this time, so the driver no longer has one.
             self._change_to("swap", 0)
             return [(self.behaviour.refresh_at(self._chain, returned_s), content)]
-        if waited_before_s is not None:
-            # The queue was full then: the frame before had missed the refresh that was logged.
-            self._send(Signal("late_flip", None, waited_before_s))
-        if punctual and not (waited or self._check_due or self._lead_uncertain):
+        if suspect_refresh_s is not None:
+            # The last swap waited because the queue was full. So the frame before that one had
+            # missed the refresh that was logged as its flip.
+            self._send(Signal("late_flip", None, suspect_refresh_s))
+        if punctual and not (waited or self._check_next_flip or self._lead_uncertain):
             if self.behaviour.system_refreshes:
                 self._observe_system_refresh(returned_s)
-            return [(target_s, content)]
+            return [(aimed_at_s, content)]
         flips = self._check_flip(content, drawn_s)
         shown_s, _ = flips[0]
         if waited and self._is_late(shown_s):
-            self._waited_s = target_s
+            self._suspect_refresh_s = aimed_at_s
         return flips
 
     def _observe_system_refresh(self, now_s: float) -> None:
+        """Correct the predicted refreshes by the system's time for the last one, if it has one."""
         if refresh_s := self._chain.refresh_before(now_s, self._grid.period_s):
             self._grid.observe(refresh_s)
 
     def _check_flip(self, content: Content, drawn_s: float) -> list[tuple[float, Content]]:
         """See when a queued frame appears, by swapping more frames until the driver waits."""
         chain, behaviour, period_s = self._chain, self.behaviour, self._grid.period_s
-        contents, swapped = [content], [drawn_s]
+        contents, swapped_s = [content], [drawn_s]
         for _ in range(MOST_QUEUED + 2):
             contents.append(self._draw())
-            swapped.append(chain.finish())
-            if (returned_s := chain.swap()) > swapped[-1] + period_s / 2:
+            swapped_s.append(chain.finish())
+            if (returned_s := chain.swap()) > swapped_s[-1] + period_s / 2:
                 break
-        else:
+        else:  # no swap waited, so refreshes can no longer be seen
             self._change_to("clock", 0)
-            return list(zip(swapped, contents, strict=True))
-        # That wait ended as one of these frames appeared. Those after it are still in the queue.
+            return list(zip(swapped_s, contents, strict=True))
+        # That wait ended as one of these frames appeared. Those after it are still in the queue,
+        # whose length therefore tells which frame it was. But no more frames can have appeared
+        # before it than there was time for. If that is fewer, the queue has become longer.
         refresh_s = behaviour.refresh_at(chain, returned_s)
-        last = len(contents) - 1
-        most_shown_before = int((refresh_s - drawn_s + self._extra_margin_s) / period_s)
-        shown = min(max(last - behaviour.queued_frames, 0), most_shown_before)
-        if last - shown != behaviour.queued_frames:
-            self._change_to("predicted", last - shown)
-        times = [refresh_s + (index - shown) * period_s for index in range(len(contents))]
+        last_index = len(contents) - 1
+        highest_possible_index = int((refresh_s - drawn_s + self._extra_margin_s) / period_s)
+        shown_index = min(max(last_index - behaviour.queued_frames, 0), highest_possible_index)
+        if last_index - shown_index != behaviour.queued_frames:
+            self._change_to("predicted", last_index - shown_index)
+        flips_s = [refresh_s + (index - shown_index) * period_s for index in range(len(contents))]
         self._grid.observe(refresh_s)
         self._checked_s = refresh_s
-        self._learn_lead(times[0], drawn_s)
-        return list(zip(times, contents, strict=True))
+        self._learn_from_checked_flip(flips_s[0], drawn_s)
+        return list(zip(flips_s, contents, strict=True))
 
-    def _learn_lead(self, shown_s: float, drawn_s: float) -> None:
-        """Learn from a flip that was checked.
+    def _learn_from_checked_flip(self, shown_s: float, drawn_s: float) -> None:
+        """Correct the lead by a predicted flip that was checked.
 
-        After a miss, every flip is checked until one shows what lead is enough.
+        Once a punctual frame has missed its refresh, every flip is checked until one is on time,
+        which shows what lead is enough.
         """
         if self._is_late(shown_s):
             if self._was_punctual(drawn_s):
@@ -203,8 +239,8 @@ class Pacer(Generic[Content]):
             enough_s = self.next_flip_s - drawn_s - self._extra_margin_s / 2
             self.behaviour.lead_s = max(self.behaviour.lead_s, enough_s)
 
-    def _learn_from(self, shown_s: float, drawn_s: float) -> None:
-        """Learn from a frame whose flip was seen."""
+    def _learn_from_seen_flip(self, shown_s: float, drawn_s: float) -> None:
+        """Correct the predicted refreshes and the lead, by a flip whose time is known directly."""
         behaviour = self.behaviour
         if self._is_late(shown_s) and self._was_punctual(drawn_s):
             self._note_miss(shown_s)
@@ -213,6 +249,7 @@ class Pacer(Generic[Content]):
         behaviour.lead_s -= grown_s * self._grid.period_s / _FORGET_LEAD_S
 
     def _is_late(self, shown_s: float) -> bool:
+        """Whether a frame appeared at a later refresh than the one that it aimed at."""
         return shown_s > self.next_flip_s + self._grid.period_s / 2
 
     def _was_punctual(self, drawn_s: float) -> bool:
@@ -228,29 +265,32 @@ class Pacer(Generic[Content]):
         self._missed_s = shown_s
 
     def _change_to(self, method: str, queued_frames: int) -> None:
+        """Take up a method and a length of the queue, and have them logged with the lead."""
         behaviour = self.behaviour
         behaviour.method, behaviour.queued_frames = method, queued_frames
         self._reported_lead_s = behaviour.lead_s
         change = {"method": method, "queued_frames": queued_frames, "lead_s": behaviour.lead_s}
         self._send(Signal("flip_timing", change, perf_counter()))
 
-    def _plan_next(self, last_flip_s: float, busy: bool) -> None:
+    def _plan_next(self, last_flip_s: float, timing_matters: bool) -> None:
         """Choose the refresh at which the next frame aims, and whether its flip will be checked."""
         grid, now_s = self._grid, perf_counter()
         self.next_flip_s = grid.after(max(last_flip_s + grid.period_s / 4, now_s))
-        if self._skip_one:
+        if self._skip_a_refresh:
             self.next_flip_s += grid.period_s
-            self._skip_one = False
-        self._check_due = self._needs_check(now_s - self._checked_s, busy)
+            self._skip_a_refresh = False
+        self._check_next_flip = self._needs_check(now_s - self._checked_s, timing_matters)
 
-    def _needs_check(self, unchecked_s: float, busy: bool) -> bool:
+    def _needs_check(self, unchecked_s: float, timing_matters: bool) -> bool:
         """Whether the next predicted flip must be checked against a real one.
 
-        Predictions drift, and soonest while the period is known from a short time only.
+        `unchecked_s` is the time since the last check. Predictions drift, and soonest while the
+        refresh period has been measured over a short time only. They do not drift where the system
+        reports its refreshes, so there a check can wait for as long as timing matters.
         """
         if self.behaviour.method != "predicted" or self._lead_uncertain:
             return False
         if self.behaviour.system_refreshes:
-            return not busy and unchecked_s > _CHECK_EVERY_S
-        longest_s = _CHECK_WHEN_BUSY_S if busy else _CHECK_EVERY_S
+            return not timing_matters and unchecked_s > _CHECK_EVERY_S
+        longest_s = _LONGEST_UNCHECKED_S if timing_matters else _CHECK_EVERY_S
         return self._grid.off_grid > 0 or unchecked_s > min(longest_s, self._grid.known_for_s / 2)

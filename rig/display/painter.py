@@ -1,14 +1,16 @@
-"""Draws scenes into the window with OpenGL, from meshes and textures that are built once.
+"""Draw scenes in the participant's window, through OpenGL, the interface to the graphics card.
 
-PsychoPy's shapes rebuild themselves whenever a size or colour changes, which takes milliseconds.
-So only gratings, moving dots and a lab's own stimuli are PsychoPy's: see `rig.display.stimuli`.
+The loop in `rig.display.frames` calls `Painter.prepare` when a scene arrives, and `Painter.draw` on
+every frame. A scene is a list of items, such as a target or a text. Each is built once, and kept: a
+shape as a mesh, which is the shape cut into triangles, and a text or a picture as a texture, which
+is an image that is stored on the graphics card.
 
-An anchor is a moving place, such as the cursor, that an item may follow. A guide is an item that
-stays in place and takes its radius from an anchor's distance, as the ring that leads the hand home
-does.
+PsychoPy's shapes rebuild themselves whenever a size or colour changes, which takes milliseconds. So
+only gratings, moving dots and a lab's own stimuli are PsychoPy's: see `rig.display.stimuli`.
 
-A mesh is a shape cut into triangles, and a texture is a picture on the graphics card. The patch is
-the square that lights up for a photodiode.
+Two kinds of item change from tick to tick within one scene. One follows an anchor, which is a
+moving place such as the cursor. The other, called a guide here, stays in place and takes its radius
+from the distance of the hand or of an anchor, as the ring that leads the hand home does.
 """
 
 import ctypes
@@ -29,15 +31,20 @@ from rig.engine.records import Tick
 from rig.engine.scene import Item, PsychoPyShape, Scene, Shape
 
 _MOST_BUILT = 128  # meshes and texts that are kept, beyond those of the newest scene
-_GUIDE_M = 0.2  # the size at which a shape that follows the hand's radius is built
-_TEXT_ROOM = 0.94  # the share of the window that a text may fill
+_GUIDE_BUILT_M = 0.2  # a guide is built at this size, and resized for each frame
+_TEXT_SHARE = 0.94  # the share of the window that a text may fill
 _BY_PSYCHOPY = get_args(PsychoPyShape)
 
-_Places = dict[str, tuple[float, float]]
+_Places = dict[str, tuple[float, float]]  # an x and a y in metres, for each name
 
 
 def _anchor_places(scene: Scene, tick: Tick | None, anchors: Sequence[float]) -> _Places:
-    """Where each anchor that is visible lies. Under 'radius' stands the hand."""
+    """The places that an item can follow on this tick, by the names used in `Item.follows`.
+
+    An anchor that is hidden is left out. 'input' is the motion that a tracking trial makes. The
+    other names are for guides: 'radius' is the hand's place, and 'radius of NAME' is that anchor's
+    place, whether it is hidden or not. `anchors` holds x, y and visibility for each anchor in turn.
+    """
     if tick is None:
         return {}
     places = {"input": (tick.input_x_m, tick.input_y_m), "radius": (tick.hand_x_m, tick.hand_y_m)}
@@ -57,10 +64,11 @@ def _is_guide(item: Item) -> bool:
 
 
 def _rgb(color: str) -> list[float]:
+    """The red, green and blue, from 0 to 1, of a colour such as '#ff8000'."""
     return [channel / 255 for channel in bytes.fromhex(color[1:])]
 
 
-class _Figure:
+class _ColoredMesh:
     """A shape's triangles and colours, laid out as OpenGL takes them."""
 
     def __init__(self, mesh: shapes.Mesh, color: str, opacity: float) -> None:
@@ -68,9 +76,11 @@ class _Figure:
         self._vertices = (mesh.points + mesh.offsets).astype(np.float32)
         self._colors = np.outer(mesh.opacity * opacity, [*_rgb(color), 1]).astype(np.float32)
         arrays = self._vertices, self._colors, mesh.triangles
+        # OpenGL reads the arrays from their addresses in memory, so they must stay where they are.
         self._addresses = [array.ctypes.data for array in arrays]
 
     def resize(self, factor: float) -> None:
+        """Scale the shape from the size at which it was built. Its lines keep their thickness."""
         self._vertices[:] = self._mesh.points * factor + self._mesh.offsets
 
     def draw(self) -> None:
@@ -85,9 +95,10 @@ class _Texture:
 
     def __init__(self, image: Image, scaled: bool) -> None:
         self.width, self.height = image.width, image.height
-        self._name = gl.GLuint()
-        gl.glGenTextures(1, ctypes.byref(self._name))
-        gl.glBindTexture(gl.GL_TEXTURE_2D, self._name)
+        self._id = gl.GLuint()
+        gl.glGenTextures(1, ctypes.byref(self._id))
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self._id)
+        # A mipmap is a series of ever smaller copies, from which a shrunken picture is drawn.
         for setting, value in (
             (gl.GL_GENERATE_MIPMAP, scaled),
             (gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR_MIPMAP_LINEAR if scaled else gl.GL_LINEAR),
@@ -101,24 +112,26 @@ class _Texture:
         )
 
     def draw(self, m_per_px: float) -> None:
+        """Draw the image about the origin, with each of its pixels this many metres wide."""
         x, y = self.width * m_per_px / 2, self.height * m_per_px / 2
         gl.glEnable(gl.GL_TEXTURE_2D)
-        gl.glBindTexture(gl.GL_TEXTURE_2D, self._name)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self._id)
         gl.glBegin(gl.GL_QUADS)
-        for u, v in ((0, 0), (1, 0), (1, 1), (0, 1)):
+        for u, v in ((0, 0), (1, 0), (1, 1), (0, 1)):  # its corners: u to the right, v downwards
             gl.glTexCoord2f(u, v)
             gl.glVertex2f(x if u else -x, -y if v else y)
         gl.glEnd()
         gl.glDisable(gl.GL_TEXTURE_2D)
 
     def delete(self) -> None:
-        gl.glDeleteTextures(1, ctypes.byref(self._name))
+        gl.glDeleteTextures(1, ctypes.byref(self._id))
 
 
 class Painter:
     """Draws scenes, and keeps what it has built for them.
 
-    `density` is the screen's pixels for each of the window's: 2 on a Retina screen.
+    `density` is the screen's pixels for each of the window's: 2 on a Retina screen. `photodiode`
+    describes the square that lights up for a light sensor, if the rig has one.
     """
 
     def __init__(
@@ -126,17 +139,19 @@ class Painter:
         layout: Layout,
         density: float,
         pictures: dict[str, Image],
-        patch: Photodiode | None,
+        photodiode: Photodiode | None,
         stimuli: PsychoPyStimuli,
     ) -> None:
         self._stimuli = stimuli
-        self._layout, self._density, self._patch = layout, density, patch
+        self._layout, self._density, self._photodiode = layout, density, photodiode
         self._pixel_m = 1 / abs(layout.px_per_m[1] * density)
         self._pictures = {name: _Texture(image, scaled=True) for name, image in pictures.items()}
-        self._built: OrderedDict[tuple[object, ...], _Figure | _Texture] = OrderedDict()
+        # The meshes and texts, by `_cache_key`. The one that was used longest ago comes first.
+        self._built: OrderedDict[tuple[object, ...], _ColoredMesh | _Texture] = OrderedDict()
         self._scene = Scene(0)
-        self._parts: list[tuple[Item, _Figure | _Texture | None]] = []
+        self._drawables: list[tuple[Item, _ColoredMesh | _Texture | None]] = []
         self._background = ""
+        # Plain, flat drawing from arrays, in colours that are already multiplied by their opacity.
         gl.glUseProgram(0)
         gl.glDisable(gl.GL_DEPTH_TEST)
         gl.glEnableClientState(gl.GL_VERTEX_ARRAY)
@@ -145,7 +160,7 @@ class Painter:
         gl.glTexEnvi(gl.GL_TEXTURE_ENV, gl.GL_TEXTURE_ENV_MODE, gl.GL_MODULATE)
 
     def warm_up(self) -> None:
-        """Draw one of everything unseen: a driver's first draw of a kind can take 100 ms."""
+        """Draw one of everything unseen, since the first drawing of each kind can take 100 ms."""
         items = [
             Item("scenery", shape, width=size, height=size, text=text)
             for shape in get_args(Shape)
@@ -165,11 +180,11 @@ class Painter:
         )
 
     def prepare(self, scene: Scene) -> None:
-        """Build what the scene needs, so that drawing it is only drawing."""
+        """Build the scene's meshes and texts ahead, so that `draw` does not have to."""
         if scene is self._scene:
             return
         self._scene = scene
-        self._parts = [(item, self._build_part(item, scene.font)) for item in scene.items]
+        self._drawables = [(item, self._drawable_for(item, scene.font)) for item in scene.items]
         while len(self._built) > _MOST_BUILT + len(scene.items):
             _, oldest = self._built.popitem(last=False)
             if isinstance(oldest, _Texture):
@@ -184,15 +199,16 @@ class Painter:
         if scene.background != self._background:
             self._clear(scene.background)
         layout = self._layout
+        # Have OpenGL count in pixels, from the window's bottom left.
         gl.glMatrixMode(gl.GL_PROJECTION)
         gl.glLoadIdentity()
         gl.glOrtho(0, layout.size_px[0], 0, layout.size_px[1], -1, 1)
         gl.glMatrixMode(gl.GL_MODELVIEW)
         places = _anchor_places(scene, tick, anchors)
-        for item, part in self._parts:
-            self._draw_item(item, part, places, tick.t_s if tick else 0.0)
-        if self._patch:
-            self._draw_patch(self._patch, scene.cue)
+        for item, drawable in self._drawables:
+            self._draw_item(item, drawable, places, tick.t_s if tick else 0.0)
+        if self._photodiode:
+            self._draw_photodiode_patch(self._photodiode, scene.cue)
 
     def _clear(self, color: str) -> None:
         self._background = color
@@ -206,7 +222,7 @@ class Painter:
         size = None if _is_guide(item) else (item.width, item.height)
         return item.shape, size, item.line, item.color, item.opacity, item.points
 
-    def _build_part(self, item: Item, font: str) -> _Figure | _Texture | None:
+    def _drawable_for(self, item: Item, font: str) -> _ColoredMesh | _Texture | None:
         """Find or build what draws an item. Returns None for one that PsychoPy draws."""
         if item.shape in _BY_PSYCHOPY:
             self._stimuli.prepare(item)
@@ -216,31 +232,32 @@ class Painter:
         key = self._cache_key(item, font)
         if key not in self._built:
             self._built[key] = (
-                self._build_text(item, font) if item.shape == "text" else self._build_figure(item)
+                self._build_text(item, font) if item.shape == "text" else self._build_mesh(item)
             )
         self._built.move_to_end(key)
         return self._built[key]
 
-    def _build_figure(self, item: Item) -> _Figure:
-        size = (_GUIDE_M, _GUIDE_M) if _is_guide(item) else (item.width, item.height)
+    def _build_mesh(self, item: Item) -> _ColoredMesh:
+        size = (_GUIDE_BUILT_M, _GUIDE_BUILT_M) if _is_guide(item) else (item.width, item.height)
         if item.shape in ("line", "polygon", "dots"):
             mesh = shapes.build_on_points(
                 item.shape, item.points, size[0], item.line, self._pixel_m
             )
         else:
             mesh = shapes.build(item.shape, *size, item.line, self._pixel_m)
-        return _Figure(mesh, item.color, item.opacity)
+        return _ColoredMesh(mesh, item.color, item.opacity)
 
     def _build_text(self, item: Item, font: str) -> _Texture:
         width, height = self._layout.size_px
         x, _ = self._layout.to_px(item.x, item.y)
+        # The text is centred on x, so it has twice the room between there and the nearer edge.
         across_m = max(2 * min(x, width - x), width / 4) / abs(self._layout.px_per_m[0])
-        room = _TEXT_ROOM * across_m / self._pixel_m, _TEXT_ROOM * height * self._density
+        room = _TEXT_SHARE * across_m / self._pixel_m, _TEXT_SHARE * height * self._density
         image = render_text(item.text, font, item.color, item.height / self._pixel_m, room)
         return _Texture(image, scaled=False)
 
     def _draw_item(
-        self, item: Item, part: _Figure | _Texture | None, places: _Places, t_s: float
+        self, item: Item, drawable: _ColoredMesh | _Texture | None, places: _Places, t_s: float
     ) -> None:
         """Draw one item at its place or its anchor's. One whose anchor is hidden is left out."""
         x, y, width, height = item.x, item.y, item.width, item.height
@@ -255,40 +272,41 @@ class Painter:
             if not isfinite(x + y + width):
                 return
         x, y = self._layout.to_px(x, y)
-        if part is None:
+        if drawable is None:
             self._stimuli.draw(item, x, y, t_s)
             return
-        if item.shape == "text" and isinstance(part, _Texture) and not item.follows:
-            x, y = self._keep_inside(x, y, part)
+        if item.shape == "text" and isinstance(drawable, _Texture) and not item.follows:
+            x, y = self._keep_inside(x, y, drawable)
+        # Put OpenGL's origin at the item's centre, and have it count in metres from there.
         gl.glLoadIdentity()
         gl.glTranslatef(x, y, 0)
         gl.glScalef(*self._layout.px_per_m, 1)
         if item.angle:
             gl.glRotatef(item.angle, 0, 0, 1)
-        if isinstance(part, _Figure):
+        if isinstance(drawable, _ColoredMesh):
             if _is_guide(item):
-                part.resize(width / _GUIDE_M)
-            part.draw()
+                drawable.resize(width / _GUIDE_BUILT_M)
+            drawable.draw()
             return
-        gl.glColor4f(*[item.opacity] * 4)  # textures hold colours that are multiplied by alpha
+        gl.glColor4f(*[item.opacity] * 4)  # opacity multiplies a texture's colours as well
         if item.shape == "text":
-            part.draw(self._pixel_m)
+            drawable.draw(self._pixel_m)
         else:
-            part.draw(min(width / part.width, height / part.height))
+            drawable.draw(min(width / drawable.width, height / drawable.height))
 
     def _keep_inside(self, x: float, y: float, text: _Texture) -> tuple[int, int]:
-        """The nearest whole pixel at which all of a text can be read."""
+        """The whole pixel nearest to (x, y) on which a text can be centred with none cut off."""
         width, height = self._layout.size_px
         half_x, half_y = text.width / self._density / 2, text.height / self._density / 2
         x, y = min(max(x, half_x), width - half_x), min(max(y, half_y), height - half_y)
         return round(x), round(y)
 
-    def _draw_patch(self, patch: Photodiode, lit: bool) -> None:
+    def _draw_photodiode_patch(self, photodiode: Photodiode, lit: bool) -> None:
         """Draw the photodiode's patch in the screen's own corner, whatever the mirror does."""
         width, height = self._layout.size_px
-        side_x, side_y = (round(patch.size * abs(scale)) for scale in self._layout.px_per_m)
-        x = 0 if patch.corner.endswith("left") else width - side_x
-        y = 0 if patch.corner.startswith("bottom") else height - side_y
+        side_x, side_y = (round(photodiode.size * abs(scale)) for scale in self._layout.px_per_m)
+        x = 0 if photodiode.corner.endswith("left") else width - side_x
+        y = 0 if photodiode.corner.startswith("bottom") else height - side_y
         gl.glLoadIdentity()
-        gl.glColor4f(lit, lit, lit, 1)
+        gl.glColor4f(lit, lit, lit, 1)  # white if lit, and otherwise black
         gl.glRectf(x, y, x + side_x, y + side_y)

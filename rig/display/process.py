@@ -1,8 +1,12 @@
 """The display process: check and build everything, then show frames until told to stop.
 
-The assets are the pictures, sounds and texts that the session will need, and its extent is the box
-that must fit on the screen. The links are the rings in shared memory that join this process to the
-others. DWM (on Windows) and GLX (on Linux) are the system's own sources of refresh times.
+`rig.display.launch` starts `run` in a new process. It checks that the task fits the screen, loads
+PsychoPy, and waits for the word to open the window. It then measures the screen's timing, reports
+what it found to the process that started it (the `parent`), and enters the loop of `Frames`.
+
+The `assets` are the pictures, sounds and texts that the session will need, with the rectangle that
+must fit on the screen. The `links` are the rings in shared memory that join this process to the
+others. pyglet is the library with which PsychoPy opens its window.
 """
 
 import gc
@@ -18,7 +22,7 @@ from rig.display.deferred import deferring
 from rig.display.layout import Layout, lay_out
 from rig.display.settings import DisplaySettings, Screen
 from rig.display.speaker import Speaker
-from rig.display.survey import Behaviour, survey
+from rig.display.survey import FlipBehaviour, survey
 from rig.engine.records import Signal
 from rig.engine.scene import Assets
 from rig.errors import InputError
@@ -28,8 +32,8 @@ from rig.ipc.timing import ask_for_short_turns, raise_priority
 
 # PsychoPy spends most of its start-up on these, for features that are not used here.
 _IMPORTED_ON_FIRST_USE = ("json_tricks", "pandas", "requests", "scipy.interpolate")
-_USUAL_REFRESH_HZ = 60
-_TURN_S = 0.0005  # about what a frame takes to draw
+_DEFAULT_REFRESH_HZ = 60
+_PROCESSOR_TURN_S = 0.0005  # how long it needs the processor at a time: about one frame's drawing
 _PATIENCE_S = 5.0  # for a graphics card to show a regular refresh, once the window has opened
 
 
@@ -50,12 +54,13 @@ def run(
 def _show(
     parent: Parent, settings: DisplaySettings, assets: Assets, links: DisplayLinks, realtime: bool
 ) -> None:
+    """Do all of `run`'s work. Modules that load Qt or PsychoPy are imported only when needed."""
     from rig.display import images
 
     def send(signal: Signal) -> None:
         links.signals.write(encode(signal))
 
-    gc.disable()
+    gc.disable()  # Python's garbage collection must not interrupt a frame, so it is run by hand
     _set_up_graphics()
 
     # Whatever can be refused is refused before PsychoPy loads and a window opens.
@@ -71,7 +76,7 @@ def _show(
     speaker = Speaker(assets.sounds, send, muted=not settings.sound)
 
     # PsychoPy loads these if it finds them, the first noisily and the second slowly. Only a lab's
-    # own stimulus could need the second, to read a workbook.
+    # own stimulus could need the second, to read a workbook. An entry of None makes an import fail.
     for name in ("pygame",) if assets.stimuli else ("pygame", "openpyxl"):
         sys.modules[name] = None  # type: ignore[assignment]
     with deferring(*_IMPORTED_ON_FIRST_USE):
@@ -81,7 +86,7 @@ def _show(
     from rig.display.painter import Painter
     from rig.display.stimuli import PsychoPyStimuli
 
-    if parent.wait() is None:  # it has given up, as when the device does not open
+    if parent.wait() is None:  # the parent has given up, as when the device does not open
         speaker.close()
         return
     with closing(speaker), _staying_awake(), closing(ParticipantWindow(settings, layout)) as window:
@@ -89,14 +94,15 @@ def _show(
         stimuli.warm_up(assets.patterns)
         painter = Painter(layout, window.density, pictures, settings.photodiode, stimuli)
         painter.warm_up()
-        # What start-up made is never searched again, so a collection takes microseconds.
+        # Leave all that exists by now out of garbage collections, which then take microseconds.
         gc.freeze()
-        # The sound's thread must not hold up a frame. Windows would round 0.5 ms down to nothing.
+        # Python runs one thread at a time. Have them take short turns, so that the one that plays
+        # sounds cannot hold up a frame. Windows would round 0.5 ms down to nothing.
         sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
-        clock_hz = settings.refresh or _USUAL_REFRESH_HZ
-        ask_for_short_turns(_TURN_S)
+        clock_hz = settings.refresh or _DEFAULT_REFRESH_HZ  # paces frames if no refresh is seen
+        ask_for_short_turns(_PROCESSOR_TURN_S)
         if realtime:
-            raise_priority(1 / clock_hz, second=True)
+            raise_priority(1 / clock_hz, second=True)  # below the control process
         behaviour = survey(window, clock_hz, _PATIENCE_S if window.has_graphics_card else 0.0)
         corner_px = window.corner_px(monitor)  # by now, the desktop has put it in its place
         keys = Keys(window.handle, layout, send)
@@ -114,10 +120,12 @@ def _show(
 
 def _set_up_graphics() -> None:
     """Settings that have to be made before pyglet opens anything."""
-    # Without a graphics card, Mesa's drawing threads would wait behind other processes.
+    # Without a graphics card, Linux's driver (Mesa) draws on the processor. It is to do that on
+    # this thread, since threads of its own would wait behind other processes.
     os.environ.setdefault("LP_NUM_THREADS", "0")
     pyglet.options["debug_gl"] = False  # else every OpenGL call is followed by a check
-    # pyglet's hidden window would tie OpenGL to the first X screen, and let held keys repeat.
+    # pyglet likes to open a hidden window first. On Linux, that would tie all drawing to the first
+    # of several separate screens, and let held keys repeat.
     pyglet.options["shadow_window"] = sys.platform != "linux"
     monitors.use_real_pixels()
 
@@ -137,10 +145,11 @@ def _describe_screen(
     layout: Layout,
     corner_px: tuple[int, int],
     size_m: tuple[float, float],
-    behaviour: Behaviour,
+    behaviour: FlipBehaviour,
 ) -> Screen:
     """Describe the window in the desktop's pixels, whose y runs downwards, unlike the layout's."""
     left, top = corner_px
+    # DWM (on Windows) and GLX (on Linux) are the system's own sources of refresh times.
     system_clock = "DWM" if behaviour.system_refreshes else ""
     screen = Screen(
         start_px=(left + layout.start_px[0], top + layout.size_px[1] - layout.start_px[1]),

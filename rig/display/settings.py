@@ -1,7 +1,8 @@
-"""The `display` section of a rig file, and what the open window reports. No PsychoPy here.
+"""What a rig file asks of the display, and what the open window turns out to be like.
 
-With vsync, flips wait for the screen's refreshes. GLX (Linux) and DWM (Windows) are the parts of
-the system that can tell when those were. Format 1 is how the first release stored sessions.
+`DisplaySettings` is the rig file's `display` section. `Screen` is what the display process reports
+once its window is open; it is checked in the preflight and stored with the session. This module
+imports no PsychoPy, so any process can use it.
 """
 
 from typing import Annotated, Literal, NamedTuple
@@ -10,7 +11,7 @@ from pydantic import Field, PositiveInt
 
 from rig.files.models import Length, Model, Rate
 
-_Side = Annotated[Length, Field(ge=0.01, le=20)]
+_Side = Annotated[Length, Field(ge=0.01, le=20)]  # a screen's width or height, in metres
 
 
 class Photodiode(Model):
@@ -26,7 +27,8 @@ class DisplaySettings(Model):
     screen: int = Field(default=0, ge=0)
     size: tuple[_Side, _Side] | None = None  # of the whole screen's picture; None: estimated
     resolution: tuple[int, int] | None = None  # what the screen is expected to be set to
-    refresh: Rate | None = Field(default=None, ge=20, le=1000)  # also paces a screen with no sync
+    # The rate that the screen is expected to have. If no refresh can be seen, it paces the frames.
+    refresh: Rate | None = Field(default=None, ge=20, le=1000)
     fullscreen: bool = True
     window: tuple[PositiveInt, PositiveInt] = (1280, 800)  # pixels, when not fullscreen
     # The start position, from the picture's centre. None: the centre, or as near as fits.
@@ -39,8 +41,8 @@ class DisplaySettings(Model):
 class Screen(NamedTuple):
     """What the open window reports about itself, the screen and the speaker.
 
-    Pixels are the desktop pointer's: from the top left, y downwards. The fields with a default
-    are missing from sessions in format 1.
+    Pixels count as the mouse pointer's do: from the desktop's top left, with y downwards. The
+    fields with a default are missing from sessions in format 1, which the first release stored.
     """
 
     start_px: tuple[float, float]  # where the start position is drawn
@@ -49,18 +51,19 @@ class Screen(NamedTuple):
     size_m: tuple[float, float]
     size_estimated: bool
     refresh_hz: float  # measured if `vsync`, and otherwise the rate of the clock that paces flips
-    vsync: bool  # False: no refresh could be measured
+    vsync: bool  # whether flips wait for the screen's refreshes; False if none could be measured
     flip_timing: str = "unknown"  # where the flips' times come from: a key of FLIP_TIMINGS
-    system_clock: str = ""  # the system's source of refresh times, if one is used: GLX or DWM
-    queued_frames: int = 0  # how many frames the graphics driver would hold back if it were let
-    variable_refresh: bool = False
+    # The part of the system that gives refresh times, if one is used: GLX (Linux) or DWM (Windows).
+    system_clock: str = ""
+    queued_frames: int = 0  # how many frames the graphics driver's queue can hold
+    variable_refresh: bool = False  # whether the screen waits for late frames (G-Sync, FreeSync)
     lead_s: float = 0.0  # how long before a refresh the screen was measured to need its frame
     sound_latency_s: float | None = None  # as the system reports it; None if no output is open
     focused: bool = True  # whether the window had the keyboard when it opened
     # Left, bottom, right and top of the picture, in metres from the start position.
     visible_m: tuple[float, float, float, float] | None = None
     # These three are known on Windows only.
-    primary: bool = True
+    primary: bool = True  # whether this is the desktop's main screen
     other_rates_hz: tuple[float, ...] = ()  # of the other screens
     screen_saver_s: float | None = None  # the idle time after which a screen saver starts
 

@@ -1,7 +1,9 @@
-"""Draw items with PsychoPy's own stimuli: gratings, moving dots, and those of a lab's task.
+"""Draw gratings, moving dots and the stimuli of a lab's own task, with PsychoPy's classes.
 
-An item is one thing in a scene. A pattern is a grating or a field of moving dots. The painter is
-the display's own OpenGL code, which draws all other items.
+`rig.display.painter` draws all other items of a scene itself, and hands these to `PsychoPyStimuli`.
+An item only describes what is to be seen. A stimulus is the PsychoPy object that draws it, which is
+slow to build, so it is kept and used for one item after another. Gratings and fields of moving dots
+are together called patterns.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -19,24 +21,28 @@ from rig.engine.scene import Item, PsychoPyShape, Stimulus
 from rig.engine.stimuli import pattern_options
 from rig.errors import InputError, suggest
 
+# The outlines that a grating can have: the paradigm's name for each, and PsychoPy's.
 _MASKS = {"gauss": "gauss", "circle": "circle", "square": None}
-_MOST_DOT_ARRAYS = 16
+_MOST_DOT_ARRAYS = 16  # that are kept; the oldest makes way for a new one
 
 
 class PsychoPyStimuli:
     """Builds stimuli in PsychoPy's `window`, and draws items with them."""
 
-    def __init__(self, window: Any, layout: Layout, own: Mapping[str, Stimulus]) -> None:
+    def __init__(self, window: Any, layout: Layout, task_stimuli: Mapping[str, Stimulus]) -> None:
         self._window, self._layout = window, layout
-        self._scale = np.array(layout.px_per_m)
+        self._px_per_m = np.array(layout.px_per_m)
         self._gratings: dict[str, Any] = {}
-        self._dots: dict[tuple[object, ...], Any] = {}
-        self._own = {name: self._build(name, stimulus) for name, stimulus in own.items()}
+        self._dot_arrays: dict[tuple[object, ...], Any] = {}
+        self._task_stimuli = {
+            name: self._build(name, stimulus) for name, stimulus in task_stimuli.items()
+        }
         # For each of a task's stimuli: what the last item set, and what it had before any item.
-        self._current_options: dict[str, dict[str, Any]] = {name: {} for name in own}
-        self._usual_options: dict[str, dict[str, Any]] = {name: {} for name in own}
+        self._current_options: dict[str, dict[str, Any]] = {name: {} for name in task_stimuli}
+        self._original_options: dict[str, dict[str, Any]] = {name: {} for name in task_stimuli}
 
     def _build(self, name: str, stimulus: Stimulus) -> Any:
+        """Build one of the stimuli that a lab's task declares, and draw it once to test it."""
         hint = "Correct 'stimuli' in the task's Python file."
         if (kind := getattr(visual, stimulus.kind, None)) is None:
             problem = f"The stimulus '{name}' is a {stimulus.kind}, which psychopy.visual lacks."
@@ -64,7 +70,7 @@ class PsychoPyStimuli:
                 self.draw(item, x_px=0, y_px=0, t_s=0)
 
     def prepare(self, item: Item) -> None:
-        """Build what this item needs, so that drawing it is only drawing."""
+        """Build this item's stimulus ahead, so that `draw` does not have to."""
         options = dict(item.options)
         if item.shape == "grating":
             self._grating(str(options["mask"]))
@@ -74,12 +80,12 @@ class PsychoPyStimuli:
     def draw(self, item: Item, x_px: float, y_px: float, t_s: float) -> None:
         """Draw an item about this pixel, as it is at this time of the session."""
         width, height = self._layout.size_px
-        centre = x_px - width / 2, y_px - height / 2
+        centre = x_px - width / 2, y_px - height / 2  # PsychoPy counts from the window's middle
         options: dict[str, Any] = dict(item.options)
         with _psychopy_drawing():
             if item.shape == "moving_dots":
                 stimulus = self._dot_array(item, options)
-                stimulus.xys = dot_positions(item, t_s) * self._scale + centre
+                stimulus.xys = dot_positions(item, t_s) * self._px_per_m + centre
             else:
                 if item.shape == "stimulus":
                     stimulus = self._task_stimulus(item)
@@ -90,16 +96,17 @@ class PsychoPyStimuli:
             stimulus.draw()
 
     def _clockwise_deg(self, angle: float) -> float:
-        """PsychoPy's orientation for a direction of ours, on a screen that may be mirrored."""
-        x, y = self._scale * (cos(radians(angle)), sin(radians(angle)))
+        """Turn our counter-clockwise angle into PsychoPy's clockwise one, allowing for mirrors."""
+        x, y = self._px_per_m * (cos(radians(angle)), sin(radians(angle)))
         return -degrees(atan2(y, x))
 
     def _size_px(self, item: Item) -> tuple[float, float]:
         """An item's size in pixels. A negative height turns a stimulus over, as a mirror does."""
-        across, up = self._scale
+        across, up = self._px_per_m
         return abs(across) * item.width, np.sign(across) * up * item.height
 
     def _grating(self, mask: str) -> Any:
+        """Find or build the grating that has this outline."""
         if mask not in self._gratings:
             with _psychopy_drawing():
                 self._gratings[mask] = visual.GratingStim(
@@ -114,29 +121,32 @@ class PsychoPyStimuli:
         return self._gratings[mask]
 
     def _moved_grating(self, item: Item, options: dict[str, Any], t_s: float) -> Any:
+        """The grating, with its stripes as far as they have drifted since it appeared."""
         grating = self._grating(options["mask"])
         grating.size = np.abs(self._size_px(item))
-        grating.sf = 1 / (options["wavelength"] * abs(self._scale[0]))
+        # PsychoPy takes the spatial frequency in cycles a pixel, and the phase in cycles.
+        grating.sf = 1 / (options["wavelength"] * abs(self._px_per_m[0]))
         travelled = options["speed"] * max(t_s - options["since_s"], 0.0)
         grating.phase = (options["phase"] / 360 + travelled / options["wavelength"]) % 1
         grating.contrast = options["contrast"]
         return grating
 
     def _dot_array(self, item: Item, options: dict[str, Any]) -> Any:
+        """Find or build the stimulus with this item's number, size, colour and opacity of dots."""
         key = options["dots"], options["dot_radius"], item.color, item.opacity
-        if key not in self._dots:
-            if len(self._dots) >= _MOST_DOT_ARRAYS:
-                del self._dots[next(iter(self._dots))]
+        if key not in self._dot_arrays:
+            if len(self._dot_arrays) >= _MOST_DOT_ARRAYS:
+                del self._dot_arrays[next(iter(self._dot_arrays))]
             count = int(options["dots"])
             # PsychoPy's colours run from -1 to 1.
             color = [channel / 127.5 - 1 for channel in bytes.fromhex(item.color[1:])]
             with _psychopy_drawing():
-                self._dots[key] = visual.ElementArrayStim(
+                self._dot_arrays[key] = visual.ElementArrayStim(
                     self._window,
                     units="pix",
                     nElements=count,
                     xys=np.zeros((count, 2)),
-                    sizes=2 * options["dot_radius"] * abs(self._scale[0]),
+                    sizes=2 * options["dot_radius"] * abs(self._px_per_m[0]),
                     elementTex=None,
                     elementMask="circle",
                     texRes=32,
@@ -144,15 +154,15 @@ class PsychoPyStimuli:
                     opacities=item.opacity,
                     autoLog=False,
                 )
-        return self._dots[key]
+        return self._dot_arrays[key]
 
     def _task_stimulus(self, item: Item) -> Any:
         """A task's stimulus, with the item's options set and those of earlier items taken back."""
-        stimulus = self._own[item.text]
-        usual, current = self._usual_options[item.text], self._current_options[item.text]
+        stimulus = self._task_stimuli[item.text]  # such an item's text is its stimulus's name
+        original, current = self._original_options[item.text], self._current_options[item.text]
         for name, _ in item.options:
-            usual.setdefault(name, getattr(stimulus, name))
-        for name, value in (usual | dict(item.options)).items():
+            original.setdefault(name, getattr(stimulus, name))
+        for name, value in (original | dict(item.options)).items():
             if current.get(name) is not value:  # setting one can be slow
                 setattr(stimulus, name, value)
                 current[name] = value
@@ -163,7 +173,11 @@ class PsychoPyStimuli:
 
 @contextmanager
 def _psychopy_drawing() -> Iterator[None]:
-    """Give PsychoPy the OpenGL state that it expects, and the painter its own back afterwards."""
+    """Within the `with` block, OpenGL is set up as PsychoPy expects it to be.
+
+    OpenGL, the interface to the graphics card, has one set of settings for all who draw. Those of
+    `rig.display.painter` are saved (pushed) first, and restored (popped) afterwards.
+    """
     gl.glPushAttrib(gl.GL_ENABLE_BIT | gl.GL_COLOR_BUFFER_BIT | gl.GL_TEXTURE_BIT)
     gl.glPushClientAttrib(gl.GL_CLIENT_ALL_ATTRIB_BITS)
     gl.glDisableClientState(gl.GL_COLOR_ARRAY)

@@ -1,5 +1,9 @@
 """What the participant's window needs of Windows, beyond what pyglet 1.4.11 and 1.5 do.
 
+pyglet is the library with which PsychoPy opens its window. Windows talks to a window by sending it
+numbered messages, such as that the screen saver is about to start, and `task_window` makes a window
+that answers two of them itself. The 'cursor' in Windows' names is the mouse's arrow.
+
 Nothing here loads a Windows library until it is used, so that other systems can test it.
 """
 
@@ -8,7 +12,7 @@ import sys
 from functools import cache
 from typing import Any
 
-# The names and numbers of winuser.h: messages (WM), system commands (SC) and settings (SPI).
+# Windows' own names and numbers (winuser.h): messages (WM), system commands (SC), settings (SPI).
 _WM_SETCURSOR, _WM_SYSCOMMAND = 0x0020, 0x0112
 _SC_SCREENSAVE, _SC_MONITORPOWER = 0xF140, 0xF170
 _SPI_GETSCREENSAVETIMEOUT, _SPI_GETSCREENSAVEACTIVE, _SPI_GETSCREENSAVESECURE = 0x0E, 0x10, 0x76
@@ -16,7 +20,10 @@ _SPI_GETSCREENSAVETIMEOUT, _SPI_GETSCREENSAVEACTIVE, _SPI_GETSCREENSAVESECURE = 
 
 @cache
 def user32() -> Any:
-    """A user32.dll of our own, so that the types set here do not change pyglet's."""
+    """Windows' library for windows, the keyboard and the mouse.
+
+    It is loaded apart from pyglet's copy, so that the types set here do not change pyglet's.
+    """
     if sys.platform == "win32":
         library = ctypes.WinDLL("user32")
         library.GetForegroundWindow.restype = ctypes.c_void_p
@@ -28,7 +35,7 @@ def task_window(base: Any) -> Any:
     """The class of the participant's window, made from pyglet's `Win32Window`."""
 
     class TaskWindow(base):  # type: ignore[misc]
-        """A window that keeps the arrow hidden without the focus, and refuses the screen saver."""
+        """Keeps the arrow hidden while another window is active, and refuses the screen saver."""
 
         def _create(self) -> None:
             self._view_event_handlers[_WM_SETCURSOR] = self._choose_cursor
@@ -45,10 +52,11 @@ def task_window(base: Any) -> Any:
             if self._mouse_visible:
                 return None
             user32().SetCursor(None)
-            return 1
+            return 1  # tells Windows that the message has been dealt with
 
         def _system_command(self, message: int, command: int, detail: int) -> Any:
-            """Refuse the screen saver and power saving. A command's low four bits are Windows'."""
+            """Refuse the screen saver and power saving, and leave other commands to pyglet."""
+            # Windows uses a command's lowest four bits for itself, so they are masked out.
             if command & 0xFFF0 in (_SC_SCREENSAVE, _SC_MONITORPOWER):
                 return 0
             return self._event_syscommand(message, command, detail)
@@ -71,8 +79,8 @@ def task_window(base: Any) -> Any:
 def screen_saver_s() -> float | None:
     """The idle time after which the screen saver starts and locks, or None if it does not.
 
-    Windows reports a saver as active even if none is chosen, so the password is what counts: the
-    window can refuse a saver that has none.
+    Windows reports a saver as active even if none is chosen. What counts is whether it asks for a
+    password (is 'secure'), because the window can refuse a saver that does not.
     """
 
     def setting(action: int) -> int:

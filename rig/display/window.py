@@ -1,8 +1,8 @@
-"""The PsychoPy window: opened on the right monitor, and swapped as a `SwapChain`.
+"""Open the participant's window with PsychoPy, on the right monitor.
 
-A swap chain is the queue of frames between drawing and the screen. `rig.display.survey` measures it
-through `finish`, `swap`, `presented` and `refresh_before`. The window's `density` is the screen's
-pixels for each of its own: 2 on a Retina screen.
+`rig.display.process` opens it. `rig.display.survey` and `rig.display.pacer` time its frames through
+four methods, which they know as a `SwapChain`: `finish`, `swap`, `presented` and `refresh_before`.
+To swap is to hand a drawn frame to the graphics driver. All times are seconds on `perf_counter`.
 """
 
 import sys
@@ -23,11 +23,16 @@ from rig.display.settings import DisplaySettings
 from rig.errors import InputError
 
 _PLACING_S = 3.0  # a window manager takes a moment to put a window in its place
+# The names of graphics drivers that draw on the processor, for want of a graphics card.
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "GDI Generic")
 
 
 class ParticipantWindow:
-    """The participant's window. `handle` is the pyglet window inside PsychoPy's."""
+    """The participant's window.
+
+    `handle` is the window inside PsychoPy's, which belongs to the library pyglet. `density` is the
+    screen's pixels for each of the window's: 2 on a Retina screen.
+    """
 
     def __init__(self, settings: DisplaySettings, layout: Layout) -> None:
         logging.console.setLevel(logging.CRITICAL)
@@ -49,6 +54,7 @@ class ParticipantWindow:
         self.density = float(self.psychopy_window.frameBufferSize[0] / layout.size_px[0])
         self._pointer_shown = True
         self.show_pointer(False)
+        # The system's own sources of times, on Linux and on Windows. Each is None if it is absent.
         self._glx, self._dwm = GlxPresentation.of(self.handle), DwmRefreshes.of(self.handle)
 
     @property
@@ -68,9 +74,11 @@ class ParticipantWindow:
         if not self.handle.fullscreen:
             left, top = self.handle.get_location()
             return left, top
+        if sys.platform == "darwin":  # where pyglet's window has no `real_place`
+            return monitor.x, monitor.y
         wanted = monitor.x, monitor.y, monitor.width, monitor.height
         deadline = perf_counter() + _PLACING_S
-        while (place := wanted if sys.platform == "darwin" else self.handle.real_place()) != wanted:
+        while (place := self.handle.real_place()) != wanted:
             if perf_counter() > deadline:
                 raise InputError(
                     f"The window was to fill the screen of {_describe(wanted)}, but the desktop "
@@ -118,10 +126,13 @@ def _describe(place: tuple[int, int, int, int]) -> str:
 
 @contextmanager
 def _adapted_to_the_system() -> Iterator[None]:
-    """Inside, PsychoPy opens our kind of pyglet window. It has no setting for that."""
-    usual = pyglet.window.Window
+    """Within the `with` block, PsychoPy opens a pyglet window that is adapted to this system.
+
+    It has no setting for that, so pyglet's class of windows is replaced meanwhile.
+    """
+    original = pyglet.window.Window
     if sys.platform == "win32":
-        pyglet.window.Window = win32.task_window(usual)
+        pyglet.window.Window = win32.task_window(original)
     elif sys.platform == "linux":
         from rig.display.x11 import TaskWindow
 
@@ -133,4 +144,4 @@ def _adapted_to_the_system() -> Iterator[None]:
     try:
         yield
     finally:
-        pyglet.window.Window = usual
+        pyglet.window.Window = original

@@ -1,7 +1,8 @@
-"""What the participant's window needs of an X11 desktop, beyond what pyglet does.
+"""What the participant's window needs of a Linux desktop, beyond what pyglet does.
 
-X11 is the window system of Linux, and pyglet is the library through which PsychoPy opens windows.
-Openbox and Xfwm4 are window managers: the programs that place windows on the desktop.
+pyglet is the library through which PsychoPy opens windows, and X11 is the window system of Linux.
+`TaskWindow` replaces pyglet's window, and overrides some of its private methods. `staying_awake`
+keeps the screen on while the participant uses neither keyboard nor mouse.
 """
 
 import ctypes
@@ -19,10 +20,12 @@ _SAVER_SERVICE = "org.freedesktop.ScreenSaver"
 
 
 class TaskWindow(XlibWindow):  # type: ignore[misc]
-    """A pyglet window that opens on the monitor that was asked for, and never grabs the pointer."""
+    """A window that opens on the monitor that was asked for, and never confines the pointer."""
 
     def _map(self) -> None:
-        # Without a position of the user's, Openbox and Xfwm4 choose the monitor themselves.
+        """Put the window on the screen, which X11 calls mapping it."""
+        # Some window managers (the programs that place windows), such as Openbox and Xfwm4, choose
+        # the monitor themselves unless the position is marked as user-specified (US).
         if self.fullscreen:
             hints = xlib.XSizeHints()
             hints.flags = xlib.USPosition | xlib.USSize
@@ -49,7 +52,10 @@ class TaskWindow(XlibWindow):  # type: ignore[misc]
 
 
 class _Suspend(rq.Request):  # type: ignore[misc]
-    """The screen saver extension's Suspend request (saverproto.h), which python-xlib lacks."""
+    """The message that asks X11 to suspend its screen saver.
+
+    The library python-xlib lacks it, so its bytes are laid out here as X11's saverproto.h has them.
+    """
 
     _request = rq.Struct(rq.Card8("opcode"), rq.Opcode(5), rq.RequestLength(), rq.Card32("suspend"))
 
@@ -58,8 +64,8 @@ class _Suspend(rq.Request):  # type: ignore[misc]
 def staying_awake() -> Iterator[None]:
     """Keep the screen from being blanked, switched off or locked for want of keys and clicks.
 
-    The X server and the desktop each have an idle timer. Both holds belong to a connection, so
-    they end with this process however it ends.
+    X11 and the desktop each have an idle timer, and both are asked to stop it. Each request lasts
+    only as long as this process's connection, so it ends however the process ends.
     """
     with closing(Display()) as display:
         if extension := display.query_extension(_SAVER_EXTENSION):
@@ -70,7 +76,10 @@ def staying_awake() -> Iterator[None]:
 
 
 def _inhibit_desktop_saver() -> None:
-    """Ask GNOME, KDE and their like not to lock. A desktop without this service is left alone."""
+    """Ask a desktop such as GNOME or KDE not to lock. One without this service is left alone.
+
+    The request goes over D-Bus, through which the programs of a Linux desktop call each other.
+    """
     if not os.environ.get("DBUS_SESSION_BUS_ADDRESS"):
         return
     from PyQt6.QtDBus import QDBusConnection, QDBusMessage

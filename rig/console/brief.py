@@ -1,6 +1,8 @@
-"""What the console is told of a session, besides what the journal says.
+"""The messages between the console and the process that starts it.
 
-The trigger keys are the keys that a scanner's interface types for each of its pulses.
+The console learns most things by reading the session's journal. The rest is sent to it by
+`rig.console.launch`: first a `Brief`, which `describe` makes from the session's plan, and then the
+`StartDetails`, once the session has begun. The console keeps answering with a `SignOfLife`.
 """
 
 import msgspec
@@ -31,10 +33,11 @@ _PLANNED_COLUMNS = (
 
 
 class Brief(msgspec.Struct):
-    """What is known of a session before anything opens.
+    """What is known of a session before its device and its window are opened.
 
-    `planned` has a row for each trial of the rehearsal, with `left_s`: how long the session takes
-    from that trial on.
+    `planned` has a row for each trial that the session is expected to have, as found by a
+    rehearsal. Each row has the `_PLANNED_COLUMNS` and `left_s`: how long the session takes from
+    that trial on.
     """
 
     participant: str
@@ -43,26 +46,26 @@ class Brief(msgspec.Struct):
     extent: tuple[float, float, float, float]  # left, bottom, right and top of the task, in metres
     simulated: bool = False
     currency: str = ""
-    trigger_keys: tuple[str, ...] = ()
+    trigger_keys: tuple[str, ...] = ()  # the keys that an MRI scanner types for each of its pulses
     screen: int = 0  # the number of the participant's screen
     fullscreen: bool = False
     measures: dict[str, str] = {}  # for each task, the column that shows learning
-    pushes: bool = False  # whether forces push the hand, so that its lateral error shows learning
-    hides_groups: bool = False
+    about_forces: bool = False  # if so, the hand's lateral error shows learning, not its angle
+    hides_groups: bool = False  # whether the experimenter must not learn the participant's group
     needs_motors: bool = False
 
 
-class Opening(msgspec.Struct):
+class StartDetails(msgspec.Struct):
     """What is known of a session once it has begun."""
 
-    folder: str
-    timing: Timing
-    screen: Screen
-    warnings: list[str]
+    folder: str  # in which the session is stored
+    timing: Timing  # how long a tick and a frame should take
+    screen: Screen  # the participant's
+    warnings: list[str]  # from the preflight
 
 
-class Alive(msgspec.Struct):
-    """The console's sign of life, with the note that is being typed and has not been sent."""
+class SignOfLife(msgspec.Struct):
+    """Says that the console still works. `draft` is a note that is being typed, and not sent."""
 
     draft: str = ""
 
@@ -75,12 +78,13 @@ def describe(plan: Plan, rig: Rig) -> Brief:
         about.append(f"day {conditions.day} of {paradigm.days}")
     about += [f"{name} = {level_text(level)}" for name, level in plan.shown_factors.items()]
     about += ["simulated" if plan.simulated else f"rig {rig.name}"]
-    begins = [0.0, *(row["end_s"] for row in rehearsal.rows)]
+    trial_starts_s = [0.0, *(row["end_s"] for row in rehearsal.rows)]
     planned = [
-        {name: row.get(name) for name in _PLANNED_COLUMNS} | {"left_s": rehearsal.seconds - begin}
-        for row, begin in zip(rehearsal.rows, begins, strict=False)
+        {name: row.get(name) for name in _PLANNED_COLUMNS} | {"left_s": rehearsal.seconds - start_s}
+        for row, start_s in zip(rehearsal.rows, trial_starts_s, strict=False)
     ]
-    # As on a staircase, where the rehearsal says nothing of what this participant will meet.
+    # Some values depend on what the participant does, as on a staircase. The rehearsal has only
+    # made those up, so they are not shown.
     for block_path, name in rehearsal.adaptive:
         for row in planned:
             if row["block_path"] == block_path:
@@ -96,14 +100,18 @@ def describe(plan: Plan, rig: Rig) -> Brief:
         screen=rig.display.screen,
         fullscreen=rig.display.fullscreen,
         measures=main_measures(paradigm),
-        pushes=pushes(paradigm, rehearsal.rows),
+        about_forces=is_about_forces(paradigm, rehearsal.rows),
         hides_groups=plan.hides_groups,
         needs_motors=uses_motors(paradigm),
     )
 
 
-def pushes(paradigm: ParadigmFile, rows: list[Row]) -> bool:
-    """Whether the session is about forces, and not about a turned cursor or a carried hand."""
+def is_about_forces(paradigm: ParadigmFile, rows: list[Row]) -> bool:
+    """Whether these trials test learning about forces.
+
+    A paradigm may have forces only in a supporting part: the robot carries the hand (the trial is
+    `guided`), or what is learnt is a rotation. A curl field always counts.
+    """
     if not has_forces(paradigm):
         return False
     if any(row.get("curl_ns_m") for row in rows):

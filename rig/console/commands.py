@@ -1,7 +1,8 @@
-"""The console's buttons, and the question that a destructive one asks in their place.
+"""The row of buttons at the bottom of the console, such as Pause, Skip block and Stop.
 
-A scan is one run of an MRI scanner. Before one, the session waits for the scanner's first pulse,
-which is called the trigger.
+A command that could do harm is not sent at once. The whole row gives way to a question, with a
+button to confirm and one to cancel. The row and the question are the two pages of a
+`QStackedWidget`, which shows one page at a time.
 """
 
 from collections.abc import Callable
@@ -30,22 +31,25 @@ BUTTONS_PAGE, QUESTION_PAGE = 0, 1
 
 def _allow_narrowing(command_button: QPushButton) -> None:
     """Let a button give up its margins on a narrow screen, so that Stop stays on the screen."""
-    command_button.ensurePolished()
-    usual_width = command_button.sizeHint().width()
+    command_button.ensurePolished()  # applies its style, which decides its size
+    full_width = command_button.sizeHint().width()
     text_width = command_button.fontMetrics().horizontalAdvance(command_button.text())
     command_button.setStyleSheet("padding-left: 4px; padding-right: 4px")
     command_button.setMinimumWidth(text_width + 12)
-    command_button.setMaximumWidth(usual_width)
+    command_button.setMaximumWidth(full_width)
 
 
 class CommandButtons(QStackedWidget):
-    """The row of command buttons. `asked` is the command whose question is showing, if any."""
+    """The row of command buttons. `send` passes a command, such as 'pause', to the session.
+
+    `asked` is the command whose question is showing, or '' if none is.
+    """
 
     def __init__(self, send: Callable[[str], None]) -> None:
         super().__init__()
         self._send, self.asked = send, ""
-        self._before_scan = False
-        self._block: object = None  # tells the block under way from any other
+        self._awaits_scanner = False  # whether the session waits for an MRI scanner's first pulse
+        self._block_start_index: int | None = None  # tells the block under way from any other
         keys = {command: key.capitalize()[:3] for key, command in COMMAND_KEYS.items()}  # F5, Esc
         self.buttons = {
             command: button(
@@ -58,8 +62,9 @@ class CommandButtons(QStackedWidget):
         }
         for each in self.buttons.values():
             _allow_narrowing(each)
-        *usual, stop = self.buttons.values()
-        usual_row = row(*((each, 100) for each in usual), None, (stop, 100))
+        *others, stop = self.buttons.values()
+        # The buttons take the spare room (100 shares each) before the gap in front of Stop does.
+        buttons_row = row(*((each, 100) for each in others), None, (stop, 100))
         self.question = Label(role="notice", wrap=True)
         self.yes, self.no = button("", self._confirm, "main"), button("Cancel", self.dismiss)
         self._enable_yes_timer = QTimer(self)
@@ -67,7 +72,7 @@ class CommandButtons(QStackedWidget):
         self._enable_yes_timer.timeout.connect(lambda: self.yes.setEnabled(True))
         # Cancel is where Stop was, so that a double click on Stop does no harm.
         self.no.setMinimumWidth(stop.maximumWidth())
-        for layout in (usual_row, row((self.question, 1), self.yes, self.no)):
+        for layout in (buttons_row, row((self.question, 1), self.yes, self.no)):
             layout.setContentsMargins(0, 0, 0, 0)
             self.addWidget(page := QWidget())
             page.setLayout(layout)
@@ -79,13 +84,14 @@ class CommandButtons(QStackedWidget):
 
     def ask(self, command: str) -> None:
         """Send a harmless command at once, and show the question for any other."""
-        if command == "pause" or (command == "continue" and not self._before_scan):
+        if command == "pause" or (command == "continue" and not self._awaits_scanner):
             return self._send(command)
         self.asked = command
         self.question.say(QUESTIONS[command])
         self.yes.setText(COMMAND_WORDS[command])
         self.setCurrentIndex(QUESTION_PAGE)
         # In a narrow window Yes appears under the pointer, where a double click would hit it.
+        # It is then disabled for as long as a double click can take.
         room_for_yes = self.width() - self.no.minimumWidth() - self.yes.sizeHint().width() - 16
         clicked = None if command == "stop" else self.buttons.get(command)
         under_pointer = clicked is not None and clicked.geometry().right() > room_for_yes
@@ -109,17 +115,17 @@ class CommandButtons(QStackedWidget):
         self.dismiss()
 
     def follow(self, progress: SessionProgress) -> None:
-        """Enable the buttons that now make sense, and drop a question that no longer does."""
+        """Enable the buttons that make sense now, and drop a question that no longer does."""
         self.buttons["pause"].setEnabled(not progress.pause_asked)
         self.buttons["continue"].setEnabled(progress.pause_asked or progress.waits_for is not None)
         self.buttons["repeat"].setEnabled(bool(progress.rows))
-        self._before_scan = progress.waits_for == "trigger"
-        if self.asked == "continue" and not self._before_scan:
+        self._awaits_scanner = progress.waits_for == "trigger"
+        if self.asked == "continue" and not self._awaits_scanner:
             self.dismiss()
         if self.asked == MOTORS_ON and not progress.motors:
             self.dismiss()
-        # A block is known by the place in the plan at which it begins.
-        block = progress.place - progress.now.get("block_trial", 0)
-        if block != self._block and self.asked.endswith("_block"):
+        # A block is known by where it begins among the planned trials.
+        block_start_index = progress.planned_index - progress.planned_row.get("block_trial", 0)
+        if block_start_index != self._block_start_index and self.asked.endswith("_block"):
             self.dismiss()  # the answer would hit another block than the one that was meant
-        self._block = block
+        self._block_start_index = block_start_index

@@ -1,7 +1,9 @@
 """On Windows, leave the keyboard with the participant's window while the console is clicked.
 
-When another window becomes the active one, Windows may change how it shows the participant's,
-which shifts the timing of its frames in mid-session. Elsewhere this does nothing.
+The active window is the one that has the keyboard. When another window becomes the active one,
+Windows may change how it shows the participant's, which shifts the timing of its frames in
+mid-session. So the console takes the keyboard only while a note is typed. On other systems, this
+module does nothing.
 """
 
 import ctypes
@@ -15,11 +17,12 @@ from PyQt6.QtWidgets import QWidget
 from rig.console.look import application
 from rig.display import win32
 
-# From winuser.h.
-GWL_EXSTYLE = -20
-WS_EX_APPWINDOW = 0x0004_0000  # keeps the taskbar button, which the next style would take away
-WS_EX_NOACTIVATE = 0x0800_0000
-WM_MOUSEACTIVATE, MA_NOACTIVATE = 0x0021, 3
+# Windows' own names and numbers (winuser.h).
+GWL_EXSTYLE = -20  # selects a window's extended style, which is a set of flags such as these two
+WS_EX_APPWINDOW = 0x0004_0000  # keeps the taskbar button, which the next flag would take away
+WS_EX_NOACTIVATE = 0x0800_0000  # a click does not make the window the active one
+WM_MOUSEACTIVATE = 0x0021  # the message that asks whether a click is to activate the window
+MA_NOACTIVATE = 3  # the answer 'no'
 
 
 def user32() -> Any:
@@ -30,7 +33,8 @@ def user32() -> Any:
 class _ClicksDoNotActivate(QAbstractNativeEventFilter):
     """Says no when the system asks whether a click is to make a window the active one.
 
-    Windows should not ask a window that has `WS_EX_NOACTIVATE`. Wine does.
+    Windows should not ask a window that has `WS_EX_NOACTIVATE`. But Wine, which runs Windows
+    programs on Linux, does.
     """
 
     def nativeEventFilter(self, kind: Any, message: Any) -> tuple[bool, Any]:
@@ -40,8 +44,8 @@ class _ClicksDoNotActivate(QAbstractNativeEventFilter):
         return False, 0
 
 
-class Focus:
-    """Rules when a window has the keyboard: after `decline`, only from `borrow` to `give_back`."""
+class KeyboardFocus:
+    """Decides when a window has the keyboard: once declined, only from `borrow` to `give_back`."""
 
     def __init__(self, window: QWidget) -> None:
         self._window, self._user32 = window, user32()

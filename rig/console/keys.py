@@ -1,7 +1,11 @@
-"""Pass the console's keys on to the session, as the participant's window does.
+"""Pass the keys that are pressed in the console on to the session.
 
-The note is the console's text field, in which the experimenter types remarks for the session's
-record. The trigger keys are the keys that a scanner's interface types for each of its pulses.
+A key then has the same effect whether the console or the participant's window has the keyboard. The
+exception is what is typed into the note: the console's text field, in which the experimenter writes
+remarks that are stored with the session.
+
+An MRI scanner may type a key, one of the `trigger_keys`, for each of its pulses. While it runs, the
+console disables the note, even if someone is typing in it.
 """
 
 from collections.abc import Callable
@@ -16,25 +20,30 @@ from rig.engine.records import Signal
 from rig.running.keys import COMMAND_KEYS, NOTE_KEY
 
 ARROWS = ("left", "right", "up", "down")
-STALE_S = 1.0  # after a stall this long, the keys that have queued up are too old
-FLUSH_S = 0.2  # for this long after such a stall, the keys that arrive are those old ones
-QUIET_S = 1.0  # someone who was typing has noticed by then that the note has closed
+FROZEN_S = 1.0  # if the console freezes for this long, the keys that have queued up are too old
+OLD_KEYS_S = 0.2  # for this long afterwards, the keys that arrive are taken to be those old ones
+QUIET_S = 1.0  # a pause this long shows that the typist has noticed that the note is disabled
 # Where Qt's name for a key differs from that of the participant's window.
 _NAMES = {"esc": "escape", "enter": "return", "pgup": "pageup", "pgdown": "pagedown"}
 _NAMES |= {"del": "delete", "ins": "insert"}
+# Keys that are pressed with these, such as Alt-Tab, are meant for the desktop.
 _SYSTEM_MODIFIERS = Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.MetaModifier
 
 
 def key_name(event: QKeyEvent) -> str:
     """The name that the participant's window would give this key, or '' if it has none."""
     name = QKeySequence(event.key()).toString().lower()
-    return _NAMES.get(name, name) if name.isprintable() else ""  # as an accent key's is not
+    if not name.isprintable():  # as for a key that only puts an accent on the next letter
+        return ""
+    return _NAMES.get(name, name)
 
 
 class KeyFilter(QObject):
-    """An event filter for the whole application, so that no widget can swallow a key.
+    """Sees every key press in the console before any widget does, so that none can swallow one.
 
-    `intercept` is offered each key first, and says whether it has used it.
+    Qt calls such an object an event filter. `intercept` is offered each key's name, and returns
+    whether the console has used the key itself. If it has not, `send` passes the key to the
+    session.
     """
 
     note_clicked = pyqtSignal()
@@ -49,44 +58,50 @@ class KeyFilter(QObject):
         super().__init__(note)
         self._note, self._trigger_keys = note, trigger_keys
         self._send, self._intercept = send, intercept
-        self._beat_s, self._fresh_from_s, self._typed_s = perf_counter(), -inf, -inf
+        self._alive_s, self._fresh_from_s, self._typed_s = perf_counter(), -inf, -inf
 
-    def beat(self) -> None:
-        """Note that the console is alive. It must be called several times a second."""
+    def mark_alive(self) -> None:
+        """Notice whether the console has been frozen. Call this several times a second."""
         now = perf_counter()
-        if now - self._beat_s > STALE_S:
-            self._fresh_from_s = now + FLUSH_S
-        self._beat_s = now
+        if now - self._alive_s > FROZEN_S:
+            self._fresh_from_s = now + OLD_KEYS_S
+        self._alive_s = now
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        """Send a key press to the session, unless it belongs to the note or is too old."""
+        """Send a key press to the session, unless it belongs to the note or is too old.
+
+        Qt calls this for every event. If it returns True, the `watched` widget does not get it.
+        """
         if watched is self._note and event and event.type() == QEvent.Type.MouseButtonPress:
             self.note_clicked.emit()
         if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
             return False
         if not isinstance(watched, QWidget) or event.modifiers() & _SYSTEM_MODIFIERS:
             return False
-        return self._take(event)
+        return self._handle_press(event)
 
-    def _take(self, event: QKeyEvent) -> bool:
+    def _handle_press(self, event: QKeyEvent) -> bool:
         """Act on a key press. Returns whether it is used up, so that no widget gets it."""
-        self.beat()
+        self.mark_alive()
         name, now = key_name(event), perf_counter()
         is_command = name in COMMAND_KEYS or name == NOTE_KEY
         if name == "return" and self._note.hasFocus():
-            self._note.returnPressed.emit()  # Qt would hand it on, to answer for the participant
+            # Save the note. Left to Qt, the key would travel on from the note, reach the session,
+            # and count as the participant's answer.
+            self._note.returnPressed.emit()
             return True
         if not is_command and self._note.hasFocus():
             if self._note.text() or name not in ("space", *ARROWS):  # no note starts with these
                 self._typed_s = now
                 return False
         elif not is_command and not self._note.isEnabled() and now - self._typed_s < QUIET_S:
-            # The tail of a sentence must not pass for the scanner's pulse.
+            # The note was disabled in mid-sentence. The rest of that sentence is dropped, since
+            # one of its letters could pass for the scanner's pulse.
             if name not in self._trigger_keys:
                 self._typed_s = now
             return True
-        held = event.isAutoRepeat() and name not in ARROWS
-        stale = now < self._fresh_from_s and not is_command
-        if name and not held and not stale and not self._intercept(name):
+        is_repeat = event.isAutoRepeat() and name not in ARROWS
+        is_old = now < self._fresh_from_s and not is_command
+        if name and not is_repeat and not is_old and not self._intercept(name):
             self._send(Signal("key", name, now))
         return True

@@ -1,15 +1,16 @@
-"""Start the console beside a live session, and replace it if it dies. No Qt here.
+"""Start the console beside a live session, and replace it if it dies.
 
-An observer is told of a live session's progress. The console is sent a brief, which is what is
-known before the session, and then an opening, which is what is known once it has begun. The
-preflight is the check of the rig before a session. A draft is a note that the experimenter has
-typed but not yet sent.
+A live session tells an `Observer` of each stage that it reaches, by calling its methods.
+`WithConsole` is an observer that looks after the console's process at those moments. It sends the
+console a `Brief`, which is what is known before the session, and then the `StartDetails`.
+
+This module runs in the recorder's process, and does not import Qt, the library of the window.
 """
 
 from contextlib import closing, suppress
 from time import sleep
 
-from rig.console.brief import Brief, Opening, describe
+from rig.console.brief import Brief, StartDetails, describe
 from rig.display.settings import Screen
 from rig.errors import InputError, JobError
 from rig.hardware.preflight import Check
@@ -24,9 +25,9 @@ from rig.store.folder import Folder
 from rig.store.recorder import Recorder
 from rig.study import add_note
 
-SILENT_S = 10.0  # a frozen console is ended, because it may hold the keyboard
+SILENT_S = 10.0  # a console that is silent for this long is ended, since it may hold the keyboard
 MAX_RESTARTS = 3
-MAX_DRAFT = 1950  # letters, so that it fits into a note
+MAX_DRAFT = 1950  # letters of an unfinished note that are stored, so that it fits into a note
 LOAD_S = 15.0  # the session waits no longer for the console to load
 
 
@@ -39,28 +40,31 @@ def run_with_console(session: LiveSession) -> Recorder:
 
 
 class WithConsole(Observer):
-    """An observer that keeps a console running, and passes everything on to `inner`.
+    """An observer that keeps a console running. A failure of the console never stops the session.
 
-    Nothing that befalls the console reaches the session.
+    `inner` is the observer that the session had before, to which every call is passed on. `links`
+    are the session's rings in shared memory, which the console reads and writes.
     """
 
     def __init__(self, inner: Observer, brief: Brief, links: SessionLinks) -> None:
         self.inner, self.links = inner, links
-        # In a ring, because starting a process with a long argument waits for that process.
+        # The brief is left in shared memory. If it were an argument of the new process, starting
+        # that process would wait until it had read so long an argument.
         message = encode(brief)
         self._brief = Ring(len(message) + 64)  # with room for the ring's own header
         self._brief.write(message)
         self._warnings: list[str] = []
-        self._opening: Opening | None = None
+        self._start_details: StartDetails | None = None
         self._child: Child | None = None
         self._restarts, self.problem = 0, ""
-        self._awake_s = AwakeClock()
+        self._awake_s = AwakeClock()  # gives seconds, and stands still while the computer sleeps
         self._folder: Folder | None = None
-        self._drafts = [""]  # the note that each console, the living one last, had not sent
+        # For each console so far, the present one last: the note that was typed in it but not sent.
+        self._drafts = [""]
         self._start()
 
     def close(self) -> None:
-        """End the console, and tell if it failed."""
+        """End the console, store any unfinished notes, and warn if a console has failed."""
         if self._child:
             self._find_trouble(self._child)  # which takes in its last unsent note
             self._child.stop(0.5)
@@ -89,8 +93,8 @@ class WithConsole(Observer):
         screen = Screen(**recorder.folder.record.segments[-1].screen or {})
         self._folder = recorder.folder
         folder = str(recorder.folder.path)
-        self._opening = Opening(folder, recorder.health.timing, screen, self._warnings)
-        self._send_opening()
+        self._start_details = StartDetails(folder, recorder.health.timing, screen, self._warnings)
+        self._send_start_details()
         self.inner.started(recorder, links)
 
     def progressed(self, recorder: Recorder) -> None:
@@ -116,27 +120,28 @@ class WithConsole(Observer):
                 self._start()
 
     def _start(self) -> None:
+        """Start a console's process. It has until `_deadline` to give its first sign of life."""
         try:
             self._child = Child("console", "rig.console.process:run", self._brief, self.links)
         except OSError as error:
             self.problem = f"It could not be started: {error}."
             return
         self._deadline, self._loaded = self._awake_s() + OPEN_S, False
-        self._send_opening()
+        self._send_start_details()
 
-    def _send_opening(self) -> None:
+    def _send_start_details(self) -> None:
         """Tell the console of the session, once both of them have started."""
-        if self._child and self._opening:
-            give_way(self._child.process.pid)
+        if self._child and self._start_details:
+            give_way(self._child.process.pid)  # lowers its priority
             self._deadline = self._awake_s() + (SILENT_S if self._loaded else OPEN_S)
-            self._child.send(self._opening)
+            self._child.send(self._start_details)
 
     def _find_trouble(self, child: Child) -> str:
         """Take in the console's signs of life. Returns what is wrong with it, or '' if nothing."""
         alive = child.process.is_alive()
         try:
-            while alive_sign := child.receive():
-                self._drafts[-1] = alive_sign.draft
+            while sign_of_life := child.receive():
+                self._drafts[-1] = sign_of_life.draft
                 self._deadline, self._loaded = self._awake_s() + SILENT_S, True
         except (InputError, JobError) as error:
             return str(error)

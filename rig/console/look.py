@@ -1,6 +1,16 @@
-"""The look that the console and the launcher share. A colour is never the only sign of anything.
+"""The colours, styles and building blocks that the console and the launcher share.
 
-A widget's role, such as 'title' or 'warning', chooses its entry in the style sheet below.
+Both are made with the library Qt, in which anything on the screen is a widget, and a layout
+arranges widgets. `row`, `column` and `Card` describe a layout in one expression:
+
+    row(Label("Name"), (text_field, 1), None, ok_button)
+
+This puts the parts side by side. The 1 is the text field's stretch: its share of the spare room.
+None is an empty gap, with a stretch of 1.
+
+A widget's role, such as 'title' or 'warning', chooses its entry in the style sheet below. A label's
+role may also be 'figure', for large bold text, or make it a coloured banner: 'calm', 'notice' or
+'alarm'. A colour is never the only sign of anything, so a status also has one of the `MARKS`.
 """
 
 import sys
@@ -22,8 +32,10 @@ from PyQt6.QtWidgets import (
 
 from rig import palette
 
-INK, MUTED, LINE = palette.INK, palette.GREY, palette.GRID
-PAPER, CARD, BLUE, ORANGE = palette.PAPER, palette.WHITE, palette.BLUE, palette.ORANGE
+INK, MUTED = palette.INK, palette.GREY  # ordinary text, and less important text
+LINE = palette.GRID  # borders and axes
+PAPER, CARD = palette.PAPER, palette.WHITE  # the background of a window, and of a panel on it
+BLUE, ORANGE = palette.BLUE, palette.ORANGE
 GREEN, RED, AMBER = "#007a59", "#b34700", "#855a00"  # darker than the palette's, to be read as text
 MARKS = {"ok": "✓", "warning": "!", "failure": "✕"}
 
@@ -76,12 +88,12 @@ def application() -> QApplication:
         return running
     app = QApplication(sys.argv[:1])
     app.setApplicationName("reachrig")
-    app.setStyle("Fusion")
+    app.setStyle("Fusion")  # the one of Qt's styles that every system has
     colors = QPalette(QColor(CARD), QColor(PAPER))
     role = QPalette.ColorRole
     for group in (QPalette.ColorGroup.Active, QPalette.ColorGroup.Inactive):
-        for ink in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText):
-            colors.setColor(group, ink, QColor(INK))
+        for text_role in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText):
+            colors.setColor(group, text_role, QColor(INK))
     colors.setColor(role.Highlight, QColor("#cfe5f3"))
     colors.setColor(role.PlaceholderText, QColor("#7b8694"))
     app.setPalette(colors)
@@ -93,7 +105,7 @@ def application() -> QApplication:
 
 
 class Label(QLabel):
-    """A label that never takes its text for markup. Its role chooses its style."""
+    """A label that shows its text as it is, never as HTML. Its role chooses its style."""
 
     def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
         super().__init__()
@@ -112,11 +124,11 @@ class Label(QLabel):
 
 def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
     """Make a button that calls `action`. Its role chooses its style."""
-    made = QPushButton(text)
-    made.setProperty("role", role)
-    made.setAutoDefault(False)
-    made.clicked.connect(lambda: action())
-    return made
+    new_button = QPushButton(text)
+    new_button.setProperty("role", role)
+    new_button.setAutoDefault(False)
+    new_button.clicked.connect(lambda: action())
+    return new_button
 
 
 # A widget or a layout, alone or with its stretch: its share of the spare room. None is empty space.
@@ -124,6 +136,7 @@ LayoutPart = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
 
 
 def _filled(layout: QBoxLayout, parts: tuple[LayoutPart, ...], spacing: int) -> QBoxLayout:
+    """Add the parts to a layout, and return it."""
     layout.setSpacing(spacing)
     for part in parts:
         item, stretch = part if isinstance(part, tuple) else (part, 0)

@@ -1,8 +1,8 @@
 """The console's line for a rig's motors: their state, their force, and their two buttons.
 
-`ask` has the experimenter confirm a command first, and `send` gives it at once. So the motors go on
-only after a question, and off with none. They are 'released' while nobody holds the dead-man
-switch, without which the paradigm's forces do not act. A label's role chooses its colour.
+Each hand's motors are 'off', 'on', 'faulted' (switched off by a fault) or 'released'. They are
+released while nobody holds the dead-man switch, the button that must be held down for the
+paradigm's forces to act.
 """
 
 from collections.abc import Callable
@@ -17,12 +17,17 @@ from rig.console.progress import COMMAND_WORDS
 from rig.console.vitals import SILENT_S
 from rig.forces.records import MOTORS_OFF, MOTORS_ON
 
-_WORDS = {"released": "waiting for the dead-man switch", "faulted": "off after a fault"}
-_DISABLED = ("off", "faulted")
+_STATE_WORDS = {"released": "waiting for the dead-man switch", "faulted": "off after a fault"}
+_SWITCHED_OFF_STATES = ("off", "faulted")
 
 
 class MotorBar(QWidget):
-    """Shown once a session has said that it has motors. No question ever covers its buttons."""
+    """The line for the motors, which is shown once a session has said that it has any.
+
+    `ask` has the experimenter confirm a command first, and `send` gives it at once. So the motors
+    go on only after a question, and off with none. The question appears elsewhere in the console,
+    and never covers these buttons.
+    """
 
     def __init__(self, ask: Callable[[str], None], send: Callable[[str], None]) -> None:
         super().__init__()
@@ -36,11 +41,11 @@ class MotorBar(QWidget):
         self.hide()
 
     def follow(self, feed: Feed) -> None:
-        """Show what the feed knows of each hand's motors."""
+        """Show the newest state of each hand's motors. `feed` is what the session has logged."""
         motors = feed.progress.motors
         self.setVisible(bool(motors))
         states = [report["state"] for report in motors.values()]
-        self.on.setEnabled(any(state in _DISABLED for state in states))
+        self.on.setEnabled(any(state in _SWITCHED_OFF_STATES for state in states))
         lines = []
         for side, report in motors.items():
             name, state = f"{side} motors".strip().capitalize(), report["state"]
@@ -50,8 +55,8 @@ class MotorBar(QWidget):
                 lines.append(f"{name}: on, {_force_n(feed, side):.1f} N.")
             else:
                 reason = "" if state == "released" else report["reason"]
-                lines.append(f"{name}: {_WORDS.get(state, state)}. {reason}".strip())
-        if "faulted" in states:
+                lines.append(f"{name}: {_STATE_WORDS.get(state, state)}. {reason}".strip())
+        if "faulted" in states:  # the role chooses the line's colour
             role = "alarm"
         elif set(states) == {"on"}:
             role = "calm"
@@ -61,7 +66,7 @@ class MotorBar(QWidget):
 
 
 def _force_n(feed: Feed, side: str) -> float:
-    """The size of the newest force on one hand. `side` is '' for an only hand."""
+    """The size of the newest force on one hand, in newtons. With only one hand, `side` is ''."""
     if not len(feed.ticks):
         return 0.0
     prefix, tick = f"{side}_" if side else "", feed.ticks[-1]

@@ -1,8 +1,9 @@
 """The console process: build the window while the session opens, then follow the session.
 
-`briefing` holds the `Brief`, which is what is known before the session opens. The parent sends the
-`Opening`, which is the rest, once the session has begun. The console answers with `Alive`, which
-also carries any note that is half typed.
+`rig.console.launch` starts `run` in a new process, and is its `parent`. It leaves the `Brief`,
+which is what is known before the session, in a ring in shared memory, and sends the `StartDetails`
+once the session has begun. From then on, about ten times a second, the console reads what the
+session has logged, redraws, and gives the parent a sign of life.
 """
 
 import sys
@@ -11,7 +12,7 @@ from types import TracebackType
 import msgspec
 from PyQt6.QtCore import QTimer
 
-from rig.console.brief import Alive, Brief
+from rig.console.brief import Brief, SignOfLife
 from rig.console.feed import Feed
 from rig.console.look import application
 from rig.console.screens import show_aside
@@ -23,16 +24,16 @@ from rig.ipc.ring import Ring
 REDRAW_MS = 100
 
 
-def run(parent: Parent, briefing: Ring, links: SessionLinks) -> None:
+def run(parent: Parent, brief_ring: Ring, links: SessionLinks) -> None:
     """Run the console until the parent process asks it to stop."""
     parent.exit_with_parent()
-    brief = msgspec.msgpack.decode(briefing.newest() or b"", type=Brief)
+    brief = msgspec.msgpack.decode(brief_ring.newest() or b"", type=Brief)
     app = application()
     window = Console(brief, lambda signal: links.commands.write(encode(signal)))
-    parent.send(Alive())
-    if (opening := parent.wait()) is None:
+    parent.send(SignOfLife())
+    if (start_details := parent.wait()) is None:
         return
-    feed = Feed(links.journal, brief, opening)
+    feed = Feed(links.journal, brief, start_details)
     errors: list[BaseException] = []
 
     def fail(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
@@ -42,17 +43,18 @@ def run(parent: Parent, briefing: Ring, links: SessionLinks) -> None:
     def refresh() -> None:
         if parent.wants_stop():
             return app.exit()
-        parent.send(Alive(window.note.text()))
+        parent.send(SignOfLife(window.note.text()))
         feed.poll()
         window.refresh(feed)
-        timer.start(REDRAW_MS)  # from the end of one to the next, so that it always rests
+        timer.start(REDRAW_MS)  # only now, so that it rests even if redrawing is slow
 
-    sys.excepthook = fail  # Qt would abort, and tell nobody why
+    # Qt, the library of the window, would abort at an uncaught exception and tell nobody why.
+    sys.excepthook = fail
     timer = QTimer()
     timer.setSingleShot(True)
     timer.timeout.connect(refresh)
     refresh()
-    show_aside(window, brief, opening.screen.start_px)
+    show_aside(window, brief, start_details.screen.start_px)
     app.exec()
     timer.stop()
     window.dispose()

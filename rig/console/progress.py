@@ -1,8 +1,12 @@
-"""Where a session stands, as a function of its events.
+"""Work out where a session stands from the events that it logs, for the console to show.
 
-The planned trials are the rows of the session's rehearsal. `until` ends a step when a condition is
-met, so the real session may have other trials than those. An event is an input if it came from
-outside the engine, as a key or a command does. The badge is the console's label for the state.
+`SessionProgress` is given the events one by one. It keeps the rows of the finished attempts, the
+state of the device and the motors, and what the session is waiting for.
+
+It also knows the planned trials, which a rehearsal found before the session, and from these come
+the trials and the time that are left. The real session may have other trials than those: the
+experimenter can skip or restart a block, and a step with `until` ends when a condition is met. So
+much of the code here is about which planned trial the present one corresponds to.
 """
 
 from collections import Counter
@@ -15,6 +19,7 @@ from rig.forces.records import MOTORS_OFF, MOTORS_ON, MOTORS_SIGNAL
 from rig.running import incidents
 from rig.store.rows import ROW_EVENTS, add_rows
 
+# The experimenter's commands, and what the console's buttons and its log call them.
 COMMAND_WORDS = {
     "pause": "Pause",
     "continue": "Go on",
@@ -28,36 +33,37 @@ COMMAND_WORDS = {
 }
 _DEVICE_STATES = {"lost": "Device lost", "lifted": "Pen lifted", "unhomed": "Waiting to be homed"}
 
-MOST_NAMED = 4  # events or questions, on one line
+MOST_NAMED = 4  # the most events, or answers, that are listed on one line
 
 
 class SessionProgress:
-    """A session's progress, worked out from its events.
-
-    Skips, restarts and `until` take a session off its rehearsal, so `place` keeps track of which
-    planned trial is under way.
-    """
+    """A session's progress, worked out from its events. `planned` has a row for each trial."""
 
     def __init__(self, planned: Sequence[Row], events: Iterable[Event] = ()) -> None:
         self.planned = planned
         self.answers: dict[str, Any] = {}  # the last one to each question, the newest last
-        self.fired: Counter[str] = Counter()  # how often each named event has fired
-        self.rows: list[Row] = []
-        self.log: list[Event] = []  # notes, commands and incidents
-        self.trial = self.attempt = self.place = 0
+        self.times_fired: Counter[str] = Counter()  # of each event that the paradigm names
+        self.rows: list[Row] = []  # one for each attempt that has ended
+        self.log: list[Event] = []  # notes, commands, and mishaps such as a crash of the display
+        self.trial = self.attempt = 0
+        self.planned_index = 0  # where in `planned` the trial that is under way lies
+        self._planned_indices: dict[int, int] = {}  # the same for each trial so far
         self.changes = 0  # goes up when the curves have to be drawn again
-        self._places: dict[int, int] = {}  # each trial's index in `planned`
-        self._leave: str | None = None  # 'skip_block' or 'restart_block', until the next trial
+        # 'skip_block' or 'restart_block', from that command until the next trial starts.
+        self._block_command: str | None = None
         self._begin_segment()
         self.add(events)
 
     def _begin_segment(self) -> None:
-        self.phase, self.status, self.device = "", "running", "ok"
-        self._statuses: dict[str, str] = {}  # of each hand's device
-        self.motors: dict[str, dict[str, str]] = {}  # by side, which is '' for an only hand
+        """Reset what does not outlast a stop, as at the session's start and at each resume."""
+        self.phase, self.status = "", "running"
+        self.device = "ok"  # or the trouble with any hand's device, such as 'lost'
+        self._device_statuses: dict[str, str] = {}  # of each hand's device
+        self.motors: dict[str, dict[str, str]] = {}  # by side, which is '' with only one hand
         self.pause_asked = False
         self.focused: bool | None = None  # whether the participant's window has the keyboard
-        self.waits_for: str | float | None = None  # in one of the schedule's pauses
+        # In one of the schedule's pauses: 'key', 'trigger', 'experimenter', or its seconds.
+        self.waits_for: str | float | None = None
         self._pulse_s = -inf  # of the scanner's last pulse
 
     def add(self, events: Iterable[Event]) -> None:
@@ -68,15 +74,16 @@ class SessionProgress:
             if event.input:
                 self._take_input(event)
             else:
-                self._take_event(event)
+                self._take_engine_event(event)
 
     def _take_input(self, event: Event) -> None:
+        """Take in an event that came from outside the engine, such as a command."""
         kind, _, side = event.name.partition(".")  # with two hands, a name is like 'device.left'
         if event.name == "command" and event.value in ("pause", "continue"):
             self.pause_asked = event.value == "pause"
         elif kind == "device":
-            self._statuses[event.name] = event.value
-            self.device = next((one for one in self._statuses.values() if one != "ok"), "ok")
+            self._device_statuses[event.name] = event.value
+            self.device = next((one for one in self._device_statuses.values() if one != "ok"), "ok")
         elif kind == MOTORS_SIGNAL:
             self.motors[side] = event.value
         elif event.name == "focus":
@@ -84,7 +91,8 @@ class SessionProgress:
         elif event.name == "trigger" and (self.waits_for == "trigger" or self.scanning(event.t_s)):
             self._pulse_s = event.t_s
 
-    def _take_event(self, event: Event) -> None:
+    def _take_engine_event(self, event: Event) -> None:
+        """Take in an event that the engine itself logged."""
         name, value = event.name, event.value
         if name == "segment":
             self._begin_segment()
@@ -98,52 +106,60 @@ class SessionProgress:
             self.answers.pop(value["name"], None)
             self.answers[value["name"]] = value["answer"]
         elif name == "trial_event" and not value.isdigit():  # one with no name has a number
-            self.fired[value] += 1
-        elif name == "advance":
-            self._leave = value or self._leave
+            self.times_fired[value] += 1
+        elif name == "advance":  # the schedule moves on; the value is any command that caused it
+            self._block_command = value or self._block_command
         elif name == "trial_start":
             self.trial, self.attempt = event.trial, value
-            self._move_to(self._next_place())
-        elif name in ROW_EVENTS:
+            self._move_to(self._next_planned_index())
+        elif name in ROW_EVENTS:  # these add a trial's row, or change earlier ones
             add_rows(self.rows, [event])
-            self._move_to(self._most_alike(value) if name == "trial_end" else self.place)
+            self._move_to(self._most_alike(value) if name == "trial_end" else self.planned_index)
 
-    def _move_to(self, place: int) -> None:
-        self.place = self._places[self.trial] = max(min(place, len(self.planned) - 1), 0)
+    def _move_to(self, planned_index: int) -> None:
+        """Take the present trial to be the planned one at this index, or the nearest there is."""
+        self.planned_index = max(min(planned_index, len(self.planned) - 1), 0)
+        self._planned_indices[self.trial] = self.planned_index
         self.changes += 1
 
-    def _next_place(self) -> int:
+    def _next_planned_index(self) -> int:
         """The index in `planned` of the trial that is starting."""
-        leave, self._leave = self._leave, None
-        if not leave:
-            after_last_trial = self._places.get(self.trial - 1, -1) + 1
-            return self._places.get(self.trial, after_last_trial)  # a new attempt keeps its place
+        block_command, self._block_command = self._block_command, None
+        if not block_command:
+            after_last_trial = self._planned_indices.get(self.trial - 1, -1) + 1
+            # Another attempt at a trial keeps that trial's index.
+            return self._planned_indices.get(self.trial, after_last_trial)
         block_starts = [i for i, row in enumerate(self.planned) if row["block_trial"] == 1]
-        if leave == "skip_block":
-            return min((i for i in block_starts if i > self.place), default=len(self.planned))
-        return max((i for i in block_starts if i <= self.place), default=0)
+        if block_command == "skip_block":
+            later_starts = (i for i in block_starts if i > self.planned_index)
+            return min(later_starts, default=len(self.planned))
+        return max((i for i in block_starts if i <= self.planned_index), default=0)
 
     def _most_alike(self, row: Row) -> int:
-        """The planned trial that is most like one that has ended."""
+        """The index of the planned trial that is most like the one that has ended with this row."""
 
         def distance(index: int) -> tuple[bool, int, int]:
             """The same block counts most, then the trial's number in it, then being near."""
             other = self.planned[index]
             apart = abs(other["block_trial"] - row["block_trial"])
-            return other["block_path"] != row["block_path"], apart, abs(index - self.place)
+            in_another_block = other["block_path"] != row["block_path"]
+            return in_another_block, apart, abs(index - self.planned_index)
 
-        if not self.planned or distance(self.place) == (False, 0, 0):
-            return self.place
+        if not self.planned or distance(self.planned_index) == (False, 0, 0):
+            return self.planned_index
         return min(range(len(self.planned)), key=distance)
 
     def scanning(self, t: float) -> bool:
-        """Whether a scanner run is awaited or under way at time `t`."""
+        """Whether an MRI scanner's first pulse (the trigger) is awaited, or it is still pulsing.
+
+        `t` is the session's time, in seconds.
+        """
         return self.waits_for == "trigger" or t - self._pulse_s < RUN_ENDS_S
 
     @property
-    def now(self) -> Row:
+    def planned_row(self) -> Row:
         """The planned row of the trial that is under way, or was last."""
-        return self.planned[self.place] if self.planned else {}
+        return self.planned[self.planned_index] if self.planned else {}
 
     def counted(self) -> list[Row]:
         """The rows of the trials that count."""
@@ -151,23 +167,23 @@ class SessionProgress:
 
     def ahead(self) -> Sequence[Row]:
         """The planned rows of the trials that have yet to count."""
-        last = next((row["trial"] for row in reversed(self.rows) if row["counted"]), 0)
-        has_counted = 0 < self.trial <= last
-        return self.planned[self.place + 1 if has_counted else self.place :]
+        last_counted = next((row["trial"] for row in reversed(self.rows) if row["counted"]), 0)
+        has_counted = 0 < self.trial <= last_counted
+        return self.planned[self.planned_index + 1 if has_counted else self.planned_index :]
 
     def outcomes(self) -> Counter[str]:
         """How many attempts have had each outcome."""
         return Counter(row["outcome"] for row in self.rows)
 
-    def within_trials(self) -> str:
-        """A line each on the events that have fired and on the newest answers, if there are any."""
-        fired = [f"{name} {count}×" for name, count in self.fired.most_common(MOST_NAMED)]
+    def events_and_answers(self) -> str:
+        """A line on the paradigm's events so far and one on the newest answers, if any."""
+        fired = [f"{name} {count}×" for name, count in self.times_fired.most_common(MOST_NAMED)]
         answers = [f"{name} {answer}" for name, answer in self.answers.items()][-MOST_NAMED:]
         lines = (("Events", fired), ("Last answers", answers))
         return "".join(f"\n{title}: {', '.join(parts)}" for title, parts in lines if parts)
 
     def state(self, needs_motors: bool = False) -> str:
-        """What the session is doing, in a few words for the badge."""
+        """What the session is doing, in a few words for the top right of the console."""
         if self.status != "running":
             return self.status.capitalize()
         if self.device != "ok":

@@ -1,9 +1,18 @@
-"""The console's window.
+"""The console's window, which `rig.console.process` refreshes about ten times a second.
 
-The vitals are three lines that say whether the device, the loop and the display keep up. The
-figures are the numbers in the tiles at the top. An MRI scanner may send its pulses as key presses,
-the `trigger_keys`. The keyboard belongs to the participant's window, and the console borrows it
-only while a note is typed.
+From top to bottom it has:
+
+- the participant, and the session's state, such as 'Paused';
+- any alarm, and the motors if the rig has them;
+- a row of tiles, each with one value, such as the trial or the time left;
+- the plots;
+- the vitals, which are three lines on whether the device, the loop and the display keep up; the
+  outcomes so far; the log; and the field in which the experimenter types a note;
+- the buttons for commands.
+
+It draws from a `Brief`, which is what was known before the session, and a `Feed`, which is what the
+session has logged since. The keyboard belongs to the participant's window, and the console borrows
+it only while a note is typed.
 """
 
 from collections.abc import Callable
@@ -17,7 +26,7 @@ from rig.console import plots
 from rig.console.brief import Brief
 from rig.console.commands import CommandButtons
 from rig.console.feed import Feed
-from rig.console.focus import Focus
+from rig.console.focus import KeyboardFocus
 from rig.console.keys import KeyFilter
 from rig.console.look import MARKS, Card, Label, application, column, row
 from rig.console.motors import MotorBar
@@ -31,8 +40,8 @@ from rig.units import clock_time
 MAX_NOTE = 2000  # letters
 ALERT_MS = 3000  # how long the taskbar button flashes at a new alarm
 REACH_PAGE, OTHER_TASK_PAGE = 0, 1  # of the plots
-TALL_PX = 680  # a lower window has room for the learning curve only
-FIGURES = ("Block", "Trial", "Time left", "Score", "Payment")
+LEAST_HEIGHT_FOR_TWO_PLOTS_PX = 680  # in a shorter window, only the learning curve is shown
+TILE_NAMES = ("Block", "Trial", "Time left", "Score", "Payment")
 NOTE_HINT = "Type a note, and press Enter"
 NO_NOTE_HINT = "The scanner has the keys. F4 marks this moment."
 GROUPS_HIDDEN = "This study hides the groups, so the block and the plots are not shown."
@@ -46,23 +55,26 @@ class Console(QWidget):
     def __init__(self, brief: Brief, send: Callable[[Signal], None]) -> None:
         super().__init__()
         self.brief, self._send = brief, send
-        self._drawn: tuple[SessionProgress, int] | None = None
-        self._logged_count = -1
+        # The progress, and its count of changes, when the tiles and the curves were last drawn.
+        self._progress_drawn: tuple[SessionProgress, int] | None = None
+        self._log_lines_shown = -1
         self.setWindowTitle("reachrig console")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.state, self.alarm = Label("Starting", "calm"), Label(role="alarm", wrap=True)
-        self.figures = {name: Label("–", "figure") for name in FIGURES}
+        self.state = Label("Starting", "calm")
+        self.alarm = Label(role="alarm", wrap=True)
+        self.tile_values = {name: Label("–", "figure") for name in TILE_NAMES}
         self.vitals = {name: Label() for name in ("Device", "Loop", "Display")}
-        self.keyboard, self.unfocused = Focus(self), Label(role="notice")
+        self.keyboard = KeyboardFocus(self)
+        self.keyboard_notice = Label(role="notice")  # shown while the participant's window lacks it
         self.outcomes = Label(wrap=True)
         self.commands = CommandButtons(self._command)
         self.motors = MotorBar(self.commands.ask, self._command)
         self.log, self.note = QListWidget(), QLineEdit()
         self.workspace = plots.Workspace(brief.extent)
-        self.curve = plots.ForceCurve() if brief.pushes else plots.ReachCurve()
-        self.times = plots.Times()
-        self.errors, self.trace = plots.MeasureCurve(), plots.TrackingPlot()
-        self._by_task = QStackedWidget()
+        self.curve = plots.ForceCurve() if brief.about_forces else plots.ReachCurve()
+        self.times = plots.TimesPlot()
+        self.measure_curve, self.tracking_plot = plots.MeasureCurve(), plots.TrackingPlot()
+        self._plot_pages = QStackedWidget()  # shows the pair of plots that suits the task
         self._lay_out()
         self.note.setMaxLength(MAX_NOTE)
         self.note.returnPressed.connect(self._save_note)
@@ -73,21 +85,22 @@ class Console(QWidget):
         self.resize(1200, 760)
 
     def _lay_out(self) -> None:
-        for upper, lower in ((self.curve, self.times), (self.errors, self.trace)):
-            self._by_task.addWidget(page := QWidget())
+        for upper, lower in ((self.curve, self.times), (self.measure_curve, self.tracking_plot)):
+            self._plot_pages.addWidget(page := QWidget())
             page.setLayout(layout := column((upper.card, 5), (lower.card, 4)))
             layout.setContentsMargins(0, 0, 0, 0)
-            lower.card.setMinimumHeight(1)  # a low window hides it, so it must not hold one open
+            # A short window hides the lower plot, so that must not keep the window from shrinking.
+            lower.card.setMinimumHeight(1)
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.log.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.log.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.log.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.log.setWordWrap(True)
         self.log.setFixedHeight(72)
-        self.figures["Block"].setMinimumWidth(1)
+        self.tile_values["Block"].setMinimumWidth(1)
         self._tiles = {
-            name: Card(Label(name, "muted"), figure, spacing=0)
-            for name, figure in self.figures.items()
+            name: Card(Label(name, "muted"), value_label, spacing=0)
+            for name, value_label in self.tile_values.items()
         }
         who = Label(self.brief.participant, "title")
         about = Label(self.brief.about, "muted", wrap=True)
@@ -95,7 +108,7 @@ class Console(QWidget):
         outcomes = column(Label("Outcomes", "heading"), self.outcomes, None, spacing=6)
         self.setLayout(
             column(
-                row(who, (about, 1), self.unfocused, self.state, spacing=14),
+                row(who, (about, 1), self.keyboard_notice, self.state, spacing=14),
                 self.alarm,
                 self.motors,
                 row(*((tile, 1) for tile in self._tiles.values())),
@@ -105,56 +118,66 @@ class Console(QWidget):
             )
         )
         self.alarm.hide()
-        self.unfocused.hide()
+        self.keyboard_notice.hide()
 
     def _plots(self) -> QWidget:
-        """The plots, or a note in their place where they would give the group away."""
-        holder, note = QWidget(), Card(Label(GROUPS_HIDDEN, "muted", wrap=True), None)
-        holder.setLayout(layout := row((self.workspace.card, 5), (self._by_task, 7), (note, 1)))
+        """The plots, or an explanation in their place if they would give the group away."""
+        holder, explanation = QWidget(), Card(Label(GROUPS_HIDDEN, "muted", wrap=True), None)
+        holder.setLayout(
+            layout := row((self.workspace.card, 5), (self._plot_pages, 7), (explanation, 1))
+        )
         layout.setContentsMargins(0, 0, 0, 0)
         if self.brief.hides_groups:
-            for telling in (self.workspace.card, self._by_task, self._tiles["Block"]):
-                telling.hide()
+            for revealing in (self.workspace.card, self._plot_pages, self._tiles["Block"]):
+                revealing.hide()
         else:
-            note.hide()
+            explanation.hide()
         return holder
 
     def dispose(self) -> None:
         """Take the window apart in order, so that nothing points to what Qt has deleted."""
         application().removeEventFilter(self.keys)
-        for plot in (self.workspace, self.curve, self.times, self.errors, self.trace):
+        for plot in (
+            self.workspace,
+            self.curve,
+            self.times,
+            self.measure_curve,
+            self.tracking_plot,
+        ):
             plot.view.close()  # pyqtgraph's own teardown, which deleting its parent would skip
             plot.view.deleteLater()
         self.deleteLater()
         application().sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def refresh(self, feed: Feed) -> None:
-        """Show what the feed now knows."""
+        """Show what the session has logged so far."""
         progress = feed.progress
-        self.keys.beat()
+        self.keys.mark_alive()
         self.commands.follow(progress)
         self.motors.follow(feed)
         self._show_health(feed)
         self._show_log(feed)
         self._show_state(feed)
-        # A scanner types its pulses, which no program can tell from a note's letters.
-        scanner = bool(self.brief.trigger_keys) and progress.scanning(feed.t)
-        self.note.setEnabled(not scanner)
-        if scanner:
+        # An MRI scanner may send its pulses as key presses (the trigger keys), which no program can
+        # tell from a note's letters. So no note can be typed while it runs.
+        scanner_has_keys = bool(self.brief.trigger_keys) and progress.scanning(feed.t)
+        self.note.setEnabled(not scanner_has_keys)
+        if scanner_has_keys:
             self.keyboard.give_back()
-        self.note.setPlaceholderText(NO_NOTE_HINT if scanner else NOTE_HINT)
-        tracking = progress.now.get("task") == "track"
-        if self._drawn != (progress, progress.changes):
-            self._drawn = progress, progress.changes
+        self.note.setPlaceholderText(NO_NOTE_HINT if scanner_has_keys else NOTE_HINT)
+        tracking = progress.planned_row.get("task") == "track"
+        if self._progress_drawn != (progress, progress.changes):
+            self._progress_drawn = progress, progress.changes
             self._show_progress(progress)
-        if progress.waits_for == "trigger" and scanner:
-            return  # drawing would delay the pulse that sets the run's clock
+        if progress.waits_for == "trigger" and scanner_has_keys:
+            return  # drawing would delay the first pulse, from which the trials are timed
         self.workspace.draw(feed, tracking)
         if tracking:
-            self.trace.draw(feed)
+            self.tracking_plot.draw(feed)
 
     def _show_state(self, feed: Feed) -> None:
-        progress, screen = feed.progress, feed.opening.screen
+        """Show what the session is doing, and whether the participant's window has the keyboard."""
+        progress, screen = feed.progress, feed.start_details.screen
         state = progress.state(self.brief.needs_motors)
         if state == "Running" and feed.scene.ask.action == "answer":
             state = ASKING
@@ -165,43 +188,47 @@ class Console(QWidget):
         else:
             self.state.say(state, "calm" if state in ("Running", "Rest", ASKING) else "notice")
         focused = progress.focused
-        if focused is None:
+        if focused is None:  # it has not changed since the participant's window opened
             focused = screen is None or screen.focused
-        self.unfocused.say("The console has the keyboard" if self.isActiveWindow() else UNFOCUSED)
-        self.unfocused.setVisible(not focused)
+        self.keyboard_notice.say(
+            "The console has the keyboard" if self.isActiveWindow() else UNFOCUSED
+        )
+        self.keyboard_notice.setVisible(not focused)
 
     def _show_progress(self, progress: SessionProgress) -> None:
+        """Bring the tiles, the outcomes and the plots over trials up to date."""
         done, ahead = progress.counted(), progress.ahead()
         last = done[-1] if done else {}
         score, payment = last.get("total_score"), last.get("payment")
-        again = f", attempt {progress.attempt}" if progress.attempt > 1 else ""
+        attempt_words = f", attempt {progress.attempt}" if progress.attempt > 1 else ""
         texts = (
-            progress.now.get("block") or "–",
-            f"{progress.trial} of {max(len(done) + len(ahead), progress.trial)}{again}",
+            progress.planned_row.get("block") or "–",
+            f"{progress.trial} of {max(len(done) + len(ahead), progress.trial)}{attempt_words}",
             f"about {_roughly(ahead[0]['left_s'])}" if ahead else "–",
             "–" if score is None else f"{round(score, 2):.10g}",
             "–" if payment is None else f"{payment:.2f} {self.brief.currency}",
         )
-        for figure, text in zip(self.figures.values(), texts, strict=True):
-            figure.say(text)
+        for value_label, text in zip(self.tile_values.values(), texts, strict=True):
+            value_label.say(text)
         self._tiles["Score"].setVisible(score is not None)
         self._tiles["Payment"].setVisible(payment is not None)
         counts = [
             f"{count} {name.replace('_', ' ')}" for name, count in progress.outcomes().most_common()
         ]
-        if offered := [row["rewarded"] for row in done if row["rewarded"] is not None]:
-            counts[-1] += f"\n{sum(offered)} of {len(offered)} rewarded"
-        self.outcomes.say((", ".join(counts) or "None yet") + progress.within_trials())
-        measure = self.brief.measures.get(progress.now.get("task", ""), plots.HAND_ANGLE)
+        if rewards := [row["rewarded"] for row in done if row["rewarded"] is not None]:
+            counts[-1] += f"\n{sum(rewards)} of {len(rewards)} rewarded"
+        self.outcomes.say((", ".join(counts) or "None yet") + progress.events_and_answers())
+        measure = self.brief.measures.get(progress.planned_row.get("task", ""), plots.HAND_ANGLE)
         if measure == plots.HAND_ANGLE:
-            self._by_task.setCurrentIndex(REACH_PAGE)
+            self._plot_pages.setCurrentIndex(REACH_PAGE)
             self.curve.draw(done, ahead)
             self.times.draw(done, ahead)
         else:
-            self._by_task.setCurrentIndex(OTHER_TASK_PAGE)
-            self.errors.draw(done, ahead, measure)
+            self._plot_pages.setCurrentIndex(OTHER_TASK_PAGE)
+            self.measure_curve.draw(done, ahead, measure)
 
     def _show_health(self, feed: Feed) -> None:
+        """Show the vitals, and any alarm that they raise."""
         alarms = []
         for name, vital in feed.vitals.read(feed.progress.device, feed.silent_s).items():
             status = "failure" if vital.alarm else "ok"
@@ -214,10 +241,10 @@ class Console(QWidget):
         self.alarm.setVisible(bool(alarm))
 
     def _show_log(self, feed: Feed) -> None:
-        if len(log := feed.progress.log) != self._logged_count:
-            self._logged_count = len(log)
+        if len(log := feed.progress.log) != self._log_lines_shown:
+            self._log_lines_shown = len(log)
             self.log.clear()
-            self.log.addItems([f"Preflight: {warning}" for warning in feed.opening.warnings])
+            self.log.addItems([f"Preflight: {warning}" for warning in feed.start_details.warnings])
             self.log.addItems(map(_log_line, log))
             self.log.scrollToBottom()
 
@@ -242,9 +269,13 @@ class Console(QWidget):
         self.keyboard.give_back()
 
     def _intercept(self, key: str) -> bool:
-        """Use the keys that mean something here. Escape first backs out of a question or a note."""
+        """Act on a key that the console uses itself. Returns whether to keep it from the session.
+
+        Escape first backs out of a question or a note, and otherwise stops the session.
+        """
         if key == NOTE_KEY:
             self._open_note()
+        # These keys must be pressed twice: the first press only shows a question.
         if key in ASKING_KEYS and key not in self.brief.trigger_keys:
             self.commands.key_pressed(COMMAND_KEYS[key])
             return True
@@ -259,9 +290,9 @@ class Console(QWidget):
         return True
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
-        """Leave the lower plot out of a low window."""
-        for plot in (self.times, self.trace):
-            plot.card.setVisible(self.height() >= TALL_PX)
+        """Leave the lower plot out of a short window."""
+        for plot in (self.times, self.tracking_plot):
+            plot.card.setVisible(self.height() >= LEAST_HEIGHT_FOR_TWO_PLOTS_PX)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         """Leave the note at a click beside it."""
@@ -282,6 +313,7 @@ def _roughly(seconds: float) -> str:
 
 
 def _log_line(event: Event) -> str:
+    """A note, a command or a mishap as a line of the log, after its time in the session."""
     minutes, seconds = divmod(int(event.t_s), 60)
     if event.name == "note":
         words = f"Note: {event.value}"

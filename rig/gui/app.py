@@ -1,4 +1,4 @@
-"""Start the launcher."""
+"""Start the launcher, from the command `reachrig gui` (`launch`) or a shortcut (`main`)."""
 
 import signal
 import sys
@@ -15,19 +15,24 @@ from rig.gui.window import Launcher
 from rig.gui.wording import LauncherWording
 
 
-def launch(usual_data: Path, source: str | None = None, rig: str | None = None) -> int:
-    """Show the launcher until it is closed. `usual_data` is the data folder that it begins with."""
-    Wording.current = LauncherWording()
+def launch(default_data: Path, source: str | None = None, rig: str | None = None) -> int:
+    """Show the launcher until it is closed, and return its exit code.
+
+    `default_data` is the data folder until another is chosen. `source`, which is a study or a
+    paradigm, and `rig` are chosen at the start if they are given.
+    """
+    Wording.current = LauncherWording()  # so that errors name buttons, not command-line options
     app = application()
     app.setWindowIcon(QIcon(icon().toqpixmap()))
     settings = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "reachrig", "gui")
-    window = Launcher(settings, usual_data)
+    window = Launcher(settings, default_data)
     if source:
         window.setup.choose("paradigm", source)
     if rig:
         window.setup.choose("rig", rig)
-    sys.excepthook = lambda _, error, __: window.fail(error)  # Qt would abort
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Show an uncaught error in the window. Qt, the library of the windows, would abort at one.
+    sys.excepthook = lambda _, error, __: window.fail(error)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that Ctrl-C in a terminal ends it
     show_fitted(window)
     return app.exec()
 

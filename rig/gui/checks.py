@@ -1,7 +1,7 @@
 """The panel that checks the chosen rig, as `reachrig doctor` does.
 
-The preflight is this check before a session. Checks whose names begin with 'found' only list the
-devices that are plugged in.
+The launcher's main window and the rig editor each have one. The tests take some seconds, so they
+run on a thread. Each gives a `Check`, whose status is 'ok', 'warning' or 'failure'.
 """
 
 from collections.abc import Callable
@@ -25,13 +25,14 @@ _COLORS_WORST_FIRST = {"failure": RED, "warning": AMBER, "ok": INK}
 class ChecksPanel(Card):
     """The panel that tries the chosen rig, and lists what it finds."""
 
-    wanted, changed = pyqtSignal(), pyqtSignal()  # `wanted` asks its owner to call `run`
+    check_requested = pyqtSignal()  # the button was pressed: the panel's window is to call `run`
+    changed = pyqtSignal()  # a check has begun or ended
 
     def __init__(self, title: str = "Preflight") -> None:
-        self.verdict, self.list = Label(wrap=True), QListWidget()
-        self.button = button("&Check the rig", lambda: self.wanted.emit())
+        self.readiness, self.list = Label(wrap=True), QListWidget()
+        self.button = button("&Check the rig", lambda: self.check_requested.emit())
         super().__init__(
-            row(Label(title, "heading"), (self.verdict, 1), self.button), (self.list, 1)
+            row(Label(title, "heading"), (self.readiness, 1), self.button), (self.list, 1)
         )
         self.list.setWordWrap(True)
         self.list.setMinimumHeight(60)
@@ -40,40 +41,45 @@ class ChecksPanel(Card):
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.work = Background(
-            self, lambda error: self._show([Check("rig", "failure", str(error))])
+            self, lambda error: self._show_results([Check("rig", "failure", str(error))])
         )
         self.forget()
 
     def forget(self) -> None:
         """Forget the last check, because the rig has changed."""
         self.failed = False
-        self.verdict.say("Not checked yet", "muted")
+        self.readiness.say("Not checked yet", "muted")
         self.list.clear()
-        self._add("It tries the device, the screen and the sound, in some seconds.", MUTED)
+        self._add_line("It tries the device, the screen and the sound, in some seconds.", MUTED)
 
     def run(self, rig: Callable[[], Rig], data: Path) -> None:
-        """On a thread, try a rig's device, screen and sound, and the data folder."""
-        self.verdict.say("Checking…", "muted")
+        """On a thread, try a rig's device, screen and sound, and the `data` folder.
+
+        `rig` is a function that gives the rig, so that its file can be read on that thread too.
+        """
+        self.readiness.say("Checking…", "muted")
         self.list.clear()
-        tell = partial(self.work.post, self.verdict.say)
-        self.work.call(lambda: run_doctor(rig(), data, tell=tell), self._show)
+        tell = partial(self.work.post, self.readiness.say)  # shows the doctor's messages meanwhile
+        self.work.call(lambda: run_doctor(rig(), data, tell=tell), self._show_results)
         self.changed.emit()
 
-    def _show(self, checks: list[Check]) -> None:
+    def _show_results(self, checks: list[Check]) -> None:
+        """Say whether the rig is ready, and list the checks, the worst first."""
         statuses = [check.status for check in checks]
         self.failed, warnings = "failure" in statuses, statuses.count("warning")
         if self.failed:
-            self.verdict.say(f"{MARKS['failure']} Not ready", "failure")
+            self.readiness.say(f"{MARKS['failure']} Not ready", "failure")
         elif warnings:
-            self.verdict.say(f"Ready, with {number_of(warnings, 'warning')}", "warning")
+            self.readiness.say(f"Ready, with {number_of(warnings, 'warning')}", "warning")
         else:
-            self.verdict.say(f"{MARKS['ok']} Ready", "ok")
+            self.readiness.say(f"{MARKS['ok']} Ready", "ok")
         for status, color in _COLORS_WORST_FIRST.items():
-            # What else is plugged in only matters when the device cannot be opened.
+            # Checks whose names begin with 'found' only list the devices that are plugged in,
+            # which matters only when something has failed.
             for check in checks:
                 if check.status == status and (self.failed or not check.name.startswith("found")):
-                    self._add(f"{MARKS[status]}  {check.message} {check.hint}".rstrip(), color)
+                    self._add_line(f"{MARKS[status]}  {check.message} {check.hint}".rstrip(), color)
         self.changed.emit()
 
-    def _add(self, words: str, color: str) -> None:
+    def _add_line(self, words: str, color: str) -> None:
         QListWidgetItem(words, self.list).setForeground(QColor(color))

@@ -1,8 +1,10 @@
 """What has been chosen in the launcher, what follows from it, and the commands for it.
 
-This module has no widgets, and does not import Qt. The launcher runs each session as a `reachrig`
-command. A `Visit` is who has come in, with what was entered for them. A study's fields are what it
-asks about a participant, such as their age.
+`LauncherChoices` holds the names that were chosen, and `open_choices` reads the files behind them.
+The launcher runs each session as a `reachrig` command, and the functions at the end build those
+commands' arguments. A `Visit` is what has been entered about the participant who has come in.
+
+This module has no widgets, and does not import Qt, the library of the windows.
 """
 
 from dataclasses import dataclass, field, replace
@@ -23,11 +25,11 @@ from rig.study import Due, Preview, Study, Visit, due, preview
 class LauncherChoices:
     """What the launcher's top panel holds: what to run, on which rig, and where the data go."""
 
-    source: str  # a study or paradigm file, or a shipped paradigm's name
-    rig: str
-    data: Path  # for a paradigm
-    study_data: Path | None = None  # for a study whose folder has another path in this room
-    allow_code: bool = False
+    source: str  # a study or paradigm file, or the name of a paradigm that comes with reachrig
+    rig: str  # likewise a file or a name
+    data: Path  # the data folder, if the source is a paradigm
+    study_data: Path | None = None  # replaces a study's data folder, if it is elsewhere from here
+    allow_code: bool = False  # whether the lab's own Python code may be run
 
 
 @dataclass
@@ -38,14 +40,14 @@ class OpenedChoices:
     """
 
     choices: LauncherChoices
-    study: Study | None = None
+    study: Study | None = None  # a paradigm alone is also opened as a study, whose `path` is None
     rig: Rig | None = None
-    is_study: bool = False  # even if it cannot be read
+    is_study: bool = False  # whether the source is a study file, even if that cannot be read
     needs_code: bool = False  # the paradigm was refused because it runs Python of its own
     sessions: list[Folder] = field(default_factory=list)
-    due: list[Due] = field(default_factory=list)
-    rig_text: str = ""
-    rig_warning: str = ""
+    due: list[Due] = field(default_factory=list)  # who has a session still to come
+    rig_text: str = ""  # the rig file's text, by which a change to it is noticed
+    rig_warning: str = ""  # says so if the rig has never been calibrated
     problems: list[str] = field(default_factory=list)
 
     @property
@@ -85,15 +87,19 @@ def open_choices(choices: LauncherChoices) -> OpenedChoices:
 def preview_visit(study: Study, visit: Visit) -> Preview:
     """Work out what would happen if this visit began now.
 
-    The preview's `ask` keeps the fields that are being typed in, so that they stay in view.
+    The preview's `ask` lists the study's questions, such as the age, that have no answer yet. It is
+    made without the answers that are being typed, so that their questions stay in view. Those
+    answers are checked separately, and a wrong one becomes the preview's `refusal`.
     """
-    seen = preview(study, replace(visit, answers={}))
+    result = preview(study, replace(visit, answers={}))
     try:
-        for asked in seen.ask:
-            asked.read(visit.answers.get(asked.name, ""))
+        for question in result.ask:
+            question.read(visit.answers.get(question.name, ""))
     except InputError as error:
-        seen.refusal = seen.refusal or error
-    return replace(seen, factors={}) if study.hide_groups and not visit.pilot else seen
+        result.refusal = result.refusal or error
+    if study.hide_groups and not visit.pilot:
+        return replace(result, factors={})
+    return result
 
 
 def code_option(opened: OpenedChoices) -> list[str]:
@@ -122,7 +128,7 @@ def _rig_option(opened: OpenedChoices) -> list[str]:
 
 
 def run_command(opened: OpenedChoices, visit: Visit) -> list[str]:
-    """The command that runs this visit's session, with the console and no question."""
+    """The command that runs this visit's session with the console, and asks no questions."""
     return [
         "run",
         *_shared_options(opened, visit),
@@ -141,12 +147,15 @@ def dry_command(opened: OpenedChoices, visit: Visit, *, watch: bool) -> list[str
     return ["dry-run", *_shared_options(opened, visit), *options]
 
 
-def resumes_here(opened: OpenedChoices, folder: Folder) -> bool:
-    """Whether the chosen rig can take this session over from the session's own copy."""
+def resumes_on_chosen_rig(opened: OpenedChoices, folder: Folder) -> bool:
+    """Whether a session is to resume with the chosen rig file, rather than the one it stored.
+
+    It is, unless the rig or the session is simulated.
+    """
     return bool(opened.rig and not opened.rig.simulated and not folder.record.simulated)
 
 
 def resume_command(opened: OpenedChoices, folder: Folder) -> list[str]:
     """The command that goes on with this session."""
-    rig = _rig_option(opened) if resumes_here(opened, folder) else []
+    rig = _rig_option(opened) if resumes_on_chosen_rig(opened, folder) else []
     return ["resume", str(folder.path.absolute()), *rig, *code_option(opened), "--console"]

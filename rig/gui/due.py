@@ -1,4 +1,7 @@
-"""The list of who has a session still to come, and when."""
+"""The launcher's tab 'Who is due', which lists who has a session still to come, and when.
+
+Each line shows a `Due`: a participant's next day, with the first and last moment for its start.
+"""
 
 from datetime import datetime
 
@@ -16,7 +19,7 @@ STATES = {"waiting": "too early", "due": "due now"}
 class DueList(QWidget):
     """Lists everyone who has not finished the study. A click on one gives their id."""
 
-    chosen = pyqtSignal(str)
+    chosen = pyqtSignal(str)  # with the id of the participant who was clicked
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,9 +1,16 @@
-"""What the windows for a rig, a paradigm and a study share: one YAML file, and its safe keeping.
+"""What the launcher's editors of a rig, a paradigm and a study share: editing one YAML file.
 
-The text is the only copy of what is edited. A form shows parts of it, and changes it by `edit`.
+`FileEditor` opens and saves the file, and sees that no edit is lost. Its window has two tabs: a
+form, and the YAML text itself (`source`). The text is the only copy of what is edited:
 
-The verdict is the line that says whether the text is right. A path, where it is not a file's, is
-the chain of keys that leads to a value in the YAML.
+- The form shows parts of it. `show_data` fills the form from `data`, which is the text read into
+  nested dicts and lists.
+- A change in the form is made to the text, by `edit`.
+- After any change, the form is filled again and the text is checked. The line `check_result` says
+  whether it has a mistake.
+
+A path, where it is not a file's, is the chain of keys that leads to a value in the YAML, such as
+('display', 'size').
 """
 
 import shutil
@@ -33,12 +40,12 @@ TYPING_MS = 150  # the text is checked once typing has paused for this long
 class FileEditor(QWidget):
     """A window that edits one file. `folder` is where a new one is offered to be saved.
 
-    A subclass lays it out, and says in `examine` whether the text is right.
+    A subclass lays the window out, makes its form, and provides `check_text`.
     """
 
     saved = pyqtSignal(Path)
     closed = pyqtSignal()
-    busy_changed = pyqtSignal(bool)
+    busy_changed = pyqtSignal(bool)  # see `set_busy`
     # The window's title, the word for its kind of file, and its heading in docs/launcher.md.
     title = kind = help_section = ""
 
@@ -46,19 +53,21 @@ class FileEditor(QWidget):
         super().__init__()
         self.folder, self.path = folder, Path()
         self.untitled = True  # it is in a temporary folder until it is first saved
-        self.allow_code = self.is_busy = False
+        self.allow_code = False  # whether Python code that the file names may be run
+        self.is_busy = False
         self._on_disk = ""  # the text as it was last opened or saved
         self._temporary: TemporaryDirectory[str] | None = None
-        self._fields: dict[QLineEdit, Callable[[Any], str]] = {}  # each with what gives its text
+        # The form's fields, each with the function that finds what it shows in the data.
+        self._text_fields: dict[QLineEdit, Callable[[Any], str]] = {}
         self.source, self.tabs = YamlText(), QTabWidget()
-        self.name, self.verdict = Label(role="muted"), Label(wrap=True)
+        self.name, self.check_result = Label(role="muted"), Label(wrap=True)
         self.name.setMinimumWidth(1)
-        self.show_line = button("Show the line", self._go_to_fault)
+        self.show_line = button("Show the line", self._go_to_mistake)
         self.show_line.hide()
-        self.verdict_card = Card(row((self.verdict, 1), self.show_line))
-        self._typing = QTimer(self)
-        self._typing.setSingleShot(True)
-        self._typing.timeout.connect(self._refresh_and_check)
+        self.check_result_card = Card(row((self.check_result, 1), self.show_line))
+        self._typing_timer = QTimer(self)
+        self._typing_timer.setSingleShot(True)
+        self._typing_timer.timeout.connect(self._refresh_and_check)
         self.source.textChanged.connect(self._text_changed)
         self.setWindowTitle(f"reachrig: {self.title.lower()}")
         QShortcut(QKeySequence.StandardKey.Save, self, self.save)
@@ -67,13 +76,13 @@ class FileEditor(QWidget):
         QShortcut(QKeySequence("Ctrl+W"), self, self.close)
         QShortcut(QKeySequence("F1"), self, self._help)
 
-    def header(self, *own: LayoutPart) -> QBoxLayout:
+    def header(self, *extra_buttons: LayoutPart) -> QBoxLayout:
         """The top row: the title, the file's name, and the buttons for files."""
         opening = button("&Open…", lambda: pick_file(self, self.folder, self._open_other))
         return row(
             Label(self.title, "figure"),
             (self.name, 1),
-            *own,
+            *extra_buttons,
             opening,
             button("Save as…", self.save_as),
             button("&Save", self.save, "main"),
@@ -86,45 +95,55 @@ class FileEditor(QWidget):
         self.tabs.addTab(self.source, "Te&xt")
         self.tabs.currentChanged.connect(lambda: (self.tabs.currentWidget() or self).setFocus())
 
-    def examine(self) -> None:
+    def check_text(self) -> None:
         """Begin to check the text, and call `show_problem` or `show_fine` with the result."""
         raise NotImplementedError
 
     def show_data(self, data: Any) -> None:
         """Make the form show what the text says."""
-        for field, read in self._fields.items():
+        for field, read in self._text_fields.items():
+            # A field is 'modified' while it holds typing that is not yet in the text.
             if not field.isModified() and (shown := read(data)) != field.text():
                 field.setText(shown)
                 field.setCursorPosition(len(field.text()) if field.hasFocus() else 0)
 
-    def field(self, read: Callable[[Any], str], write: Callable[[str, str], str]) -> TextField:
-        """A field that shows `read(data)`. Once it is left, the text is `write(text, typed)`."""
-        made = TextField()
-        self._fields[made] = read
+    def text_field(self, read: Callable[[Any], str], write: Callable[[str, str], str]) -> TextField:
+        """Make a field of the form.
 
-        def take() -> None:
-            if made.isModified():
-                made.setModified(False)
-                typed = made.text()
+        It shows `read(data)`. When the user has typed in it and leaves it, the file's text becomes
+        `write(text, typed)`.
+        """
+        field = TextField()
+        self._text_fields[field] = read
+
+        def write_to_text() -> None:
+            if field.isModified():
+                field.setModified(False)
+                typed = field.text()
                 if not self.edit(lambda text: write(text, typed.strip())):
-                    made.setModified(True)  # so that it stays, to be put right
+                    field.setModified(True)  # so that it stays, to be put right
 
-        made.editingFinished.connect(take)
-        return made
+        field.editingFinished.connect(write_to_text)
+        return field
 
-    def field_at(self, *path: str, hint: str = "", listed: bool = False) -> TextField:
-        """A field for the value at a path. If `listed`, commas separate the items of a list."""
+    def text_field_at(self, *path: str, hint: str = "", is_list: bool = False) -> TextField:
+        """Make a field for the value at a path. If `is_list`, commas separate a list's items."""
 
         def write(text: str, typed: str) -> str:
             items = [item.strip() for item in typed.split(",")]
-            return with_value(text, path, items if listed and len(items) > 1 else typed or None)
+            if is_list and len(items) > 1:
+                return with_value(text, path, items)
+            return with_value(text, path, typed or None)  # None takes the key out
 
-        made = self.field(lambda data: shown_at(data, path), write)
-        made.setPlaceholderText(hint)
-        return made
+        field = self.text_field(lambda data: shown_at(data, path), write)
+        field.setPlaceholderText(hint)
+        return field
 
     def edit(self, change: Callable[[str], str]) -> bool:
-        """Change the text as one step that can be undone. Returns whether that could be done."""
+        """Replace the text by `change(text)`, as one step that can be undone.
+
+        Returns whether that could be done. If it could not, the reason is shown.
+        """
         try:
             text = change(self.source.text())
         except InputError as error:
@@ -142,23 +161,23 @@ class FileEditor(QWidget):
             line = error.place.line
             where = ", ".join(filter(None, [f"Line {line}" if line else "", error.place.setting]))
             words = f"{where}{': ' if where else ''}{error.problem} {error.hint}"
-        self._say(f"{MARKS['failure']} {words}", "failure", line)
+        self._show_check_result(f"{MARKS['failure']} {words}", "failure", line)
 
     def show_fine(self, words: str) -> None:
         """Say that the file is right."""
-        self._say(f"{MARKS['ok']} {words}", "ok", None)
+        self._show_check_result(f"{MARKS['ok']} {words}", "ok", None)
 
-    def _say(self, words: str, role: str, line: int | None) -> None:
-        self.verdict.say(words, role)
+    def _show_check_result(self, words: str, role: str, line: int | None) -> None:
+        self.check_result.say(words, role)
         self.source.mark(line)
         self.show_line.setVisible(line is not None)
 
-    def _go_to_fault(self) -> None:
+    def _go_to_mistake(self) -> None:
         self.tabs.setCurrentWidget(self.source)
-        self.source.go_to(self.source.faulty_line or 1)
+        self.source.go_to(self.source.mistaken_line or 1)
 
     def set_busy(self, is_busy: bool) -> None:
-        """Say whether something that this window started has the rig's screen."""
+        """Announce whether something that this window started is using the rig's screen."""
         self.is_busy = is_busy
         self.busy_changed.emit(is_busy)
 
@@ -166,30 +185,31 @@ class FileEditor(QWidget):
     def has_edits(self) -> bool:
         """Whether anything has changed since the file was opened or saved."""
         return self.source.text() != self._on_disk or any(
-            field.isModified() for field in self._fields
+            field.isModified() for field in self._text_fields
         )
 
     def _text_changed(self) -> None:
+        """Show whether the file is saved, and check the text once typing has paused."""
         name = f"A new {self.kind}" if self.untitled else self.path.name
         self.name.say(name + (", not saved" if self.has_edits or self.untitled else ", saved"))
         self.name.setToolTip("" if self.untitled else str(self.path))
-        self._typing.start(TYPING_MS)
+        self._typing_timer.start(TYPING_MS)
 
     def _refresh_and_check(self) -> None:
         """Make the form show the text, and begin to check the text."""
-        self._typing.stop()
+        self._typing_timer.stop()
         try:
             data = plain(self.source.text())
         except InputError:
-            data = None  # `examine` says why
+            data = None  # `check_text` says why
         if form := self.tabs.widget(0):
             form.setEnabled(isinstance(data, dict))
         if isinstance(data, dict):
             self.show_data(data)
-        self.examine()
+        self.check_text()
 
     def open(self, path: Path, untitled: bool = False, allow_code: bool = False) -> None:
-        """Show a file, whatever was edited before."""
+        """Show a file in place of the present one, without asking about unsaved edits."""
         try:
             self._on_disk = read_text(path, MAX_BYTES)
         except InputError as error:
@@ -197,16 +217,16 @@ class FileEditor(QWidget):
         self.allow_code = allow_code
         self.path, self.untitled = path.absolute(), untitled
         self.folder = self.folder if untitled else self.path.parent
-        for field in self._fields:
+        for field in self._text_fields:
             field.setModified(False)
         self.source.setPlainText(self._on_disk)
         self._refresh_and_check()
 
     def _open_other(self, path: Path) -> None:
-        self.leave(lambda: self.open(path))
+        self.offer_to_save(lambda: self.open(path))
 
-    def begin(self, write: Callable[[Path], object]) -> None:
-        """Show a new file, which `write` puts at the path that it is given."""
+    def begin_new_file(self, write: Callable[[Path], object]) -> None:
+        """Show a new, untitled file, which `write` creates at the temporary path it is given."""
         self._temporary = TemporaryDirectory(prefix="reachrig-", ignore_cleanup_errors=True)
         write(path := Path(self._temporary.name, f"my-{self.kind}.yaml"))
         self.open(path, untitled=True)
@@ -215,29 +235,31 @@ class FileEditor(QWidget):
         """Have the field or cell that is being typed in hand its text over, as if it were left."""
         if (typing := QApplication.focusWidget()) and typing is not self.source:
             typing.clearFocus()
-        for field in self._fields:
+        for field in self._text_fields:
             field.editingFinished.emit()
 
-    def _took_all_typing(self) -> bool:
+    def _all_typing_accepted(self) -> bool:
         """Whether the text holds all that was typed. If a field was refused, say so."""
         self._finish_typing()
-        if not any(field.isModified() for field in self._fields):
+        if not any(field.isModified() for field in self._text_fields):
             return True
-        self._typing.stop()  # its check of the text would replace the reason
-        self.verdict.say(f"{self.verdict.text()} Nothing was saved.", "failure")
+        self._typing_timer.stop()  # its check of the text would replace the reason
+        self.check_result.say(f"{self.check_result.text()} Nothing was saved.", "failure")
         return False
 
     def save(self, then: Callable[[], object] = lambda: None) -> None:
         """Save the file, even if it has mistakes, and call `then` once it is saved."""
-        if not self._took_all_typing():
+        if not self._all_typing_accepted():
             return None
         if self.untitled:
             return self.save_as(then)
         try:
-            changed = self.path.exists() and read_text(self.path, MAX_BYTES) != self._on_disk
+            changed_on_disk = (
+                self.path.exists() and read_text(self.path, MAX_BYTES) != self._on_disk
+            )
         except InputError:
-            changed = True
-        if not changed:
+            changed_on_disk = True
+        if not changed_on_disk:
             return self._write(self.path, then)
         words = f"{self.path.name} has been changed by another program since it was opened here."
         elsewhere = "Save &as…", lambda: self.save_as(then)
@@ -247,11 +269,12 @@ class FileEditor(QWidget):
 
     def save_as(self, then: Callable[[], object] = lambda: None) -> None:
         """Ask for a name, and save the file under it. The dialog asks before it replaces one."""
-        if not self._took_all_typing():
+        if not self._all_typing_accepted():
             return
         pick_new_file(self, self.folder / self.path.name, lambda path: self._write(path, then))
 
     def _write(self, path: Path, then: Callable[[], object]) -> None:
+        """Write the text to `path`, and call `then` if that has worked."""
         text = self.source.text()
         try:
             if self.untitled:
@@ -267,17 +290,21 @@ class FileEditor(QWidget):
         then()
 
     def _copy_companions(self, path: Path) -> None:
-        """Copy the files that came with a shipped one, such as the paradigm that it extends."""
+        """Copy the other files in a new file's temporary folder to lie beside `path`.
+
+        A copy of one of reachrig's own files may need others, such as the paradigm that it extends.
+        """
         for source in set(self.path.parent.iterdir()) - {self.path}:
             copy = path.with_name(source.name)
             if not copy.exists() and copy != path:
                 shutil.copyfile(source, copy)
-            elif source.name != SCHEMA and (copy == path or not _alike(source, copy)):
+            # The schema only helps text editors, so any that is there already will do.
+            elif source.name != SCHEMA and (copy == path or not _have_same_content(source, copy)):
                 problem = f"This needs its own {source.name}, and that name is taken."
                 raise InputError(problem, "Save it under another name or in another folder.")
 
-    def leave(self, then: Callable[[], object]) -> None:
-        """Call `then`, but first offer to save any edits."""
+    def offer_to_save(self, then: Callable[[], object]) -> None:
+        """Offer to save any edits, and then call `then`, unless the user cancels."""
         self._finish_typing()
         if not self.has_edits:
             then()
@@ -293,19 +320,19 @@ class FileEditor(QWidget):
             event.ignore()  # its result is still to be shown here
         elif event and self.has_edits:
             event.ignore()
-            self.leave(self._give_up_and_close)
+            self.offer_to_save(self._give_up_and_close)
         else:
             self.shut_down()
 
     def _give_up_and_close(self) -> None:
         self._on_disk = self.source.text()
-        for field in self._fields:
+        for field in self._text_fields:
             field.setModified(False)
         self.close()
 
     def shut_down(self) -> None:
         """End whatever the window has running, because it has closed."""
-        self._typing.stop()
+        self._typing_timer.stop()
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.closed.emit()
 
@@ -323,5 +350,5 @@ def shown_at(data: Any, path: KeyPath) -> str:
     return one_line(value) if value else ""
 
 
-def _alike(one: Path, other: Path) -> bool:
+def _have_same_content(one: Path, other: Path) -> bool:
     return one.read_bytes() == other.read_bytes()

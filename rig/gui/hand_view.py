@@ -1,4 +1,8 @@
-"""The panel in which one watches a rig's hand move."""
+"""The rig editor's panel in which one watches the hand move, to see that the device works.
+
+The device is opened in a process of its own (the `Child`), which sends a `HandSeen` many times a
+second: the device's status, the hand's position, and the device's raw counts.
+"""
 
 import math
 import threading
@@ -15,20 +19,25 @@ from rig.hardware.config import Rig
 from rig.ipc.child import Child
 
 HINT = "The dot should follow your hand: right is right, and away from you is up."
-TRAIL_S = 2
+TRAIL_S = 2  # the hand's path is drawn for this long
 SMALLEST_RING_CM = 10
 _TROUBLES = {"lost": "The device has stopped answering.", "lifted": "The pen is lifted."}
 
 
 class HandView(Card):
-    """Shows the hand from above. Its button emits `wanted`, and its owner then calls `watch`."""
+    """Shows the hand from above.
 
-    wanted = pyqtSignal()
+    Its button emits the signal `watch_requested`, and the rig editor then calls `watch`.
+    """
+
+    watch_requested = pyqtSignal()
 
     def __init__(self) -> None:
         self.seen: HandSeen | None = None
         self._child: Child | None = None
-        self.button = button("&Watch", lambda: self.stop() if self._child else self.wanted.emit())
+        self.button = button(
+            "&Watch", lambda: self.stop() if self._child else self.watch_requested.emit()
+        )
         self.words, self._picture = Label(HINT, "muted", wrap=True), _TrailPicture()
         heading = Label("2  Watch the hand move", "heading")
         super().__init__(row(heading, None, self.button), (self._picture, 1), self.words)
@@ -60,6 +69,7 @@ class HandView(Card):
         self.words.say(HINT, "muted")
 
     def _poll(self) -> None:
+        """Show what the device's process has sent since the last call, or why it has failed."""
         assert self._child is not None
         try:
             while (seen := self._child.receive()) is not None:

@@ -1,8 +1,13 @@
-"""Past sessions, and what can be done with them.
+"""The launcher's tab 'Past sessions': a list of them, and buttons for what can be done.
 
-A session's answers, or fields, are what its study asked about the participant, such as their age.
-To count a session as done lets one that stopped early stand as that day's session. To reveal one is
-to open its folder.
+Each session is a `Folder`, and the folder's `record` says whose it is, when it ran and how it
+ended. A session can be reported, exported, replayed, resumed, given a note, or corrected. The
+corrections are:
+
+- to void it, which takes it out of the study;
+- to change its participant's id, or whether it is a pilot (both are `study.relabel`);
+- to change the participant's answers to the study's questions, such as their age;
+- to count it as done, which lets one that stopped early stand as that day's session.
 """
 
 from collections.abc import Callable
@@ -14,8 +19,8 @@ from PyQt6.QtWidgets import QMenu, QPushButton, QTreeWidget, QTreeWidgetItem, QW
 
 from rig import study
 from rig.console.look import Label, button, column, row
-from rig.gui.participant import answer_in, blank_for
-from rig.gui.widgets import QuestionDialog, notice
+from rig.gui.participant import answer_in, answer_widget_for
+from rig.gui.widgets import QuestionDialog, say_or_hide
 from rig.gui.wording import label_of
 from rig.paradigm.kinds import level_text
 from rig.store.folder import Folder
@@ -26,12 +31,17 @@ COLUMNS = ("Started", "Participant", "Day", "State", "Group")
 
 
 class HistoryPanel(QWidget):
-    """The panel that lists past sessions. It does nothing itself, but asks by its signals."""
+    """The panel that lists past sessions.
+
+    It does no work itself. Each button emits one of the signals below, and the launcher's main
+    window acts on it.
+    """
 
     report = pyqtSignal(list)  # the folders
     export = pyqtSignal(list, str, bool)  # the folders, the format, and whether to anonymize
-    replay, resume, reveal = pyqtSignal(Folder), pyqtSignal(Folder), pyqtSignal(Folder)
-    back_up, choose_reports = pyqtSignal(), pyqtSignal()
+    replay, resume, open_folder = pyqtSignal(Folder), pyqtSignal(Folder), pyqtSignal(Folder)
+    back_up = pyqtSignal()
+    choose_reports = pyqtSignal()  # to choose the folder that reports and exports go to
     note = pyqtSignal(Folder, str)
     correct = pyqtSignal(object)  # a call that returns the corrected Folder
 
@@ -46,7 +56,7 @@ class HistoryPanel(QWidget):
             "resume": button("Resume", lambda: self.resume.emit(self.chosen()[0])),
             "note": button("&Note", self._ask_note),
             "correct": QPushButton("Correct"),
-            "reveal": button("Folder", lambda: self.reveal.emit(self.chosen()[0])),
+            "open_folder": button("Folder", lambda: self.open_folder.emit(self.chosen()[0])),
         }
         self.report_all = button("Report of all", lambda: self.report.emit(self.pooled()))
         self.export_all = self._export_button("Export all", self.pooled)
@@ -75,22 +85,26 @@ class HistoryPanel(QWidget):
         self._show_selection()
 
     def _export_button(self, words: str, folders: Callable[[], list[Folder]]) -> QPushButton:
-        made = QPushButton(words)
-        made.setMenu(menu := QMenu(made))
+        """Make a button with a menu of formats, which exports the sessions that `folders` gives."""
+        export_button = QPushButton(words)
+        export_button.setMenu(menu := QMenu(export_button))
         anonymous = QMenu("Anonymous", menu)
         for name, title in FORMATS.items():
             menu.addAction(title, lambda name=name: self.export.emit(folders(), name, False))
             anonymous.addAction(title, lambda name=name: self.export.emit(folders(), name, True))
         menu.addMenu(anonymous)
-        return made
+        return export_button
 
     def show_sessions(self, folders: list[Folder], hide_groups: bool = False) -> None:
-        """List these sessions, given oldest first. The newest is chosen, unless a choice stands."""
+        """List these sessions, which are given oldest first.
+
+        The selection is kept if their number has not changed. Otherwise the newest is selected.
+        """
         same_sessions = len(folders) == len(self.folders)
-        before = {folder.path for folder in self.chosen()} if same_sessions else set()
+        chosen_before = {folder.path for folder in self.chosen()} if same_sessions else set()
         self.table.clear()
         self.folders = folders
-        chosen = {folder.path for folder in folders if folder.path in before}
+        chosen = {folder.path for folder in folders if folder.path in chosen_before}
         if folders and not chosen:
             chosen = {folders[-1].path}
         for index, folder in reversed(list(enumerate(folders))):
@@ -100,6 +114,7 @@ class HistoryPanel(QWidget):
             levels = ", ".join(map(level_text, record.factors.values()))
             levels = "hidden" if hide_groups and levels else levels
             item = QTreeWidgetItem(self.table, [*cells, folder.quick_state, levels])
+            # The row carries its index in `folders`, since the user may sort the table.
             item.setData(0, Qt.ItemDataRole.UserRole, index)
             item.setSelected(folder.path in chosen)
         names = ", ".join(folders[-1].record.factors) if folders else ""
@@ -120,9 +135,9 @@ class HistoryPanel(QWidget):
     def set_rig_free(self, free: bool) -> None:
         """Say whether the rig's screen is free for a replay or a resume."""
         self._rig_free = free
-        self._enable()
+        self._enable_buttons()
 
-    def _enable(self) -> None:
+    def _enable_buttons(self) -> None:
         chosen = self.chosen()
         for name, each in self.buttons.items():
             each.setEnabled(bool(chosen) if name in ("report", "export") else len(chosen) == 1)
@@ -134,7 +149,8 @@ class HistoryPanel(QWidget):
             each.setEnabled(bool(self.pooled()))
 
     def _show_selection(self) -> None:
-        self._enable()
+        """If one session is selected, show its last notes and corrections, and offer new ones."""
+        self._enable_buttons()
         self.corrections.clear()
         chosen = self.chosen()
         lines = []
@@ -145,33 +161,40 @@ class HistoryPanel(QWidget):
             ]
             lines += map(describe, record.corrections[-3:])
             self._offer_corrections(chosen[0])
-        notice(self.details, "\n".join(lines))
+        say_or_hide(self.details, "\n".join(lines))
 
     def _ask_note(self) -> None:
         folder = self.chosen()[0]
         about = f"A note on {folder.record.participant}, {folder.record.session}. Reports show it."
         QuestionDialog(self, about, "Add the note", partial(self.note.emit, folder), "Note")
 
-    def _ask_fields(self, folder: Folder) -> None:
-        record, blanks = folder.record, {}
+    def _ask_for_new_answers(self, folder: Folder) -> None:
+        """Open the dialog that corrects a participant's answers to the study's questions."""
+        record, widgets = folder.record, {}
         for field in fields_of(folder):
             answer = record.participant_fields.get(field.name)
-            blanks[field.name] = blank_for(field, "" if answer is None else level_text(answer))
+            widgets[field.name] = answer_widget_for(
+                field, "" if answer is None else level_text(answer)
+            )
 
         def then(reason: str) -> None:
-            answers = {name: answer_in(blank) for name, blank in blanks.items()}
+            answers = {name: answer_in(widget) for name, widget in widgets.items()}
             self.correct.emit(partial(study.correct, folder, reason, answers))
 
         about = f"The answers of {record.participant}, in all their sessions.\nNothing is deleted."
-        rows = {label_of(name): blank for name, blank in blanks.items()}
+        rows = {label_of(name): widget for name, widget in widgets.items()}
         QuestionDialog(self, about, "Correct", then, "Reason", above=rows)
 
     def _offer_corrections(self, folder: Folder) -> None:
+        """Fill the 'Correct' menu with the corrections that suit this session."""
         record = folder.record
         voided, pilot, counted = record.voided, record.pilot, record.counted_as_done
 
-        def offer(words: str, correction: Callable[..., Folder], *blanks: str) -> None:
-            """Add a menu entry that asks for these `blanks` and a reason, and then corrects."""
+        def offer(words: str, correction: Callable[..., Folder], *extra_labels: str) -> None:
+            """Add a menu entry that asks for a reason, and then makes the correction.
+
+            Its dialog also has a line to fill in for each of the `extra_labels`.
+            """
             about = f"{words}: {record.participant}, {record.session}.\nNothing is deleted."
 
             def then(*typed: str) -> None:
@@ -179,13 +202,16 @@ class HistoryPanel(QWidget):
                 self.correct.emit(partial(correction, folder, reason, *others))
 
             self.corrections.addAction(
-                f"{words}…", lambda: QuestionDialog(self, about, words, then, *blanks, "Reason")
+                f"{words}…",
+                lambda: QuestionDialog(self, about, words, then, *extra_labels, "Reason"),
             )
 
         offer("Undo the voiding" if voided else "Void", partial(study.void, undo=voided))
         offer("Change the id", study.relabel, "Right id")
         if record.study:
-            self.corrections.addAction("Change the answers…", partial(self._ask_fields, folder))
+            self.corrections.addAction(
+                "Change the answers…", partial(self._ask_for_new_answers, folder)
+            )
         words = "Mark as no pilot" if pilot else "Mark as a pilot"
         offer(words, partial(study.relabel, pilot=not pilot))
         if record.status != "complete":

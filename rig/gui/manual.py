@@ -1,4 +1,9 @@
-"""The manual, shown from the files that were installed with reachrig. It needs no network."""
+"""The window that shows the manual when Help is pressed.
+
+It shows the Markdown pages of `docs/`, which are installed with reachrig, so it needs no network.
+Qt, the library of the windows, turns a page into a `QTextDocument`. In Qt's names, a block is a
+paragraph of such a document, an anchor is a link, and a cursor is a selection that code can edit.
+"""
 
 import re
 from functools import cache
@@ -29,7 +34,10 @@ _PACKAGES = {name: f"rig_{name}" for name in ("docs", "examples", "paradigms", "
 
 
 def installed_path(path: Path) -> Path:
-    """Where a file is, given where it is in the source tree: there, or else in its package."""
+    """Find a file, given the path that it has in the source code.
+
+    A link may lead to `examples/a.yaml`, which in an installed copy is `rig_examples/a.yaml`.
+    """
     if path.is_relative_to(_ROOT) and path != _ROOT:
         folder, *rest = path.relative_to(_ROOT).parts
         if (package := _ROOT / _PACKAGES.get(folder, folder)).exists():
@@ -63,9 +71,9 @@ class Manual(QWidget):
         for path in _pages():
             self._texts[path] = text = path.read_text(encoding="utf-8")
             QListWidgetItem(text.partition("\n")[0].lstrip("# ") or path.stem, self.pages)
-        self._resizing = QTimer(self)
-        self._resizing.setSingleShot(True)
-        self._resizing.timeout.connect(self._refit)
+        self._resize_timer = QTimer(self)
+        self._resize_timer.setSingleShot(True)
+        self._resize_timer.timeout.connect(self._refit)
         self.back = button("&Back", self._go_back)
         self.search.setPlaceholderText("Search")
         self.pages.setSpacing(2)
@@ -83,11 +91,14 @@ class Manual(QWidget):
         self.search.returnPressed.connect(self._find)
 
     def turn_to(self, path: Path, section: str = "") -> None:
-        """Show a page, or any other text file, at the heading whose link name is `section`."""
-        bar = self.text.verticalScrollBar()
-        assert bar is not None
+        """Show a page, or any other text file, scrolled to a heading.
+
+        `section` names the heading as a link does: 'set-up-a-rig' stands for 'Set up a rig'.
+        """
+        scroll_bar = self.text.verticalScrollBar()
+        assert scroll_bar is not None
         if self.path.name:
-            self._visited.append((self.path, bar.value()))
+            self._visited.append((self.path, scroll_bar.value()))
         self.back.setEnabled(bool(self._visited))
         self.path, text = path, path.read_text(encoding="utf-8", errors="replace")
         document = QTextDocument(self.text)
@@ -100,11 +111,11 @@ class Manual(QWidget):
             self.pages.blockSignals(True)
             self.pages.setCurrentRow(list(self._texts).index(path))
             self.pages.blockSignals(False)
-        for block in _blocks(document):
-            name = re.sub(r"[^\w\- ]", "", block.text().lower()).replace(" ", "-")
-            if name == section and block.blockFormat().headingLevel():
-                self.text.setTextCursor(QTextCursor(block))
-                bar.setValue(bar.value() + self.text.cursorRect().top() - 8)
+        for paragraph in _paragraphs(document):
+            link_name = re.sub(r"[^\w\- ]", "", paragraph.text().lower()).replace(" ", "-")
+            if link_name == section and paragraph.blockFormat().headingLevel():
+                self.text.setTextCursor(QTextCursor(paragraph))
+                scroll_bar.setValue(scroll_bar.value() + self.text.cursorRect().top() - 8)
                 break
 
     def follow(self, link: QUrl) -> None:
@@ -123,7 +134,7 @@ class Manual(QWidget):
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         """Fit the pictures to the new width, once it has stopped changing."""
-        self._resizing.start(100)
+        self._resize_timer.start(100)
 
     def _refit(self) -> None:
         if document := self.text.document():
@@ -131,17 +142,19 @@ class Manual(QWidget):
 
     def _go_back(self) -> None:
         path, position = self._visited.pop()
-        self.path = Path()
+        self.path = Path()  # so that the page that is left is not added to those visited
         self.turn_to(path)
-        if bar := self.text.verticalScrollBar():
-            bar.setMaximum(max(bar.maximum(), position))
-            bar.setValue(position)
+        if scroll_bar := self.text.verticalScrollBar():
+            scroll_bar.setMaximum(max(scroll_bar.maximum(), position))
+            scroll_bar.setValue(position)
 
     def _filter(self, words: str) -> None:
+        """List only the pages that hold the search's words."""
         for number, text in enumerate(self._texts.values()):
             self.pages.setRowHidden(number, words.casefold() not in text.casefold())
 
     def _find(self) -> None:
+        """Go to the next place in this page that holds them, starting again after the last."""
         if not self.text.find(self.search.text()):
             self.text.moveCursor(QTextCursor.MoveOperation.Start)
             self.text.find(self.search.text())
@@ -150,8 +163,8 @@ class Manual(QWidget):
         """Give Qt's bare Markdown some room, ruled tables, and pictures that fit."""
         editing = QTextCursor(document)
         editing.beginEditBlock()
-        for block in _blocks(document):
-            self._style_block(block)
+        for paragraph in _paragraphs(document):
+            self._style_paragraph(paragraph)
         root = document.rootFrame()
         for table in root.childFrames() if root else ():
             if isinstance(table, QTextTable):
@@ -164,8 +177,9 @@ class Manual(QWidget):
                 table.setFormat(style)
         editing.endEditBlock()
 
-    def _style_block(self, block: QTextBlock) -> None:
-        cursor, style = QTextCursor(block), block.blockFormat()
+    def _style_paragraph(self, paragraph: QTextBlock) -> None:
+        """Space out a heading or shade code, and style the pictures, links and code within."""
+        cursor, style = QTextCursor(paragraph), paragraph.blockFormat()
         if style.headingLevel():
             style.setTopMargin(22)
             style.setBottomMargin(6)
@@ -173,18 +187,18 @@ class Manual(QWidget):
             style.setBackground(QColor(PAPER))
             style.setNonBreakableLines(False)
         cursor.setBlockFormat(style)
-        for part in block.textFormats():
+        for part in paragraph.textFormats():
             text_format = part.format
             if text_format.isImageFormat():
                 text_format = text_format.toImageFormat()
-                self._fit_picture(text_format, block.document())
+                self._fit_picture(text_format, paragraph.document())
             elif text_format.isAnchor():
                 text_format.setForeground(QColor(BLUE))
             elif text_format.fontFixedPitch() or style.hasProperty(style.Property.BlockCodeFence):
                 text_format.setFontFamilies(["Consolas", "Menlo", "DejaVu Sans Mono"])
                 if not style.headingLevel():
                     text_format.setFontPointSize(self.font().pointSizeF() - 0.5)
-            cursor.setPosition(block.position() + part.start)
+            cursor.setPosition(paragraph.position() + part.start)
             cursor.setPosition(cursor.position() + part.length, QTextCursor.MoveMode.KeepAnchor)
             cursor.setCharFormat(text_format)
 
@@ -211,5 +225,5 @@ def _pages() -> list[Path]:
     return [path for path in dict.fromkeys(paths) if path.is_file()]
 
 
-def _blocks(document: QTextDocument) -> list[QTextBlock]:
+def _paragraphs(document: QTextDocument) -> list[QTextBlock]:
     return [document.findBlockByNumber(number) for number in range(document.blockCount())]

@@ -1,7 +1,8 @@
-"""The process that checks and simulates the designer's text, so that typing never waits. No Qt.
+"""The process that checks and simulates a paradigm while it is edited, so typing never waits.
 
-The designer is the launcher's editor of paradigms, and the text is the paradigm's YAML, which need
-not have been saved. Qt is the library that draws the launcher's windows.
+The designer, which is the launcher's editor of paradigms, starts `serve` in a new process. After
+each change it sends a `PreviewRequest` with the paradigm's YAML text, which need not have been
+saved. `rig.gui.preview` shows the answers. This module does not import Qt, the windows' library.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from rig import angles
 from rig.api import check
 from rig.api.drafts import SimulatedTrial, rehearse_steps, simulate_trials
 from rig.api.summary import RehearsedSession, Summary
-from rig.console.brief import main_measures, pushes
+from rig.console.brief import is_about_forces, main_measures
 from rig.engine.records import Row
 from rig.errors import InputError, JobError
 from rig.files.text import unsaved
@@ -27,32 +28,32 @@ MAX_TRIALS = 5000  # no more than these are drawn and simulated
 
 
 class PreviewRequest(NamedTuple):
-    """A text to preview, as if it were saved at `path`. `session` is the label of one to show."""
+    """A paradigm's text, to be previewed as if it were saved at `path`."""
 
-    number: int
+    number: int  # goes up with each request, and comes back with each answer
     path: Path
     text: str
-    session: str
-    allow_code: bool
+    session: str  # the label of the session to show, such as 'day 2, group=abrupt'
+    allow_code: bool  # whether the paradigm's own Python code may be run
 
 
-class Outline(NamedTuple):
+class SessionOutline(NamedTuple):
     """One session of a paradigm that has passed its check."""
 
-    sessions: list[str]  # the label of each one that could be shown
-    session: str
+    sessions: list[str]  # the label of each session that could be shown
+    session: str  # this one's label
     factors: dict[str, Any]
     day: int | None
     about: str  # how many trials it has, and how long it takes
-    rows: list[Row]  # rehearsed
-    steps: list[int]  # for each trial, the place of its step in the schedule
+    rows: list[Row]  # one for each trial, from a rehearsal
+    step_indices: list[int]  # for each trial, the index of its step in the schedule
     targets: list[tuple[float, float]]  # where they lie from the start, in metres
     measure: str  # the column that shows learning
-    pushes: bool  # whether forces push the hand
-    curves: dict[str, tuple[str, str]]  # the name and colour of each column that is drawn
+    about_forces: bool  # whether it tests learning about forces
+    curves: dict[str, tuple[str, str]]  # for each column that is drawn, its label and its colour
 
 
-class Simulated(NamedTuple):
+class SimulationUpdate(NamedTuple):
     """The next trials of the simulated participant."""
 
     trials: list[SimulatedTrial]
@@ -64,7 +65,7 @@ class _StopSimulating(Exception):
 
 
 def serve(parent: Parent, connection: Connection) -> None:
-    """Answer each request with an error, or with an Outline and then Simulated trials.
+    """Answer each request with an error, or with a SessionOutline and then SimulationUpdates.
 
     Every answer goes with its request's number. A newer request ends the work on an older one.
     """
@@ -72,7 +73,7 @@ def serve(parent: Parent, connection: Connection) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
             request: PreviewRequest = connection.recv()
-            if not connection.poll():
+            if not connection.poll():  # no newer request is waiting
                 _answer(request, connection)
 
 
@@ -93,31 +94,34 @@ def _answer(request: PreviewRequest, connection: Connection) -> None:
         send(JobError(f"The preview failed: {error!r}"))
 
 
-def _outline(summary: Summary, session: RehearsedSession, labels: list[str]) -> Outline:
-    from rig.paradigm.plot import CURVES  # the window needs this module, but not Matplotlib
+def _outline(summary: Summary, session: RehearsedSession, labels: list[str]) -> SessionOutline:
+    """Rehearse one session, and describe it. `labels` are those of all the paradigm's sessions."""
+    # Imported here because it loads Matplotlib, and the designer's process imports this module too.
+    from rig.paradigm.plot import CURVES
 
     paradigm = summary.paradigm
-    rehearsal, steps = rehearse_steps(paradigm, session.conditions)
+    rehearsal, step_indices = rehearse_steps(paradigm, session.conditions)
     rows = rehearsal.rows[:MAX_TRIALS]
     about = f"{number_of(session.trials, 'trial')}, about {clock_time(session.seconds)}."
     if session.trials > MAX_TRIALS:
         about += f" The first {MAX_TRIALS:,} are shown."
-    return Outline(
+    return SessionOutline(
         sessions=labels,
         session=summary.label([session]),
         factors=session.factors,
         day=session.day if paradigm.days else None,
         about=about,
         rows=rows,
-        steps=steps[:MAX_TRIALS],
+        step_indices=step_indices[:MAX_TRIALS],
         targets=_targets_of(rows),
         measure=main_measures(paradigm).get(rows[-1]["task"] if rows else "", "hand_angle_deg"),
-        pushes=pushes(paradigm, rows),
+        about_forces=is_about_forces(paradigm, rows),
         curves=CURVES,
     )
 
 
 def _targets_of(rows: list[Row]) -> list[tuple[float, float]]:
+    """The x and y, in metres from the start, of each different target in these rows."""
     places = {(row.get("target_deg"), row.get("distance_m")) for row in rows}
     return [
         angles.point(angle, distance)
@@ -129,22 +133,23 @@ def _targets_of(rows: list[Row]) -> list[tuple[float, float]]:
 def _simulate(
     summary: Summary,
     session: RehearsedSession,
-    send: Callable[[Simulated], None],
+    send: Callable[[SimulationUpdate], None],
     is_outdated: Callable[[], bool],
 ) -> None:
-    waiting: list[SimulatedTrial] = []
+    """Do a dry run, and send its trials a few times a second, until it ends or is outdated."""
+    unsent: list[SimulatedTrial] = []
     sent_s = perf_counter()
 
     def take(trials: list[SimulatedTrial]) -> None:
         nonlocal sent_s
-        waiting.extend(trial for trial in trials if trial.row["trial"] <= MAX_TRIALS)
+        unsent.extend(trial for trial in trials if trial.row["trial"] <= MAX_TRIALS)
         if is_outdated() or any(trial.row["trial"] >= MAX_TRIALS for trial in trials):
             raise _StopSimulating
         if perf_counter() - sent_s > SEND_EVERY_S:
-            send(Simulated(waiting, is_last=False))
-            waiting.clear()
+            send(SimulationUpdate(unsent, is_last=False))
+            unsent.clear()
             sent_s = perf_counter()
 
     with suppress(_StopSimulating):
         simulate_trials(summary.paradigm, session.conditions, take)
-    send(Simulated(waiting, is_last=True))
+    send(SimulationUpdate(unsent, is_last=True))

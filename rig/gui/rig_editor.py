@@ -1,8 +1,11 @@
-"""The window in which a rig is set up: its device, its screen, its calibration and its check.
+"""The launcher's window in which a rig file is written, in five numbered steps.
 
-A count is the smallest step that a device reports. Calibration measures its length, by having the
-hand moved to marks that lie a known distance apart. The residual is the error that is left after
-that.
+The user chooses the device (1), watches the hand move (2), chooses and measures the screen (3),
+calibrates (4), and checks the whole rig (5). Each choice is an edit of the rig file's YAML text.
+`FileEditor` holds that text, and opens and saves it. `data` is the text read into dicts and lists.
+
+Calibration finds how far the hand moves for each of the device's counts, by having it moved to
+marks that lie a known distance apart. The residual is the error that is left after that.
 """
 
 from functools import partial
@@ -24,11 +27,12 @@ from rig.gui.checks import ChecksPanel
 from rig.gui.editor import FileEditor, shown_at
 from rig.gui.hand_view import HandView
 from rig.gui.jobs import Background, CommandProcess, Output
-from rig.gui.widgets import DropDown, TextField, form, notice, page
+from rig.gui.widgets import DropDown, TextField, form, page, say_or_hide
 from rig.hardware.config import Rig
 from rig.hardware.paradigm_check import never_calibrated
 
-# The shipped rig files to start from, each with its driver and the words for it.
+# The kinds of device. Each is named for the rig file, of those that come with reachrig, from which
+# a new file starts. With it go its driver, and the words that the list shows.
 KINDS = {
     "mouse": ("mouse", "A mouse, as the pointer on the screen"),
     "raw-mouse": ("mouse", "A mouse, measured on the desk"),
@@ -39,8 +43,9 @@ KINDS = {
     "knob": ("serial", "A knob on a US Digital QSB"),
     "nidaq": ("nidaq", "An arm on a National Instruments board"),
 }
-# A field for one of these is shown if the file has it.
-DETAILS = {
+# The label of each further field, and the chain of keys to its value in the rig file. A field is
+# shown only if the file has that value.
+DETAIL_FIELDS = {
     "Baud rate": ("device", "baud"),
     "Its numbers": ("device", "fields"),
     "Counters": ("device", "counters"),
@@ -49,11 +54,11 @@ DETAILS = {
     "Counts a turn": ("geometry", "counts_per_turn"),
     "Start angles": ("geometry", "angles"),
 }
-SIZE = ("display", "size")
+SCREEN_SIZE = ("display", "size")
 
 
 class RigEditor(FileEditor):
-    """Edits a rig file. `data` is the data folder, whose disk the check looks at."""
+    """Edits a rig file. Here `data` is the data folder, whose disk the rig's check looks at."""
 
     title, kind, help_section = "Set up a rig", "rig", "set-up-a-rig"
 
@@ -63,30 +68,36 @@ class RigEditor(FileEditor):
         self.calibrating: CommandProcess | None = None
         self._data = data
         self._found: list[FoundDevice] = []
-        self._typed_by_hand = self._can_calibrate = False
-        self._reading = Background(self, self._show_refusal)
+        self._text_was_typed = False  # whether the user has typed in the YAML text itself
+        self._can_calibrate = False
+        self._reading = Background(self, self._show_mistake)
         self._finding = Background(self, self.show_problem)
-        self.found, self.hand, self.checks = QListWidget(), HandView(), ChecksPanel("5  Check")
+        self.found = QListWidget()  # the devices that are plugged in
+        self.hand = HandView()
+        self.checks = ChecksPanel("5  Check")
         self.kinds = DropDown({words: name for name, (_, words) in KINDS.items()})
         self.kinds.setPlaceholderText("As the text says")
         self.screens = DropDown()
-        self.port = self.field(_port_of, _with_port)
-        self.details = {path: self.field_at(*path, listed=True) for path in DETAILS.values()}
+        self.port = self.text_field(_port_of, _with_port)
+        self.details = {
+            path: self.text_field_at(*path, is_list=True) for path in DETAIL_FIELDS.values()
+        }
         self.sides = [self._side_field(number) for number in (0, 1)]
-        self.calibration, self.distance = Label(wrap=True), TextField("8 cm")
+        self.calibration = Label(wrap=True)  # says whether and when the rig was calibrated
+        self.distance = TextField("8 cm")  # between the calibration's marks
         self.calibrate = button("Ca&librate", lambda: self.save(self._calibrate))
         self._lay_out()
         self.found.itemSelectionChanged.connect(self._choose_found)
         self.kinds.activated.connect(lambda: self.choose_kind(self.kinds.currentData()))
         self.screens.activated.connect(self._choose_screen)
         self.source.textChanged.connect(self._note_typing)
-        self.hand.wanted.connect(self._watch)
-        self.checks.wanted.connect(lambda: self.save(self._check))
+        self.hand.watch_requested.connect(self._watch)
+        self.checks.check_requested.connect(lambda: self.save(self._check))
         self.checks.changed.connect(self._check_changed)
         self.look_for_devices()
 
     def _lay_out(self) -> None:
-        details = dict(zip(DETAILS, self.details.values(), strict=True))
+        details = dict(zip(DETAIL_FIELDS, self.details.values(), strict=True))
         self._form = form(
             {"&Found here": self.found, "&It is": self.kinds, "&Port": self.port, **details}
         )
@@ -107,30 +118,33 @@ class RigEditor(FileEditor):
         calibration = Card(row(heading, None, *marks, self.calibrate), self.calibration)
         new = button("New", partial(self.choose_kind, "mouse"))
         left = column((self.tabs, 7), (self.hand, 5))
-        right = column(screen, calibration, (self.checks, 1), self.verdict_card)
+        right = column(screen, calibration, (self.checks, 1), self.check_result_card)
         self.setLayout(column(self.header(new), (row((left, 1), (right, 1), spacing=12), 1)))
         self.resize(1140, 700)
         self.found.setFocus()
 
-    def _side_field(self, number: int) -> QLineEdit:
+    def _side_field(self, side: int) -> QLineEdit:
         """Make the field for the picture's width (0) or its height (1)."""
 
         def write(text: str, typed: str) -> str:
             sides = [field.text().strip() for field in self.sides]
             if not all(sides):
-                return with_value(text, SIZE, None)
-            return with_value(text, SIZE, list(map(_length, sides)))
+                return with_value(text, SCREEN_SIZE, None)
+            return with_value(text, SCREEN_SIZE, list(map(_with_default_unit, sides)))
 
         def read(data: Any) -> str:
-            return shown_at(data, (*SIZE, number)) or self._half_a_size(number)
+            return shown_at(data, (*SCREEN_SIZE, side)) or self._side_typed_so_far(side)
 
-        made = self.field(read, write)
-        made.setPlaceholderText("cm")
-        return made
+        side_field = self.text_field(read, write)
+        side_field.setPlaceholderText("cm")
+        return side_field
 
-    def _half_a_size(self, number: int) -> str:
-        """What a side's field keeps showing until the other is typed, as the text has neither."""
-        return "" if all(field.text() for field in self.sides) else self.sides[number].text()
+    def _side_typed_so_far(self, side: int) -> str:
+        """What the field for the width or the height shows while the text has no size.
+
+        The size is written only once both are typed, so the first must stay in its field till then.
+        """
+        return "" if all(field.text() for field in self.sides) else self.sides[side].text()
 
     def look_for_devices(self) -> None:
         """Look for devices, in the background."""
@@ -145,6 +159,7 @@ class RigEditor(FileEditor):
         self.found.addItems([device.title for device in devices] or ["Nothing was found."])
 
     def _choose_found(self) -> None:
+        """Use the device that was clicked. One that needs another driver begins a new file."""
         if self.found.selectedItems() and (number := self.found.currentRow()) < len(self._found):
             device = self._found[number]
             present_driver, _ = KINDS.get(self.kinds.currentData(), ("", ""))
@@ -154,7 +169,10 @@ class RigEditor(FileEditor):
                 self.choose_kind(device.rig, device.settings)
 
     def choose_kind(self, name: str, settings: dict[str, Any] | None = None) -> None:
-        """Begin a new file for this kind of device. The screen, and a serial port, carry over."""
+        """Begin a new file for this kind of device. The screen, and a serial port, carry over.
+
+        `settings` are the keys under `device` that pick out one particular device.
+        """
         try:
             old = plain(self.source.text()) if self.source.text() else {}
         except InputError:  # nothing can be carried over from a text that is not valid YAML
@@ -169,19 +187,19 @@ class RigEditor(FileEditor):
             return with_device(text, settings or {})
 
         def begin() -> None:
-            self.begin(lambda path: new_rig(path, name))
+            self.begin_new_file(lambda path: new_rig(path, name))
             if old:
                 self.edit(carry_over)
-            self._typed_by_hand = False
+            self._text_was_typed = False
 
-        if self.untitled and not self._typed_by_hand:
-            return begin()
+        if self.untitled and not self._text_was_typed:
+            return begin()  # nothing is lost that would be worth a question
         if old:
             self.show_data(old)  # the list shows the present kind, if the question is cancelled
-        self.leave(begin)
+        self.offer_to_save(begin)
 
     def _note_typing(self) -> None:
-        self._typed_by_hand |= self.source.hasFocus()
+        self._text_was_typed |= self.source.hasFocus()
 
     def _choose_screen(self) -> None:
         self.edit(partial(with_value, path=("display", "screen"), value=self.screens.currentData()))
@@ -204,7 +222,7 @@ class RigEditor(FileEditor):
             self.screens.addItem(f"Screen {chosen}: not connected", chosen)
         self.screens.setCurrentIndex(self.screens.findData(chosen))
 
-    def examine(self) -> None:
+    def check_text(self) -> None:
         """Read the text as a rig file, in the background. No device is opened."""
         path, text = self.path, self.source.text()
 
@@ -216,22 +234,23 @@ class RigEditor(FileEditor):
         self._reading.call(read, lambda result: self._show_rig(*result))
 
     def _show_rig(self, rig: Rig, warning: str) -> None:
+        """Show a rig whose file has no mistakes. It has a `warning` if never calibrated."""
         before, self.rig = self.rig, rig
         self.show_fine("The file has no mistakes.")
-        if self.hand.is_watching and (before and _hand_of(before)) != _hand_of(rig):
+        if self.hand.is_watching and (before and _hand_settings(before)) != _hand_settings(rig):
             self.hand.watch(rig)
         date = rig.geometry.calibrated if rig.geometry else ""
         if warning:
             hint = "The rig's screen will lead your hand to a few marks."
-            notice(self.calibration, f"{warning} {hint}", "warning")
+            say_or_hide(self.calibration, f"{warning} {hint}", "warning")
         elif not date:
-            notice(self.calibration, "This device needs no calibration.", "muted")
+            say_or_hide(self.calibration, "This device needs no calibration.", "muted")
         elif not self.calibration.text().startswith(f"Calibrated on {date}."):
-            notice(self.calibration, f"Calibrated on {date}.", "ok")
+            say_or_hide(self.calibration, f"Calibrated on {date}.", "ok")
         self._can_calibrate = bool(warning or date)
         self._enable_buttons()
 
-    def _show_refusal(self, error: Exception) -> None:
+    def _show_mistake(self, error: Exception) -> None:
         self.rig = None
         self.show_problem(error)
         self._enable_buttons()
@@ -250,28 +269,30 @@ class RigEditor(FileEditor):
             self.hand.watch(self.rig)  # if the text has just changed, `_show_rig` opens it anew
 
     def _calibrate(self) -> None:
+        """Run `reachrig calibrate` on the saved file, which it will write its result into."""
         self.hand.stop()
         distance = self.distance.text().strip()
-        options = [f"--rig={self.path}", f"--distance={_length(distance)}"]
+        options = [f"--rig={self.path}", f"--distance={_with_default_unit(distance)}"]
         self.calibrating = CommandProcess(self, ["calibrate", *options])
         self.calibrating.ended.connect(self._calibrated)
-        notice(self.calibration, "Follow the rig's screen. Esc there gives up.", "heading")
+        say_or_hide(self.calibration, "Follow the rig's screen. Esc there gives up.", "heading")
         self.set_busy(True)
         self._enable_buttons()
 
-    def _calibrated(self, status: int, output: Output) -> None:
+    def _calibrated(self, exit_code: int, output: Output) -> None:
+        """Show how the calibration ended, and if it worked, load the file that it has changed."""
         self.calibrating = None
         self.set_busy(False)
         self.activateWindow()
         lines = output.text.splitlines()
         residual = " ".join(line for line in lines if line.startswith("Residual"))
-        if status:
+        if exit_code:
             why = output.text.rpartition("Error: ")[2].strip()
-            notice(self.calibration, f"{residual} {why}".strip(), "failure")
+            say_or_hide(self.calibration, f"{residual} {why}".strip(), "failure")
         else:
             self.open(self.path)
             date = shown_at(plain(self.source.text()), ("geometry", "calibrated"))
-            notice(self.calibration, f"Calibrated on {date}. {residual}", "ok")
+            say_or_hide(self.calibration, f"Calibrated on {date}. {residual}", "ok")
             self.saved.emit(self.path)
         self._enable_buttons()
 
@@ -293,12 +314,12 @@ class RigEditor(FileEditor):
         self.hand.stop()
 
 
-def _hand_of(rig: Rig) -> object:
+def _hand_settings(rig: Rig) -> object:
     """All of a rig that decides how its hand is read, for comparing two rigs."""
     return rig.device and rig.device.key, rig.geometry
 
 
-def _length(typed: str) -> str:
+def _with_default_unit(typed: str) -> str:
     """Add 'cm' to a bare number, since the fields ask for centimetres."""
     typed = typed.replace(",", ".")
     _, unit = units.split(typed) or (None, None)
@@ -306,7 +327,7 @@ def _length(typed: str) -> str:
 
 
 def _kind_of(data: Any) -> str:
-    """The shipped rig file that this one resembles."""
+    """Which of the KINDS a rig file resembles."""
     driver, protocol, raw = (
         shown_at(data, ("device", key)) for key in ("driver", "protocol", "raw")
     )
@@ -316,11 +337,13 @@ def _kind_of(data: Any) -> str:
 
 
 def _port_of(data: Any) -> str:
+    """A serial device's port as its field shows it: a name such as 'COM4', or 'USB' and an id."""
     usb = shown_at(data, ("device", "usb"))
     return f"USB {usb}" if usb else shown_at(data, ("device", "port"))
 
 
 def _with_port(text: str, typed: str) -> str:
+    """The rig file's text, with the port that was typed in that field."""
     if not typed:
         raise InputError("A serial device needs a port.", "Type one, such as COM4.")
     if typed.startswith("USB "):

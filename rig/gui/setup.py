@@ -1,4 +1,12 @@
-"""What to run, on which rig, and where the data go. These choices are remembered."""
+"""The launcher's top left panel: what to run, on which rig, and where the data go.
+
+The choices are remembered from one start to the next, in Qt's file of settings (`QSettings`). The
+panel emits `changed` at each choice. The launcher's main window then reads the chosen files, and
+hands the result to `show_opened`.
+
+Each of the two lists has the user's recent files, and then the shipped ones: those that come with
+reachrig. Their `kind` is 'rig' or 'paradigm', and the second includes studies.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +18,7 @@ from PyQt6.QtWidgets import QCheckBox, QLineEdit
 from rig.console.look import Card, Label, button, row
 from rig.files.shipped import FileKind, shipped
 from rig.gui.choices import LauncherChoices, OpenedChoices
-from rig.gui.widgets import DropDown, form, label, notice, pick_file, pick_folder
+from rig.gui.widgets import DropDown, form, label, pick_file, pick_folder, say_or_hide
 from rig.gui.wording import ALLOW_CODE
 
 MOST_RECENT_FILES = 8
@@ -24,9 +32,9 @@ class RememberedChoices(msgspec.Struct):
     chosen afresh each time.
     """
 
-    paradigm: list[str] = []  # newest first
-    rig: list[str] = []
-    data: str = ""
+    paradigm: list[str] = []  # the recent paradigms and studies, newest first
+    rig: list[str] = []  # the recent rigs, likewise
+    data: str = ""  # the data folder for paradigms
     study_data: dict[str, str] = {}  # the data folder chosen for each study
     reports: dict[str, str] = {}  # the folder chosen for each study's reports and exports
 
@@ -36,13 +44,15 @@ class SetupPanel(Card):
 
     changed = pyqtSignal()
 
-    def __init__(self, settings: QSettings, usual_data: Path) -> None:
-        self._settings, self._memory, self._is_study = settings, RememberedChoices(), False
+    def __init__(self, settings: QSettings, default_data: Path) -> None:
+        self._settings = settings
+        self._memory = RememberedChoices()
+        self._is_study = False
         with suppress(msgspec.DecodeError):
             self._memory = msgspec.json.decode(
                 str(settings.value("choices", "")), type=RememberedChoices
             )
-        self._usual_data = usual_data
+        self._default_data = default_data
         self.lists: dict[FileKind, DropDown] = {"paradigm": DropDown(), "rig": DropDown()}
         self.data, self.allow_code = QLineEdit(), QCheckBox(ALLOW_CODE)
         self.data.setReadOnly(True)
@@ -54,27 +64,30 @@ class SetupPanel(Card):
             ("Data folder", self.data, self._browse_data),
         ):
             rows.addRow(label(words), row((widget, 1), button("Browse…", browse)))
-        self.mock = Label(role="warning", wrap=True)
-        super().__init__(rows, self.about, self.mock, self.problem, self.allow_code)
+        self.rig_warning = Label(role="warning", wrap=True)
+        super().__init__(rows, self.about, self.rig_warning, self.problem, self.allow_code)
         self.problem.hide()
         self.allow_code.hide()
         self.allow_code.clicked.connect(lambda: self.changed.emit())
         self._set_up_list("paradigm", "demo")
         self._set_up_list("rig", "mouse")
 
-    def _set_up_list(self, kind: FileKind, usual: str) -> None:
+    def _set_up_list(self, kind: FileKind, default: str) -> None:
         entries, recent = self.lists[kind], getattr(self._memory, kind)
-        self._fill_list(kind, recent[0] if recent else usual)
+        self._fill_list(kind, recent[0] if recent else default)
         entries.activated.connect(lambda: self.choose(kind, entries.currentData()))
 
     def _fill_list(self, kind: FileKind, chosen: str) -> None:
-        entries, names = self.lists[kind], shipped(kind)
+        """List the user's recent files and then the shipped ones, and select `chosen`."""
+        entries, shipped_names = self.lists[kind], shipped(kind)
         entries.clear()
-        for path in map(Path, (name for name in getattr(self._memory, kind) if name not in names)):
+        for path in map(
+            Path, (name for name in getattr(self._memory, kind) if name not in shipped_names)
+        ):
             entries.addItem(f"{path.name}  ({path.parent})", str(path))
         if entries.count():
             entries.insertSeparator(entries.count())
-        for name in names:
+        for name in shipped_names:
             entries.addItem(name, name)
         entries.setCurrentIndex(entries.findData(chosen))
 
@@ -84,6 +97,7 @@ class SetupPanel(Card):
             name = str(Path(name).absolute())
         recent = getattr(self._memory, kind)
         before = recent[0] if recent else ""
+        # Put it first, and drop its earlier entry.
         recent[:] = list(dict.fromkeys([name, *recent]))[:MOST_RECENT_FILES]
         self._fill_list(kind, name)
         if kind == "paradigm" and name != before:
@@ -99,7 +113,8 @@ class SetupPanel(Card):
         self._remember()
 
     def _remember(self) -> None:
-        self._memory.data = str(self.choices().data)  # the next start may be from elsewhere
+        # As an absolute path, since the launcher may next be started from another folder.
+        self._memory.data = str(self.choices().data)
         self._settings.setValue("choices", msgspec.json.encode(self._memory).decode())
         self._settings.sync()
         self.changed.emit()
@@ -107,10 +122,10 @@ class SetupPanel(Card):
     def choices(self) -> LauncherChoices:
         """What is chosen now."""
         source, rig = (entries.currentData() or "" for entries in self.lists.values())
-        own = self._memory.study_data.get(source)
-        data = Path(self._memory.data or self._usual_data).absolute()
+        study_data = self._memory.study_data.get(source)
+        data = Path(self._memory.data or self._default_data).absolute()
         return LauncherChoices(
-            source, rig, data, Path(own) if own else None, self.allow_code.isChecked()
+            source, rig, data, Path(study_data) if study_data else None, self.allow_code.isChecked()
         )
 
     def show_opened(self, opened: OpenedChoices) -> None:
@@ -122,11 +137,12 @@ class SetupPanel(Card):
         else:  # a study that cannot be read has no known folder
             self.data.setText("" if opened.is_study else str(opened.choices.data))
         about = (study.description or study.paradigm.description) if study else ""
-        notice(self.about, about.strip())
-        notice(
-            self.mock, MOCK_WARNING if opened.rig and opened.rig.simulated else opened.rig_warning
+        say_or_hide(self.about, about.strip())
+        say_or_hide(
+            self.rig_warning,
+            MOCK_WARNING if opened.rig and opened.rig.simulated else opened.rig_warning,
         )
-        notice(self.problem, problems)
+        say_or_hide(self.problem, problems)
         self.allow_code.setVisible(opened.needs_code or self.allow_code.isChecked())
 
     def _browse(self, kind: FileKind) -> None:

@@ -1,4 +1,9 @@
-"""reachrig's icon, and a shortcut on the desktop that starts the launcher. No Qt here."""
+"""Draw reachrig's icon, and put a shortcut that starts the launcher on the desktop.
+
+Each system has its own kind of shortcut: a .desktop file on Linux, an .app folder on macOS, and a
+.lnk file on Windows. `make_shortcut` chooses among their three writers. This module does not import
+Qt, the library of the launcher's windows.
+"""
 
 import ctypes
 import plistlib
@@ -15,7 +20,7 @@ from platformdirs import user_data_path, user_desktop_path
 from rig import palette
 from rig.errors import InputError, Place
 
-ARGUMENTS = ("-P", "-m", "rig.gui")  # -P: nothing is imported from the current folder
+PYTHON_ARGUMENTS = ("-P", "-m", "rig.gui")  # -P: nothing is imported from the current folder
 _ICON_PX = 1024
 
 
@@ -60,15 +65,18 @@ def make_shortcut(path: Path, icons: Path | None = None) -> None:
 
 
 def _desktop_entry(path: Path, icons: Path) -> None:
+    """Write Linux's kind of shortcut, which is a short text file."""
     icon().save(picture := icons / "reachrig.png")
-    # The Desktop Entry Specification asks for both rounds of escaping.
-    quoted = re.sub(r'(["`$\\])', r"\\\1", sys.executable).replace("\\", "\\\\").replace("%", "%%")
+    # The file's format, the Desktop Entry Specification, asks for two rounds of escaping: one for
+    # the quotes around Python's path, and one for the line as a whole.
+    quoted = re.sub(r'(["`$\\])', r"\\\1", sys.executable)
+    quoted = quoted.replace("\\", "\\\\").replace("%", "%%")
     lines = (
         "[Desktop Entry]",
         "Type=Application",
         "Name=reachrig",
         "Comment=Run motor-learning experiments",
-        f'Exec="{quoted}" {" ".join(ARGUMENTS)} %f',
+        f'Exec="{quoted}" {" ".join(PYTHON_ARGUMENTS)} %f',
         f"Icon={picture}",
         "Terminal=false",
         "Categories=Science;",
@@ -78,12 +86,13 @@ def _desktop_entry(path: Path, icons: Path) -> None:
 
 
 def _mac_application(path: Path, icons: Path) -> None:
+    """Write macOS's kind of shortcut: a folder with a script, an icon and a description."""
     contents = path / "Contents"
     for name in ("MacOS", "Resources"):
         (contents / name).mkdir(parents=True, exist_ok=True)
     icon().save(contents / "Resources" / "reachrig.icns")
     script = contents / "MacOS" / "reachrig"
-    command = shlex.join([sys.executable, *ARGUMENTS])
+    command = shlex.join([sys.executable, *PYTHON_ARGUMENTS])
     script.write_text(f"#!/bin/sh\nexec {command}\n", encoding="utf-8", newline="\n")
     script.chmod(0o755)
     info = {
@@ -97,32 +106,46 @@ def _mac_application(path: Path, icons: Path) -> None:
 
 
 def _windows_link(path: Path, icons: Path) -> None:
-    """Write the link through the shell's IShellLinkW. Each method is called by its number."""
+    """Write Windows' kind of shortcut, by having Windows make a link object and save it.
+
+    Such objects are reached through COM, Windows' way of offering objects to any language. An
+    object has interfaces, each of which is a table of methods, and a method is called by its number
+    in that table. The interface IShellLinkW describes the link, and IPersistFile saves it.
+    """
     if sys.platform != "win32":
         raise InputError("Only Windows can write this kind of shortcut.", place=Place(path))
     else:
         icon().save(picture := icons / "reachrig.ico")
-        ole, link, file = ctypes.OleDLL("ole32"), ctypes.c_void_p(), ctypes.c_void_p()
+        ole = ctypes.OleDLL("ole32")  # the library for COM
+        link, file = ctypes.c_void_p(), ctypes.c_void_p()  # will point to the two interfaces
 
         def guid(number: int) -> bytes:
+            """The full id of one of Windows' own classes or interfaces, from its first part."""
             return uuid.UUID(f"{number:08x}-0000-0000-c000-000000000046").bytes_le
 
         def call(interface: ctypes.c_void_p, method: int, *arguments: Any) -> None:
             table = ctypes.cast(interface, ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p)))[0]
-            words = [ctypes.c_void_p] * (1 + len(arguments))  # each takes a pointer, text or number
-            ctypes.WINFUNCTYPE(ctypes.HRESULT, *words)(table[method])(interface, *arguments)
+            # This type takes a pointer, a text or a number.
+            argument_types = [ctypes.c_void_p] * (1 + len(arguments))
+            ctypes.WINFUNCTYPE(ctypes.HRESULT, *argument_types)(table[method])(
+                interface, *arguments
+            )
 
-        # The ids of Windows' class and of its two interfaces, and then their methods' numbers.
-        shell_link, i_shell_link, i_persist_file, in_process = 0x21401, 0x214F9, 0x10B, 1
-        query, release, save, set_arguments, set_icon, set_path = 0, 2, 6, 11, 17, 20
+        # The ids of the link's class and of its two interfaces.
+        shell_link, i_shell_link, i_persist_file = 0x21401, 0x214F9, 0x10B
+        in_process = 1  # the object is to be made in this process
+        # The methods' numbers: those of every interface, of IShellLinkW, and of IPersistFile.
+        get_interface, release = 0, 2
+        set_arguments, set_icon, set_path = 11, 17, 20
+        save = 6
         ctypes.WinDLL("ole32").CoInitialize(None)
         ole.CoCreateInstance(
             guid(shell_link), None, in_process, guid(i_shell_link), ctypes.byref(link)
         )
         call(link, set_path, str(Path(sys.executable).with_name("pythonw.exe")))
-        call(link, set_arguments, " ".join(ARGUMENTS))
+        call(link, set_arguments, " ".join(PYTHON_ARGUMENTS))
         call(link, set_icon, str(picture), 0)
-        call(link, query, guid(i_persist_file), ctypes.byref(file))
+        call(link, get_interface, guid(i_persist_file), ctypes.byref(file))
         call(file, save, str(path), 1)
         for interface in (file, link):
             call(interface, release)

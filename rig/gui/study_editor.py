@@ -1,4 +1,7 @@
-"""The window in which a study is created or changed.
+"""The launcher's window in which a study is created or changed.
+
+It is a form over the study file's YAML text. `FileEditor` holds that text, and opens and saves it.
+`data` is the text read into dicts and lists.
 
 A study's questions, which its file calls `fields`, are what is asked about each participant, such
 as their age. Elsewhere here, a field is a box in which one types.
@@ -23,7 +26,7 @@ from rig.paradigm.kinds import TRUTH_WORDS
 from rig.study import Study, load_study
 
 GAP = ("between_days",)  # the key of the shortest and the longest time between two days
-FIELDS_HINT = (
+QUESTIONS_HINT = (
     "What is asked about each participant: a name, a colon, and then choices with commas, a range, "
     "“number” or “text”. Put a semicolon between two questions."
 )
@@ -37,10 +40,10 @@ class StudyEditor(FileEditor):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._reading = Background(self, self.show_problem)
-        self.paradigm = self.field_at("paradigm")
-        self.data = self.field_at("data", hint="sessions, beside the study file")
-        self.backup = self.field_at("backup", hint="None. Best on another drive")
-        self.questions = self.field(_questions_of, _with_questions)
+        self.paradigm = self.text_field_at("paradigm")
+        self.data = self.text_field_at("data", hint="sessions, beside the study file")
+        self.backup = self.text_field_at("backup", hint="None. Best on another drive")
+        self.questions = self.text_field(_questions_of, _with_questions)
         self.gap = [self._gap_field(0, "6 h"), self._gap_field(1, "any time")]
         self.hide_groups = QCheckBox(
             "&Hide each participant's group from whoever runs the sessions"
@@ -48,27 +51,32 @@ class StudyEditor(FileEditor):
         self.hide_groups.setMinimumHeight(28)
         self.hide_groups.clicked.connect(self._hide_groups)
         rows: dict[str, QWidget | QLayout] = {
-            "&About": self.field_at("description", hint="What the study is for, in one line"),
+            "&About": self.text_field_at("description", hint="What the study is for, in one line"),
             "&Experiment": self._with_browse_button(self.paradigm, "paradigm"),
             "&Data folder": self._with_browse_button(self.data, "data"),
             "&Backup folder": self._with_browse_button(self.backup, "backup"),
             "Between da&ys": row(Label("at least"), self.gap[0], Label("and at most"), self.gap[1]),
             "&Questions": self.questions,
-            "": Label(FIELDS_HINT, "muted", wrap=True),
+            "": Label(QUESTIONS_HINT, "muted", wrap=True),
             "Groups": row(self.hide_groups),
         }
         self.add_tabs(page(form(rows), None, scrolls=True), "S&tudy")
-        self.setLayout(column(self.header(), (self.tabs, 1), self.verdict_card))
+        self.setLayout(column(self.header(), (self.tabs, 1), self.check_result_card))
         self.resize(860, 480)
         self.paradigm.setFocus()
 
     def _with_browse_button(self, field: QLineEdit, key: str) -> QLayout:
+        """A row with a field, and a button that picks a file or a folder as the value of `key`."""
+
         def take(chosen: Path) -> None:
-            link = link_between(self.path, chosen)
-            # A folder elsewhere keeps its place if the study's own folder is moved.
-            is_near = not link.startswith("..") or key == "paradigm"
+            relative = link_between(self.path, chosen)
+            # A folder outside the study's own is written with its whole path, so that it is still
+            # found if the study's folder is moved.
+            use_relative = not relative.startswith("..") or key == "paradigm"
             self.edit(
-                partial(with_value, path=(key,), value=link if is_near else chosen.as_posix())
+                partial(
+                    with_value, path=(key,), value=relative if use_relative else chosen.as_posix()
+                )
             )
 
         pick = pick_file if key == "paradigm" else pick_folder
@@ -82,9 +90,12 @@ class StudyEditor(FileEditor):
             ends = [shortest or "6 h", longest or "off"] if shortest or longest else None
             return with_value(text, GAP, ends)
 
-        made = self.field(lambda data: shown_at(data, (*GAP, end)).removeprefix("off"), write)
-        made.setPlaceholderText(hint)
-        return made
+        def read(data: Any) -> str:
+            return shown_at(data, (*GAP, end)).removeprefix("off")  # 'off' means no limit
+
+        gap_field = self.text_field(read, write)
+        gap_field.setPlaceholderText(hint)
+        return gap_field
 
     def _hide_groups(self) -> None:
         wanted = "true" if self.hide_groups.isChecked() else None
@@ -96,7 +107,7 @@ class StudyEditor(FileEditor):
         word = shown_at(data, ("hide_groups",)).casefold()
         self.hide_groups.setChecked(TRUTH_WORDS.get(word, False))
 
-    def examine(self) -> None:
+    def check_text(self) -> None:
         """Read the text as a study, and check its paradigm, in the background."""
         path, text, allow_code = self.path, self.source.text(), self.allow_code
 
@@ -132,19 +143,25 @@ def _questions_of(data: Any) -> str:
 
 def _with_questions(text: str, typed: str) -> str:
     """The study's text, with its `fields` set to those of such a line."""
-    wanted: dict[str, Any] = {}
+    questions: dict[str, Any] = {}
     for question in filter(str.strip, typed.split(";")):
         name, _, answers = (part.strip() for part in question.partition(":"))
         if not (name and answers):
             hint = "Write it like 'handedness: right, left; age: 18 to 99'."
             raise InputError(f"'{question.strip()}' needs a name, a colon and its answers.", hint)
-        wanted[name] = _answers(answers)
-    for name in dict.fromkeys([*wanted, *(value_at(plain(text), ("fields",)) or ())]):
-        text = with_value(text, ("fields", name), wanted.get(name))
+        questions[name] = _allowed_answers(answers)
+    # Go through the old names too: one that is no longer on the line gets None, which removes it.
+    for name in dict.fromkeys([*questions, *(value_at(plain(text), ("fields",)) or ())]):
+        text = with_value(text, ("fields", name), questions.get(name))
     return text
 
 
-def _answers(typed: str) -> Any:
+def _allowed_answers(typed: str) -> Any:
+    """Turn what follows a question's colon into its value in the file.
+
+    'right, left' becomes a list, and '18 to 99' a `min` and a `max`. What is in braces is read as
+    YAML, and a word such as 'number' stays as it is.
+    """
     if typed.startswith("{"):
         return plain(typed)
     if "," in typed:

@@ -1,7 +1,10 @@
-"""The launcher's top row, which opens the windows for rigs, experiments and studies.
+"""The launcher's top row of buttons, which opens the editors of rigs, paradigms and studies.
 
-The designer is the window that edits a paradigm. `choices.source` is the study or paradigm that is
-chosen in the launcher. A message's role, such as 'ok' or 'failure', gives it its colour.
+`Tools` keeps at most one window of each editor. The editor of paradigms is called the designer.
+When an editor saves a file, that file becomes the launcher's choice.
+
+A shipped file is one that comes with reachrig. It is never edited: a new file is begun instead.
+`choices.source` is the study or paradigm that is chosen in the launcher.
 """
 
 from collections.abc import Callable
@@ -31,19 +34,20 @@ Editor = TypeVar("Editor", bound=FileEditor)
 class Tools(QWidget):
     """The row of buttons at the top of the launcher.
 
-    Each opens the chosen file if it is the user's own, and otherwise begins a new one. `opened`
-    gives what is chosen in the launcher.
+    Each opens the chosen file if it is the user's own, and otherwise begins a new one. `opened` is
+    a function that gives what is chosen in the launcher at present.
     """
 
-    chosen = pyqtSignal(str, str)  # a kind of file, and the path of one that has been saved
-    told = pyqtSignal(str, str, str)  # a headline, details and a role, for the launcher's message
+    chosen = pyqtSignal(str, str)  # 'rig' or 'paradigm', and the path of a file that was saved
+    # For the launcher to show: a headline, details, and 'ok' or 'failure', which gives the colour.
+    message = pyqtSignal(str, str, str)
     busy_changed = pyqtSignal()
 
     def __init__(self, opened: Callable[[], OpenedChoices]) -> None:
         super().__init__()
         self._opened = opened
         self.editors: dict[type[FileEditor], FileEditor] = {}  # those that are open
-        self.busy: set[type[FileEditor]] = set()  # those that have the rig's screen
+        self.busy: set[type[FileEditor]] = set()  # those that are using the rig's screen
         self._hidden: list[QWidget] = []
         self.for_rig = button("Set up a r&ig", self.set_up_rig)
         self.for_study = button("Set up a stud&y", self.set_up_study)
@@ -58,86 +62,93 @@ class Tools(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         self.setLayout(layout)
 
-    def _own_file(self, kind: FileKind) -> Path | None:
+    def _users_file(self, kind: FileKind) -> Path | None:
         """The chosen file of a kind, unless it is a shipped one."""
         choices = self._opened().choices
         name = choices.rig if kind == "rig" else choices.source
         return Path(name) if name not in shipped(kind) and Path(name).is_file() else None
 
-    def _folder(self) -> Path:
-        own = self._own_file("paradigm") or self._own_file("rig")
-        return own.parent if own else self._opened().choices.data.parent
+    def _working_folder(self) -> Path:
+        """The folder in which a new file is offered to be saved: beside the user's other files."""
+        users_file = self._users_file("paradigm") or self._users_file("rig")
+        return users_file.parent if users_file else self._opened().choices.data.parent
 
     def set_up_rig(self) -> RigEditor:
         """Open the window for rigs."""
         opened = self._opened()
         data = opened.study.data if opened.study else opened.choices.data
-        editor = self._editor(RigEditor, data)
-        if not editor.path.name:
-            own = self._own_file("rig")
-            if own:
-                editor.open(own)
+        editor = self._show_editor(RigEditor, data)
+        if not editor.path.name:  # it has only just been opened, and has no file yet
+            users_file = self._users_file("rig")
+            if users_file:
+                editor.open(users_file)
             else:
                 editor.choose_kind("mouse")
         return editor
 
     def design(self) -> Designer:
         """Open the designer, with the chosen paradigm or that of the chosen study."""
-        editor, opened = self._editor(Designer, lambda: self._opened().choices.rig), self._opened()
-        if editor.path.name:
+        editor = self._show_editor(Designer, lambda: self._opened().choices.rig)
+        opened = self._opened()
+        if editor.path.name:  # it was open already, and keeps its file
             return editor
-        path = opened.study.paradigm.path if opened.study else self._own_file("paradigm")
-        names = {file: name for name, file in shipped("paradigm").items() if name != "demo"}
+        path = opened.study.paradigm.path if opened.study else self._users_file("paradigm")
+        # A shipped paradigm is copied, except the demo, for which a simple table is begun.
+        shipped_names = {file: name for name, file in shipped("paradigm").items() if name != "demo"}
         if path and path not in shipped("paradigm").values():
             editor.open(path)
         else:
-            editor.begin_with(names.get(path or Path()))
+            editor.begin_with(shipped_names.get(path or Path()))
         return editor
 
     def set_up_study(self) -> None:
         """Open the chosen study, or create one that runs the chosen paradigm."""
-        if self._opened().is_study and (own := self._own_file("paradigm")):
-            self._open_study(own)
+        if self._opened().is_study and (users_file := self._users_file("paradigm")):
+            self._open_study(users_file)
         else:
-            pick_new_file(self, self._folder() / "my-study.yaml", self._create_study, replace=False)
+            pick_new_file(
+                self, self._working_folder() / "my-study.yaml", self._create_study, replace=False
+            )
 
     def _create_study(self, path: Path) -> None:
         try:
             new_study(path, self._opened().choices.source)
         except InputError as error:
-            return self.told.emit("The study was not created.", str(error), "failure")
+            return self.message.emit("The study was not created.", str(error), "failure")
         self.chosen.emit("paradigm", str(path))
         self._open_study(path)
 
     def _open_study(self, path: Path) -> None:
-        editor = self._editor(StudyEditor)
+        editor = self._show_editor(StudyEditor)
         if editor.path != path:
-            editor.leave(partial(editor.open, path, allow_code=self._opened().choices.allow_code))
+            editor.offer_to_save(
+                partial(editor.open, path, allow_code=self._opened().choices.allow_code)
+            )
 
-    def _editor(self, kind: type[Editor], *arguments: object) -> Editor:
-        """Show the one window of this kind, which is made if it is not open."""
-        editor = self.editors.get(kind)
-        if not isinstance(editor, kind):
-            editor = self.editors[kind] = kind(self._folder(), *arguments)
-            editor.saved.connect(partial(self._saved, kind))
-            editor.busy_changed.connect(partial(self._busy, kind))
-            editor.closed.connect(lambda: self.editors.pop(kind, None))
+    def _show_editor(self, editor_class: type[Editor], *arguments: object) -> Editor:
+        """Show the one window of this editor, which is made if it is not open."""
+        editor = self.editors.get(editor_class)
+        if not isinstance(editor, editor_class):
+            editor = self.editors[editor_class] = editor_class(self._working_folder(), *arguments)
+            editor.saved.connect(partial(self._editor_saved, editor_class))
+            editor.busy_changed.connect(partial(self._editor_busy_changed, editor_class))
+            editor.closed.connect(lambda: self.editors.pop(editor_class, None))
         show_fitted(editor)
         return editor
 
-    def _saved(self, kind: type[FileEditor], path: Path) -> None:
-        """Choose a file that has been saved. A study stays chosen if it is its paradigm."""
+    def _editor_saved(self, editor_class: type[FileEditor], path: Path) -> None:
+        """Choose a file that was saved. If it is the chosen study's paradigm, keep the study."""
         opened = self._opened()
-        if kind is Designer and opened.study and opened.study.paradigm.path.samefile(path):
+        if editor_class is Designer and opened.study and opened.study.paradigm.path.samefile(path):
             path = Path(opened.choices.source)
-        self.chosen.emit("rig" if kind is RigEditor else "paradigm", str(path))
+        self.chosen.emit("rig" if editor_class is RigEditor else "paradigm", str(path))
 
-    def _busy(self, kind: type[FileEditor], is_busy: bool) -> None:
+    def _editor_busy_changed(self, editor_class: type[FileEditor], is_busy: bool) -> None:
         if is_busy:
-            self.busy.add(kind)
+            self.busy.add(editor_class)
             self.free_the_device()
         else:
-            self.busy.discard(kind)
+            self.busy.discard(editor_class)
         self.busy_changed.emit()
 
     def free_the_device(self) -> None:
@@ -164,8 +175,8 @@ class Tools(QWidget):
             try:
                 shortcut.make_shortcut(path)
             except InputError as error:
-                return self.told.emit("That did not work.", str(error), "failure")
-            self.told.emit("The shortcut is on the desktop.", str(path), "ok")
+                return self.message.emit("That did not work.", str(error), "failure")
+            self.message.emit("The shortcut is on the desktop.", str(path), "ok")
 
         if path.exists():
             QuestionDialog(self, f"{path} is there already.", "&Replace it", make)

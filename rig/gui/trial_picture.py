@@ -1,4 +1,8 @@
-"""A picture of one simulated trial: the participant's screen, with the paths drawn over it."""
+"""A picture of one simulated trial: the participant's screen, with the paths drawn over it.
+
+It is part of the preview beside a paradigm that is being edited (`rig.gui.preview`). The scene's
+items are drawn roughly, with a `QPainter` of the library Qt, and not by the real display's code.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +16,9 @@ from rig.engine.records import Row
 from rig.engine.scene import Item
 
 MARGIN_M = 0.012
-KEY_PX = 22  # the height of the legend, at the bottom
+LEGEND_PX = 22  # the height of the legend, at the bottom
 HALF_TURN = 180 * 16  # Qt measures arcs in sixteenths of a degree
-_FACTS = {
+_SETTING_PHRASES = {
     "target_deg": "target at {:.4g}°",
     "rotation_deg": "rotation {:.3g}°",
     "clamp_deg": "clamp {:.4g}°",
@@ -27,13 +31,13 @@ def describe_trial(row: Row) -> str:
     """A trial's block, type and main settings, in words."""
     names = ", ".join(filter(None, (row["block"], row["type"])))
     phrases = []
-    for name, words in _FACTS.items():
+    for name, words in _SETTING_PHRASES.items():
         value = row.get(name)
         zero_is_an_angle = name in ("target_deg", "clamp_deg")  # elsewhere, 0 means none
         if value or (value == 0 and zero_is_an_angle):
             phrases.append(words.format(value))
-    facts = ", ".join(phrases)
-    return "\n".join(filter(None, (names, facts[:1].upper() + facts[1:])))
+    settings = ", ".join(phrases)
+    return "\n".join(filter(None, (names, settings[:1].upper() + settings[1:])))
 
 
 class TrialPicture(QWidget):
@@ -57,20 +61,20 @@ class TrialPicture(QWidget):
         background = QColor(trial.scene.background if trial else palette.BLACK)
         painter.fillRect(self.rect(), background)
         if trial:
-            cursor = palette.WHITE if background.lightnessF() < 0.5 else palette.BLACK
-            key = self.rect().adjusted(8, 0, -8, -4)
+            cursor_color = palette.WHITE if background.lightnessF() < 0.5 else palette.BLACK
+            legend_area = self.rect().adjusted(8, 0, -8, -4)
             for words, color, side in (
                 ("- - hand", palette.ORANGE, Qt.AlignmentFlag.AlignLeft),
-                ("— cursor", cursor, Qt.AlignmentFlag.AlignRight),
+                ("— cursor", cursor_color, Qt.AlignmentFlag.AlignRight),
             ):
                 painter.setPen(QColor(color))
-                painter.drawText(key, side | Qt.AlignmentFlag.AlignBottom, words)
-            pixel = self._use_metres(painter, trial)
+                painter.drawText(legend_area, side | Qt.AlignmentFlag.AlignBottom, words)
+            pixel_m = self._use_metres(painter, trial)
             for item in trial.scene.items:
-                if not item.follows:
-                    _draw_item(painter, item, pixel)
-            _draw_path(painter, trial.cursor, QPen(QColor(cursor), 2 * pixel))
-            dashed = QPen(QColor(palette.ORANGE), 2 * pixel, Qt.PenStyle.DashLine)
+                if not item.follows:  # leaves out what moves, such as the cursor
+                    _draw_item(painter, item, pixel_m)
+            _draw_path(painter, trial.cursor, QPen(QColor(cursor_color), 2 * pixel_m))
+            dashed = QPen(QColor(palette.ORANGE), 2 * pixel_m, Qt.PenStyle.DashLine)
             _draw_path(painter, trial.hand, dashed)
         painter.end()
 
@@ -79,12 +83,12 @@ class TrialPicture(QWidget):
         items = [(item.x, item.y) for item in trial.scene.items if not item.follows]
         points = np.concatenate([[(0, 0), *self._targets, *items], trial.hand, trial.cursor])
         low, high = np.nanmin(points, axis=0) - MARGIN_M, np.nanmax(points, axis=0) + MARGIN_M
-        room = np.array([self.width(), self.height() - KEY_PX])
-        pixel = float(max((high - low) / room))
+        room = np.array([self.width(), self.height() - LEGEND_PX])
+        pixel_m = float(max((high - low) / room))
         painter.translate(*room / 2)
-        painter.scale(1 / pixel, -1 / pixel)
+        painter.scale(1 / pixel_m, -1 / pixel_m)
         painter.translate(*-(low + high) / 2)
-        return pixel
+        return pixel_m
 
 
 def _draw_path(painter: QPainter, points: NDArray[np.float64], pen: QPen) -> None:
@@ -100,14 +104,14 @@ def _draw_path(painter: QPainter, points: NDArray[np.float64], pen: QPen) -> Non
     painter.strokePath(path, pen)
 
 
-def _draw_item(painter: QPainter, item: Item, pixel: float) -> None:
-    """Draw a shape. A face, a burst or a picture is only hinted at by its outline."""
+def _draw_item(painter: QPainter, item: Item, pixel_m: float) -> None:
+    """Draw an item of a scene. A face, a star or a picture is only hinted at by an outline."""
     painter.save()
     painter.translate(item.x, item.y)
     painter.rotate(item.angle)
     painter.setOpacity(item.opacity)
     color = QColor(item.color)
-    painter.setPen(QPen(color, max(item.line, pixel)))
+    painter.setPen(QPen(color, max(item.line, pixel_m)))
     if item.shape in ("circle", "rect", "polygon", "dots"):
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(color)
@@ -129,9 +133,9 @@ def _draw_item(painter: QPainter, item: Item, pixel: float) -> None:
             for point in points:
                 painter.drawEllipse(area.translated(point))
         case "text":
-            painter.scale(pixel, -pixel)
+            painter.scale(pixel_m, -pixel_m)  # back to pixels, with y downwards, as fonts need
             font = painter.font()
-            font.setPixelSize(max(round(item.height / pixel), 6))
+            font.setPixelSize(max(round(item.height / pixel_m), 6))
             painter.setFont(font)
             painter.drawText(
                 QRectF(-500, -500, 1000, 1000), Qt.AlignmentFlag.AlignCenter, item.text

@@ -1,4 +1,9 @@
-"""Parts that the launcher's panels share."""
+"""Small widgets, layouts and dialogs that the launcher's windows share.
+
+They are built on the library Qt, and on `row`, `column` and `Label` from `rig.console.look`. No
+dialog here makes its caller wait for the answer. It opens and returns at once, and calls the
+function `then` later, if the user confirms.
+"""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -23,11 +28,14 @@ from rig.console.look import Label, LayoutPart, button, column, row
 _ALT = Qt.KeyboardModifier.AltModifier
 _YAML = "YAML files (*.yaml *.yml)"
 _DIALOG_WIDTH_PX = 460
-_FRAME = QMargins(8, 32, 8, 8)  # room for the title bar and the borders
+_WINDOW_FRAME = QMargins(8, 32, 8, 8)  # room for the title bar and the borders
 
 
 class DropDown(QComboBox):
-    """A list to choose from. Scrolling past it changes nothing, and it never widens the window."""
+    """A list to choose from. Scrolling past it changes nothing, and it never widens the window.
+
+    `entries` maps the words that are shown to the values that `currentData` gives.
+    """
 
     def __init__(self, entries: Mapping[str, str] | None = None) -> None:
         super().__init__()
@@ -47,13 +55,13 @@ class TextField(QLineEdit):
     """A line to type in."""
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        """Take a key, unless it was meant for a button."""
-        if event and not is_dead_shortcut(event):
+        """Take a key, unless it was meant as a button's shortcut."""
+        if event and not is_disabled_shortcut(event):
             super().keyPressEvent(event)
 
 
-def is_dead_shortcut(event: QKeyEvent) -> bool:
-    """Whether this is a disabled button's shortcut, which X11 would type as a letter."""
+def is_disabled_shortcut(event: QKeyEvent) -> bool:
+    """Whether this is Alt with a letter that no enabled button took. Linux would type it."""
     return sys.platform == "linux" and event.modifiers() == _ALT
 
 
@@ -71,6 +79,7 @@ def form(rows: Mapping[str, QWidget | QLayout] | None = None) -> QFormLayout:
 
 
 def _first_field(part: QWidget | QLayout) -> QWidget | None:
+    """The widget itself, or the first in a layout that is not a label."""
     if isinstance(part, QWidget):
         return part
     items = filter(None, map(part.itemAt, range(part.count())))
@@ -79,12 +88,12 @@ def _first_field(part: QWidget | QLayout) -> QWidget | None:
 
 def page(*parts: LayoutPart, scrolls: bool = False) -> QWidget:
     """A white page for a tab, with its parts in a column."""
-    made = QWidget()
-    made.setLayout(column(*parts))
+    widget = QWidget()
+    widget.setLayout(column(*parts))
     if not scrolls:
-        return made
+        return widget
     area = QScrollArea()
-    area.setWidget(made)
+    area.setWidget(widget)
     area.setWidgetResizable(True)
     area.setBackgroundRole(QPalette.ColorRole.Base)
     return area
@@ -93,7 +102,7 @@ def page(*parts: LayoutPart, scrolls: bool = False) -> QWidget:
 def show_fitted(window: QWidget) -> None:
     """Show a window in front, no larger than its screen."""
     if not window.isVisible() and (screen := window.screen()):
-        window.resize(window.size().boundedTo(screen.availableSize().shrunkBy(_FRAME)))
+        window.resize(window.size().boundedTo(screen.availableSize().shrunkBy(_WINDOW_FRAME)))
     window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
     window.show()
     window.raise_()
@@ -138,6 +147,7 @@ def pick_new_file(
 
 
 def _open(dialog: QFileDialog, then: Callable[[Path], object]) -> None:
+    """Show a dialog for files, and have `then` called with the path that is chosen in it."""
     dialog.accepted.connect(lambda: then(Path(dialog.selectedFiles()[0])))
     dialog.finished.connect(dialog.deleteLater)
     dialog.open()
@@ -145,13 +155,13 @@ def _open(dialog: QFileDialog, then: Callable[[Path], object]) -> None:
 
 def label(words: str) -> Label:
     """The label of a row."""
-    made = Label(words)
-    made.setMinimumSize(90, 28)
-    return made
+    row_label = Label(words)
+    row_label.setMinimumSize(90, 28)
+    return row_label
 
 
-def notice(text: Label, words: str, role: str | None = None) -> None:
-    """Put words in a label that is shown only while it has something to say."""
+def say_or_hide(text: Label, words: str, role: str | None = None) -> None:
+    """Put words in a label, which is hidden while it has none. `role` chooses its style."""
     text.say(words, role)
     text.setVisible(bool(words))
 
@@ -159,8 +169,9 @@ def notice(text: Label, words: str, role: str | None = None) -> None:
 class QuestionDialog(QDialog):
     """A question that opens at once, and calls `then` with what was typed if the answer is yes.
 
-    `yes` is the text of that answer's button. `blanks` are the labels of lines to type in, all of
-    which must be filled. `above` holds more rows. `other` is a third button's text and action.
+    `words` is the question, and `yes` the text of that answer's button. `text_fields` are the
+    labels of lines to type in, all of which must be filled. `above` holds more rows to put above
+    those, by their labels. `other` is a third button's text and action.
     """
 
     def __init__(
@@ -169,7 +180,7 @@ class QuestionDialog(QDialog):
         words: str,
         yes: str,
         then: Callable[..., object],
-        *blanks: str,
+        *text_fields: str,
         above: Mapping[str, QWidget] | None = None,
         other: tuple[str, Callable[[], object]] | None = None,
     ) -> None:
@@ -178,28 +189,28 @@ class QuestionDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(_DIALOG_WIDTH_PX)
         self.words = Label(words, wrap=True)
-        self.blanks = {name: TextField() for name in blanks}
+        self.text_fields = {name: TextField() for name in text_fields}
         self.yes, cancel = button(yes, self.accept, "main"), button("Cancel", self.reject)
         # Where nothing is to be typed, a stray Enter must not confirm.
-        (self.yes if blanks else cancel).setDefault(True)
+        (self.yes if text_fields else cancel).setDefault(True)
         answers = row(None, cancel, self.yes)
         if other:
             other_words, other_action = other
             self.other = button(other_words, self.reject)
             self.other.clicked.connect(lambda: other_action())
             answers.insertWidget(0, self.other)
-        rows = {**(above or {}), **self.blanks}
+        rows = {**(above or {}), **self.text_fields}
         self.setLayout(column(self.words, form(rows), answers, spacing=14))
-        for blank in self.blanks.values():
-            blank.textChanged.connect(self._check)
-        self._check()
+        for text_field in self.text_fields.values():
+            text_field.textChanged.connect(self._enable_yes)
+        self._enable_yes()
         next(iter(rows.values()), cancel).setFocus()
         self.accepted.connect(lambda: then(*self._typed()))
         self.resize(_DIALOG_WIDTH_PX, self.heightForWidth(_DIALOG_WIDTH_PX))
         self.open()
 
     def _typed(self) -> list[str]:
-        return [blank.text().strip() for blank in self.blanks.values()]
+        return [text_field.text().strip() for text_field in self.text_fields.values()]
 
-    def _check(self) -> None:
+    def _enable_yes(self) -> None:
         self.yes.setEnabled(all(self._typed()))

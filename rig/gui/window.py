@@ -1,8 +1,19 @@
-"""The launcher's window.
+"""The launcher's main window, which joins its panels and starts the commands.
 
-A visit is what has been entered about the participant who is to start. Its preview says what Start
-would do: the group, the day, and the questions that the experimenter must confirm. A strict
-question stops the session unless it is overruled.
+At the top are the `tools`, which open the editors. On the left one chooses what to run (`setup`),
+enters the `participant`, and `checks` the rig. On the right are the past sessions (`history`), who
+is `due`, and a panel for messages. The panels announce what the user did by Qt's signals, and
+`_connect` says which method acts on each.
+
+A session starts in three steps:
+
+- `reload` reads the chosen study or paradigm and the rig, into `opened`.
+- What is entered about the participant makes a `Visit`. From that comes a `Preview`, which says
+  what Start would do: the group, the day, and what the experimenter must first confirm.
+- Start asks for that confirmation, and then runs `reachrig run` in another process.
+
+Anything slow runs on a thread (`Background`) or in a process (`CommandProcess`), so that the window
+never freezes.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,7 +37,7 @@ from rig.gui.participant import ParticipantPanel
 from rig.gui.setup import SetupPanel
 from rig.gui.tools import Tools
 from rig.gui.widgets import QuestionDialog, pick_folder
-from rig.gui.wording import group
+from rig.gui.wording import describe_levels
 from rig.ipc.priority import give_way
 from rig.store.folder import Folder
 from rig.study import Due, Preview, Visit, add_note, back_up, back_up_study, due
@@ -41,16 +52,18 @@ BACKING_UP = "Backing up…"
 class Launcher(QWidget):
     """The window from which sessions are started, resumed, corrected, reported and exported."""
 
-    def __init__(self, settings: QSettings, usual_data: Path) -> None:
+    def __init__(self, settings: QSettings, default_data: Path) -> None:
         super().__init__()
         self.setWindowTitle("reachrig launcher")
-        self.setup, self.participant = SetupPanel(settings, usual_data), ParticipantPanel()
+        self.setup, self.participant = SetupPanel(settings, default_data), ParticipantPanel()
         self.checks, self.history = ChecksPanel(), HistoryPanel()
-        self.due, self.tabs, self.tools = DueList(), QTabWidget(), Tools(lambda: self.opened)
+        self.due, self.tabs = DueList(), QTabWidget()
+        self.tools = Tools(lambda: self.opened)
         self.opened = choices.OpenedChoices(self.setup.choices())
         # What Start would do for the id entered. None until that has been worked out again.
         self.preview: Preview | None = None
-        self.session: CommandProcess | None = None  # or whatever else has the rig's screen
+        # The session, dry run or replay that is under way. Only one may use the rig's screen.
+        self.running_command: CommandProcess | None = None
         self.headline, self.message = Label(wrap=True), QPlainTextEdit()
         self.start = button("&Start", self._ask_start, "main")
         self.resume = button("&Resume", self._resume_unfinished, "main")
@@ -58,14 +71,15 @@ class Launcher(QWidget):
         self.watch = button("&Watch a dry run", partial(self._dry_run, watch=True))
         # Each kind of work has its own thread, so that none drops another's result.
         self._opening = Background(self, self.fail)
-        self._previewing = Background(self, self._refuse)
+        self._previewing = Background(self, self._show_preview_error)
         self._correcting = Background(self, self.fail)
         self._backing_up = Background(self, self.fail)
-        self._listing = Background(self, self.fail)
+        self._listing_due = Background(self, self.fail)
         self._due_timer = QTimer(self)
-        self._taken: set[Path] = set()  # by reports and exports, which may still be on their way
-        self._typing = QTimer(self)
-        self._typing.setSingleShot(True)
+        # The folders given to reports and exports, which may not have made them yet.
+        self._output_folders_taken: set[Path] = set()
+        self._typing_timer = QTimer(self)
+        self._typing_timer.setSingleShot(True)
         self._lay_out()
         self._connect()
         self.tell("Choose what to run, enter the participant, and press Start.", role="muted")
@@ -91,14 +105,14 @@ class Launcher(QWidget):
         self.resize(1200, 700)
 
     def _connect(self) -> None:
-        self._typing.timeout.connect(self._ask_for_preview)
+        self._typing_timer.timeout.connect(self._ask_for_preview)
         self.setup.changed.connect(self.reload)
-        self.participant.changed.connect(self._entry_changed)
+        self.participant.changed.connect(self._participant_changed)
         self.checks.changed.connect(self._enable_buttons)
-        self.checks.wanted.connect(self._check_rig)
+        self.checks.check_requested.connect(self._check_rig)
         self.due.chosen.connect(self.participant.id.setText)
         self.tools.chosen.connect(self.setup.choose)
-        self.tools.told.connect(self.tell)
+        self.tools.message.connect(self.tell)
         self.tools.busy_changed.connect(self._enable_buttons)
         self._due_timer.timeout.connect(self._list_due)
         self._due_timer.start(DUE_MS)
@@ -112,11 +126,11 @@ class Launcher(QWidget):
         history.export.connect(self._export)
         history.replay.connect(self._replay)
         history.resume.connect(self._resume)
-        history.reveal.connect(lambda folder: self._open_in_system(folder.path))
+        history.open_folder.connect(lambda folder: self._open_in_system(folder.path))
         history.correct.connect(self._correct)
 
     def tell(self, headline: str, details: str = "", role: str = "heading") -> None:
-        """Show a message in the panel at the bottom right."""
+        """Show a message in the panel at the bottom right. `role` chooses the headline's style."""
         self.headline.say(headline, role)
         self.message.setPlainText(details)
 
@@ -134,6 +148,7 @@ class Launcher(QWidget):
         self._enable_buttons()
 
     def _loaded(self, opened: choices.OpenedChoices) -> None:
+        """Fill the panels from the files that `reload` has read."""
         before, self.opened = self.opened, opened
         if (before.choices.rig, before.rig_text) != (opened.choices.rig, opened.rig_text):
             self.checks.forget()
@@ -145,19 +160,19 @@ class Launcher(QWidget):
         if opened.study:
             self.history.reports.setToolTip(f"Reports go to {self._output_folder(REPORTS)}")
         self.tabs.setTabText(0, f"P&ast sessions ({len(opened.sessions) or 'none yet'})")
-        self._listing.forget()
+        self._listing_due.forget()
         self._show_due(opened.due)
         self._ask_for_preview()
 
     def _list_due(self) -> None:
         study, rig = self.opened.study, self.opened.rig
-        if study and rig and self.session is None:
-            self._listing.call(partial(due, study, rig.simulated), self._show_due)
+        if study and rig and self.running_command is None:
+            self._listing_due.call(partial(due, study, rig.simulated), self._show_due)
 
     def _show_due(self, entries: list[Due]) -> None:
         self.due.show_due(entries)
-        now = sum(entry.state in ("unfinished", "overdue", "due") for entry in entries)
-        self.tabs.setTabText(1, f"Who is d&ue ({now or 'nobody'} now)")
+        due_now = sum(entry.state in ("unfinished", "overdue", "due") for entry in entries)
+        self.tabs.setTabText(1, f"Who is d&ue ({due_now or 'nobody'} now)")
 
     def _check_rig(self) -> None:
         rig, study = self.opened.rig, self.opened.study
@@ -168,10 +183,11 @@ class Launcher(QWidget):
     def _visit(self) -> Visit:
         return self.participant.visit(self.opened.rig)
 
-    def _entry_changed(self) -> None:
+    def _participant_changed(self) -> None:
+        """Drop the preview, which is out of date, and make a new one once typing has paused."""
         self.preview = None
         self._previewing.forget()
-        self._typing.start(TYPING_MS)
+        self._typing_timer.start(TYPING_MS)
         self._enable_buttons()
 
     def _ask_for_preview(self) -> None:
@@ -187,14 +203,15 @@ class Launcher(QWidget):
         self.participant.show_preview(preview)
         self._enable_buttons()
 
-    def _refuse(self, error: Exception) -> None:
+    def _show_preview_error(self, error: Exception) -> None:
         self.participant.show_preview(None, str(error))
 
     def _enable_buttons(self) -> None:
-        idle = self.session is None and not (self.checks.work.busy or self.tools.busy)
-        free, preview = idle and not self._opening.busy, self.preview
+        idle = self.running_command is None and not (self.checks.work.busy or self.tools.busy)
+        free = idle and not self._opening.busy  # and the chosen files have been read
+        preview = self.preview
         self.setup.setEnabled(idle)
-        self.participant.setEnabled(self.session is None)
+        self.participant.setEnabled(self.running_command is None)
         self.start.setEnabled(free and preview is not None and preview.refusal is None)
         self.resume.setVisible(bool(preview and preview.unfinished))
         self.resume.setEnabled(free)
@@ -204,10 +221,12 @@ class Launcher(QWidget):
         self.history.set_rig_free(free)
 
     def _ask_start(self) -> None:
+        """Start the session, once the experimenter has confirmed any warnings."""
         preview, visit, study = self.preview, self._visit(), self.opened.study
         assert preview is not None and study is not None
         warnings = self._warnings(preview, visit)
-        # Whoever confirms the start has read every question.
+        # A strict question, such as about a day that comes too early, stops the command unless it
+        # is overruled. Whoever confirms the start has read every question, so all are overruled.
         visit = replace(
             visit, overruled=[question.kind for question in preview.questions if question.strict]
         )
@@ -215,7 +234,7 @@ class Launcher(QWidget):
         if not warnings:
             return start()
         if preview.factors:
-            warnings.append(f"Group: {group(preview.factors)}")
+            warnings.append(f"Group: {describe_levels(preview.factors)}")
         QuestionDialog(self, "\n\n".join(warnings), "&Start", start)
 
     def _warnings(self, preview: Preview, visit: Visit) -> list[str]:
@@ -223,13 +242,14 @@ class Launcher(QWidget):
         who, warnings = visit.participant, list(preview.warnings)
         if preview.new and not visit.pilot:
             warnings.insert(0, f"{who} has no session yet. Is this a new participant?")
+        # A new id, and a day that is done again, have their own warnings above.
         warnings += [
             question.text for question in preview.questions if question.kind not in ("new", "again")
         ]
         if preview.unfinished:
             warnings.append(f"{who} has an unfinished session. This starts from the beginning.")
-        if blank := [name for name, answer in visit.answers.items() if not answer.strip()]:
-            warnings.append(f"Stored as not answered: {', '.join(blank)}.")
+        if unanswered := [name for name, answer in visit.answers.items() if not answer.strip()]:
+            warnings.append(f"Stored as not answered: {', '.join(unanswered)}.")
         if self.checks.failed:
             warnings.append("The rig failed its last check.")
         return warnings
@@ -239,10 +259,13 @@ class Launcher(QWidget):
             self._resume(self.preview.unfinished)
 
     def _resume(self, folder: Folder) -> None:
+        """Resume a session, but ask first if it would go on with another rig than it last had."""
         resume = partial(self._run, choices.resume_command(self.opened, folder), "The session")
-        rig, before = self.opened.rig, [segment.rig for segment in folder.record.segments[-1:]]
-        if rig and choices.resumes_here(self.opened, folder) and before not in ([], [rig.name]):
-            words = f"This session ran on the rig '{before[0]}'. Go on with it on '{rig.name}'?"
+        rig, segments = self.opened.rig, folder.record.segments
+        on_chosen_rig = choices.resumes_on_chosen_rig(self.opened, folder)
+        if rig and on_chosen_rig and segments and segments[-1].rig != rig.name:
+            last_rig = segments[-1].rig
+            words = f"This session ran on the rig '{last_rig}'. Go on with it on '{rig.name}'?"
             QuestionDialog(self, words, "&Resume", resume)
         else:
             resume()
@@ -270,39 +293,40 @@ class Launcher(QWidget):
     def _run(self, arguments: Sequence[str], what: str) -> None:
         """Start a command that takes the rig's screen. `what` names it in messages."""
         self.tools.free_the_device()
-        self.session = CommandProcess(self, arguments)
-        self.session.printed.connect(partial(self._printed, what))
-        self.session.ended.connect(partial(self._ended, arguments[0], what))
+        self.running_command = CommandProcess(self, arguments)
+        self.running_command.printed.connect(partial(self._printed, what))
+        self.running_command.ended.connect(partial(self._ended, arguments[0], what))
         self.tell(f"{what} is starting…")
         self._enable_buttons()
 
     def _printed(self, what: str, output: Output) -> None:
+        """Show what the running command has printed, and get out of the way of a live session."""
         self.tell(f"{what} is under way…", output.text)
         if output.began:
             self.tools.hide_windows()
 
-    def _ended(self, command: str, what: str, status: int, output: Output) -> None:
+    def _ended(self, command: str, what: str, exit_code: int, output: Output) -> None:
         """Say how a command ended, and make the panels ready for the next participant."""
-        self.session = None
+        self.running_command = None
         self.tools.show_windows()
         self.raise_()
         self.activateWindow()
-        if status == 0:
+        if exit_code == 0:
             self.tell(f"{what} has ended.", output.text, "ok")
         elif output.status == "stopped":
             self.tell(f"{what} was stopped.", output.text)
         else:
-            failed = "did not finish" if output.began or status == 1 else "could not start"
+            failed = "did not finish" if output.began or exit_code == 1 else "could not start"
             self.tell(f"{what} {failed}.", output.text, "failure")
         if output.began and command != "dry-run":
             self.participant.reset()
-            if status == 0:
+            if exit_code == 0:
                 self.participant.id.clear()
                 self.participant.pilot.setChecked(False)
         self.reload()
 
     def _report(self, folders: list[Folder]) -> None:
-        out = self._fresh_folder(REPORTS, self._output_name(folders))
+        out = self._new_output_folder(REPORTS, self._output_name(folders))
         command = ["report", f"--out={out}"]
         make = partial(self._write_output, command, folders, "The report", out / "report.html")
         self._confirm_if_it_shows_groups("A report", make)
@@ -313,23 +337,25 @@ class Launcher(QWidget):
             if anonymous
             else f"{self._output_name(folders)}_{file_format}"
         )
-        out = self._fresh_folder(EXPORTS, name)
+        out = self._new_output_folder(EXPORTS, name)
         command = ["export", f"--format={file_format}", f"--out={out}"]
         command += ["--anonymize"] if anonymous else []
         self._confirm_if_it_shows_groups(
             "An export", partial(self._write_output, command, folders, "The export", out)
         )
 
-    def _output_folder(self, usual: str) -> Path:
-        """Where reports or exports go: the chosen folder, or else `usual` in the data folder."""
-        return self.setup.reports or self._data_folder() / usual
+    def _output_folder(self, default_name: str) -> Path:
+        """Where reports or exports go: the chosen folder, or `default_name` in the data folder."""
+        return self.setup.reports or self._data_folder() / default_name
 
-    def _fresh_folder(self, usual: str, name: str) -> Path:
+    def _new_output_folder(self, default_name: str, name: str) -> Path:
         """A folder for a report or an export, numbered so that it replaces no earlier one."""
         names = chain([name], (f"{name}_{number}" for number in count(2)))
-        folders = (self._output_folder(usual) / each for each in names)
-        fresh = next(each for each in folders if not (each in self._taken or each.exists()))
-        self._taken.add(fresh)
+        folders = (self._output_folder(default_name) / each for each in names)
+        fresh = next(
+            each for each in folders if not (each in self._output_folders_taken or each.exists())
+        )
+        self._output_folders_taken.add(fresh)
         return fresh
 
     def _data_folder(self) -> Path:
@@ -345,35 +371,42 @@ class Launcher(QWidget):
         return f"{len(folders)}-sessions"
 
     def _write_output(
-        self, arguments: list[str], folders: list[Folder], what: str, made: Path
+        self, arguments: list[str], folders: list[Folder], what: str, result_path: Path
     ) -> None:
-        """Run the command that makes a report or an export, and open what it has `made`."""
+        """Run the command that makes a report or an export, and then open its `result_path`."""
 
-        def ended(status: int, output: Output) -> None:
-            if status:
+        def ended(exit_code: int, output: Output) -> None:
+            if exit_code:
                 return self.tell(f"{what} could not be made.", output.text, "failure")
             self.tell(f"{what} is ready.", output.text, "ok")
-            self._open_in_system(made)
+            self._open_in_system(result_path)
 
         # Relative paths, because Windows limits a command to 32,767 characters.
         data = self._data_folder()
         names = [str(folder.path.absolute().relative_to(data)) for folder in folders]
         job = CommandProcess(self, [*arguments, "--", *names], data)
-        give_way(job.process.pid)  # a session may be started meanwhile
+        give_way(job.process.pid)  # lowers its priority, since a session may be started meanwhile
         job.ended.connect(ended)
         self.tell(headline := f"{what} is being made…")
-        job.printed.connect(lambda output: self._count(headline, output.status))
+        job.printed.connect(lambda output: self._show_how_far(headline, output.status))
 
-    def _count(self, headline: str, how_far: str) -> None:
+    def _show_how_far(self, headline: str, how_far: str) -> None:
         """Say how far a long job is, unless other news has taken its headline's place."""
         if how_far and self.headline.text() == headline:
             self.tell(headline, f"{how_far} sessions are done.")
 
     def _open_in_system(self, path: Path) -> None:
+        """Open a file or a folder in the computer's own program for it."""
         if self.isVisible() and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
             self.tell("No program on this computer opens it.", str(path), "failure")
 
     def _correct(self, correction: Callable[[], Folder]) -> None:
+        """On a thread, make a correction to a stored session, and back the session up.
+
+        The message says what was changed, what no longer fits the participant's other sessions, and
+        any trouble with the backup.
+        """
+
         def work() -> list[str]:
             folder = correction()
             return [*describe_latest(folder), *clashes(folder), *back_up(folder)]
@@ -402,7 +435,7 @@ class Launcher(QWidget):
                 self.tell("Every session is backed up, and verified.", str(study.backup), "ok")
 
         def progress(backed_up: int, total: int) -> None:
-            self._backing_up.post(self._count, BACKING_UP, f"{backed_up} of {total}")
+            self._backing_up.post(self._show_how_far, BACKING_UP, f"{backed_up} of {total}")
 
         self.tell(BACKING_UP)
         self._backing_up.call(partial(back_up_study, study, progress), done)

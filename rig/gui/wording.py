@@ -1,8 +1,11 @@
-"""How the launcher names options and commands in the library's messages. No Qt here.
+"""How the launcher names options and commands in error messages, and how it words its labels.
 
-An assignment gives a value to a factor, to the day, or to a value that the paradigm has named.
-'Correct' is the launcher's menu of corrections to a stored session: relabelling changes its
-participant's id, and counting it as done lets the study go on although it was not finished.
+An error's remedy is written with placeholders: an `Option`, a `Command`, or an `Assignment`, which
+gives a value to a factor, to the day, or to a value that the paradigm has named. The command line
+words one as '--rig', and `LauncherWording` as "the 'Rig' list".
+
+The commands that the launcher starts use this module too, so it does not import Qt, the library of
+the windows.
 """
 
 from collections.abc import Mapping
@@ -14,12 +17,14 @@ from rig.paradigm.kinds import level_text
 ALLOW_CODE = "Allow its Python code"
 # A command that the launcher has started begins a line with this to tell it the session's status.
 STATUS = "@status "
+# The launcher's box or list for each of the command line's options.
 _OPTIONS = {
     "allow_code": f"the box '{ALLOW_CODE}'",
     "out": "the 'Data folder' field",
     "pilot": "the box 'Pilot'",
     "rig": "the 'Rig' list",
 }
+# Its button or menu entry for each command. 'Correct' is the menu of corrections to a session.
 _COMMANDS = {
     "backup STUDY": "the 'Back up now' button",
     "calibrate --rig": "'Calibrate' under 'Set up a rig'",
@@ -53,10 +58,10 @@ class LauncherWording(Wording):
 
 
 def label_of(name: str) -> str:
-    """The label that the launcher gives a factor or a study's field."""
+    """The label that the launcher gives a factor, or a study's question about a participant."""
     return name.replace("_", " ").capitalize()
 
 
-def group(factors: Mapping[str, Any]) -> str:
-    """A participant's levels, as the launcher shows them."""
+def describe_levels(factors: Mapping[str, Any]) -> str:
+    """A participant's level of each factor, such as 'group = abrupt, hand = left'."""
     return ", ".join(f"{name} = {level_text(level)}" for name, level in factors.items())

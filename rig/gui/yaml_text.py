@@ -1,4 +1,8 @@
-"""A text editor for YAML, with line numbers, a few colours and a mark on a faulty line."""
+"""The box in which the launcher's editors show a file's YAML text.
+
+It has line numbers, a few colours, and a mark on the line of a mistake. It builds on a plain text
+box of the library Qt, in whose names a block is a line and a cursor is the place of typing.
+"""
 
 import re
 
@@ -17,10 +21,11 @@ from PyQt6.QtGui import (
 from PyQt6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from rig.console.look import BLUE, GREEN, MUTED, PAPER, RED
-from rig.gui.widgets import is_dead_shortcut
+from rig.gui.widgets import is_disabled_shortcut
 
-FAULTY = "#fbe0d0"  # the background of a line or row with a mistake
-_KEY, _COMMENT = re.compile(r"\w+(?=:(\s|$))"), re.compile(r"(^|\s)#.*")
+MISTAKE_BACKGROUND = "#fbe0d0"  # of a line of text, or of a row in the table of blocks
+_KEY = re.compile(r"\w+(?=:(\s|$))")  # a word before a colon
+_COMMENT = re.compile(r"(^|\s)#.*")
 _COLORED = ((_KEY, BLUE), (_COMMENT, GREEN))
 
 
@@ -34,7 +39,7 @@ class YamlText(QPlainTextEdit):
         font.setPointSizeF(self.font().pointSizeF() - 1)
         self.setLineWrapMode(self.LineWrapMode.NoWrap)
         self.setFont(font)
-        self.faulty_line: int | None = None
+        self.mistaken_line: int | None = None
         self._colors, self._numbers = _Highlighter(self.document()), _LineNumbers(self)
         self.setViewportMargins(self._numbers.width(), 0, 0, 0)
         self.updateRequest.connect(lambda: self._numbers.update())
@@ -55,11 +60,11 @@ class YamlText(QPlainTextEdit):
         self.setTextCursor(cursor)
 
     def mark(self, line: int | None) -> None:
-        """Mark one line as faulty, counting from 1, or none."""
-        self.faulty_line, marks = line, []
+        """Mark the line that has a mistake, counting from 1. None takes the mark away."""
+        self.mistaken_line, marks = line, []
         if line:
             marks.append(mark := QTextEdit.ExtraSelection())
-            mark.format.setBackground(QColor(FAULTY))
+            mark.format.setBackground(QColor(MISTAKE_BACKGROUND))
             mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
             mark.cursor = self._cursor_at(line)
         self.setExtraSelections(marks)
@@ -84,7 +89,7 @@ class YamlText(QPlainTextEdit):
             before = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
             self.insertPlainText("\n" + " " * (len(before) - len(before.lstrip(" "))))
             self.ensureCursorVisible()
-        elif event and not is_dead_shortcut(event):
+        elif event and not is_disabled_shortcut(event):
             super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
@@ -94,6 +99,8 @@ class YamlText(QPlainTextEdit):
 
 
 class _Highlighter(QSyntaxHighlighter):
+    """Colours keys and comments. Qt calls `highlightBlock` for each line that changes."""
+
     def highlightBlock(self, text: str | None) -> None:
         for pattern, color in _COLORED:
             for found in pattern.finditer(text or ""):
@@ -101,6 +108,8 @@ class _Highlighter(QSyntaxHighlighter):
 
 
 class _LineNumbers(QWidget):
+    """The strip at the left of the text, which numbers the lines that are in view."""
+
     def __init__(self, editor: YamlText) -> None:
         super().__init__(editor)
         self._editor = editor
@@ -116,7 +125,7 @@ class _LineNumbers(QWidget):
             if top > self.height():
                 break
             number = block.blockNumber() + 1
-            painter.setPen(QColor(RED if number == editor.faulty_line else MUTED))
+            painter.setPen(QColor(RED if number == editor.mistaken_line else MUTED))
             area = QRect(0, round(top), self.width() - 5, editor.fontMetrics().height())
             painter.drawText(area, Qt.AlignmentFlag.AlignRight, str(number))
             block = block.next()

@@ -10,7 +10,7 @@ import pytest
 
 import rig
 from rig.console import launch
-from rig.console.brief import Alive, Brief
+from rig.console.brief import Brief, SignOfLife
 from rig.ipc.links import SessionLinks
 from rig.running.observer import Observer
 from tests.processes import still_running
@@ -94,7 +94,7 @@ def test_a_silent_console_is_ended_and_replaced_only_so_often(monkeypatch):
 
 def test_a_half_written_note_outlasts_the_session(write, tmp_path, monkeypatch):
     folder = session(write("schedule: [{trials: 1}]"), tmp_path / "s", "P1")
-    said = [Alive("wri"), Alive("wrist hur")]
+    said = [SignOfLife("wri"), SignOfLife("wrist hur")]
     child = Mock(receive=lambda: said.pop(0) if said else None)
     monkeypatch.setattr(launch, "Child", lambda *_: child)
     monkeypatch.setattr(launch, "Screen", dict)

@@ -43,7 +43,10 @@ def test_it_names_the_block_under_way_whatever_the_commands(write, commands):
             break
         happen("trial_start", 1, trial.number)
         row = trial.begin(1) | {"counted": 1, "interrupted": 0}
-        assert (shown.now["block"], shown.now["block_trial"]) == (trial.block, row["block_trial"])
+        assert (shown.planned_row["block"], shown.planned_row["block_trial"]) == (
+            trial.block,
+            row["block_trial"],
+        )
         happen("trial_end", row, trial.number)
     else:
         left = 0
@@ -67,11 +70,11 @@ def test_a_resume_forgets_the_pause_and_keeps_the_notes():
 
 def test_it_counts_named_events_and_keeps_the_last_answers():
     shown = SessionProgress([])
-    assert shown.within_trials() == ""
+    assert shown.events_and_answers() == ""
     happened = [("trial_event", "jump"), ("trial_event", "2"), ("trial_event", "jump")]
     happened += [("answer", {"name": "sure", "answer": answer}) for answer in (3, 6)]
     shown.add([Event(0, 1, name, value) for name, value in happened])
-    assert shown.within_trials() == "\nEvents: jump 2×\nLast answers: sure 6"
+    assert shown.events_and_answers() == "\nEvents: jump 2×\nLast answers: sure 6"
 
 
 def test_a_pause_for_the_experimenter_names_the_button_that_ends_it():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rig.console.brief import Opening, describe
+from rig.console.brief import StartDetails, describe
 from rig.console.feed import Feed
 from rig.console.window import Console
 from rig.engine.registry import open_paradigm
@@ -24,7 +24,7 @@ PARADIGM = """
 def test_it_shows_each_hand_and_its_learning(qt, write, tmp_path):
     plan = prepare(open_paradigm(write(PARADIGM)), "P1", tmp_path, simulated=True)
     brief, ring = describe(plan, load_rig("mock")), Ring(1 << 24)
-    feed = Feed(ring, brief, Opening(str(plan.create_folder(None).path), Timing(), None, []))
+    feed = Feed(ring, brief, StartDetails(str(plan.create_folder(None).path), Timing(), None, []))
     body = StandIn("state-space:retention=1,rate=0.5,noise=0").build(1)
     simulate_session(plan.paradigm, plan.conditions, body, on_batch=lambda b: ring.write(encode(b)))
     window = Console(brief, lambda signal: None)
@@ -33,7 +33,7 @@ def test_it_shows_each_hand_and_its_learning(qt, write, tmp_path):
         feed.poll()
         window.refresh(feed)
         left, right = (dots.getData()[1] for dots, _ in window.curve._sides.values())
-        path_x = window.workspace._old[0][0].getData()[0]
+        path_x = window.workspace._past_lines[0][0].getData()[0]
     finally:
         window.dispose()
     assert [*left, *right] == pytest.approx([0, -10, -15, 0, 0, 0], abs=1e-3)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rig.console.feed import TICKS
+from rig.console.feed import TICK_DTYPE
 from rig.console.vitals import Vitals, interruptions
 from rig.engine.log import Batch
 from rig.engine.stage import Timing
@@ -9,7 +9,7 @@ from rig.engine.stage import Timing
 
 def run(vitals, seconds, tick_hz=200, frame_hz=60):
     for second in seconds:
-        ticks = np.zeros(tick_hz, TICKS)
+        ticks = np.zeros(tick_hz, TICK_DTYPE)
         ticks["t_s"] = second + np.arange(tick_hz) / tick_hz
         flips = np.repeat(second + np.linspace(0, 1, frame_hz, endpoint=False), 3)
         vitals.add(Batch({"ticks": ticks.tobytes(), "flips": flips.tobytes()}), 133)

@@ -14,7 +14,7 @@ from PyQt6.QtWidgets import QApplication, QLabel
 
 from rig.console import feed as feeding
 from rig.console import focus, keys, screens
-from rig.console.brief import Brief, Opening, describe
+from rig.console.brief import Brief, StartDetails, describe
 from rig.console.feed import Feed
 from rig.console.screens import participants_screen
 from rig.console.window import Console
@@ -60,7 +60,7 @@ def console(qt, write, tmp_path, monkeypatch):
         plan = prepare(open_paradigm(write(text), allow_code=True), "P1", tmp_path, simulated=True)
         brief, ring, sent = describe(plan, load_rig("mock")), Ring(capacity), []
         folder = plan.create_folder(None)
-        feed = Feed(ring, brief, Opening(str(folder.path), Timing(), None, []))
+        feed = Feed(ring, brief, StartDetails(str(folder.path), Timing(), None, []))
         windows.append(window := Console(brief, sent.append))
         window.show()
         window.activateWindow()
@@ -106,7 +106,7 @@ def told(console):
 def test_it_shows_a_reaching_session(console):
     c = console()
     c.play()
-    figures = {name: label.text() for name, label in c.window.figures.items()}
+    figures = {name: label.text() for name, label in c.window.tile_values.items()}
     assert figures == {
         "Block": "two", "Trial": "5 of 5", "Time left": "–", "Score": "10", "Payment": "6.00 EUR",
     }  # fmt: skip
@@ -129,7 +129,7 @@ def test_a_staircase_is_not_drawn_ahead_but_a_fixed_rotation_is(console):
     """)
     assert [row["rotation_deg"] for row in c.feed.progress.ahead()] == [30, 30, None, None, None]
     c.play()
-    assert c.window.figures["Trial"].text() == "5 of 5"
+    assert c.window.tile_values["Trial"].text() == "5 of 5"
 
 
 def test_the_badge_says_when_a_question_is_up(console):
@@ -142,9 +142,9 @@ def test_the_badge_says_when_a_question_is_up(console):
 def test_it_shows_a_tracking_session_in_centimetres(console):
     c = console(TRACK)
     c.play()
-    assert c.window.trace.card.isVisible()
+    assert c.window.tracking_plot.card.isVisible()
     assert not c.window.curve.card.isVisible()
-    errors = c.window.errors.errors.getData()[1]
+    errors = c.window.measure_curve.measures.getData()[1]
     assert len(errors) == 2
     assert all(0.3 < error <= 3 for error in errors)  # it starts 3 cm off, and closes in
 
@@ -155,8 +155,8 @@ def test_it_shows_a_labs_own_task_by_its_own_measure(console, write):
     c = console((example / "intercept.yaml").read_text("utf-8"))
     c.play()
     misses = [row["miss_deg"] for row in c.feed.progress.counted() if row["miss_deg"] is not None]
-    assert misses and list(c.window.errors.errors.getData()[1]) == misses
-    assert c.window.errors.card.isVisible()
+    assert misses and list(c.window.measure_curve.measures.getData()[1]) == misses
+    assert c.window.measure_curve.card.isVisible()
 
 
 def test_it_catches_up_from_the_folder_after_it_was_lapped(console):
@@ -169,7 +169,7 @@ def test_it_catches_up_from_the_folder_after_it_was_lapped(console):
 def test_users_text_stays_text(console):
     c = console()
     c.refresh(Event(65, 1, "trial_start", 1), Event(65, 1, "note", "<i>tired</i>", True))
-    assert c.window.figures["Block"].text() == "<b>one{0}</b>"
+    assert c.window.tile_values["Block"].text() == "<b>one{0}</b>"
     assert c.window.log.item(0).text() == "1:05   Note: <i>tired</i>"
     assert {label.textFormat() for label in c.window.findChildren(QLabel)} == {
         Qt.TextFormat.PlainText
@@ -209,7 +209,7 @@ def test_it_shows_when_the_participants_window_has_lost_the_keyboard(console):
     c = console()
     for change, shown in (("lost", True), ("gained", False)):
         c.refresh(Event(1, 1, "focus", change, True))
-        assert c.window.unfocused.isVisible() == shown
+        assert c.window.keyboard_notice.isVisible() == shown
 
 
 @pytest.mark.parametrize("size", [(1200, 760), (910, 500)])

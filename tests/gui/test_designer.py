@@ -81,10 +81,10 @@ def test_the_preview_follows_the_table_and_the_text_and_comments_survive(designe
     assert path.read_text(encoding="utf-8") == before.replace("45", "-20")
 
     designer.source.replace_text(before.replace("trials: 30", "trails: 30"))
-    settle(lambda: designer.source.faulty_line)
-    assert designer.source.faulty_line == 7 and "'trials'" in designer.verdict.text()
+    settle(lambda: designer.source.mistaken_line)
+    assert designer.source.mistaken_line == 7 and "'trials'" in designer.check_result.text()
     previewed(designer, designer.source.undo)
-    assert designer.source.faulty_line is None and not designer.has_edits
+    assert designer.source.mistaken_line is None and not designer.has_edits
 
 
 def test_rows_are_added_copied_moved_and_removed(designer):
@@ -111,7 +111,7 @@ def test_a_copy_of_a_shipped_design_is_saved_with_the_files_that_it_needs(
     designer.begin_with("therrien-2018/experiment-2")
     designer.save()
     name_the_file(designer, "other/mine")
-    assert "that name is taken" in designer.verdict.text() and designer.untitled
+    assert "that name is taken" in designer.check_result.text() and designer.untitled
     assert theirs.read_text(encoding="utf-8") == "schedule: [{trials: 1}]"
 
 
@@ -162,7 +162,7 @@ def test_a_refused_field_is_not_dropped_by_saving(designer, write):
     type_into(designer.groups, "small step, large step", leave=False)
     designer.close()
     question(designer).yes.click()
-    assert designer.isVisible() and "Nothing was saved" in designer.verdict.text()
+    assert designer.isVisible() and "Nothing was saved" in designer.check_result.text()
     type_into(designer.groups, "small, large", leave=False)
     designer.save()
     assert rig.Paradigm.from_file(path).factors.keys() == {"group"} and not designer.has_edits
@@ -207,7 +207,11 @@ def test_an_edit_stays_if_it_cannot_be_saved(editor):
     editor.path.with_name(f"study.yaml.{os.getpid()}.tmp").mkdir()
     editor.close()
     question(editor).yes.click()
-    assert editor.isVisible() and editor.has_edits and "cannot be written" in editor.verdict.text()
+    assert (
+        editor.isVisible()
+        and editor.has_edits
+        and "cannot be written" in editor.check_result.text()
+    )
 
 
 def test_a_file_is_saved_although_a_reader_has_it_open_for_a_moment(editor):
@@ -244,5 +248,5 @@ schedule:
     designer.table.setCurrentCell(2, 0)
     designer.preview.try_block.click()
     settle(lambda: designer.trying is None)
-    assert designer.verdict.text() == "✓ You did 2 trials. Nothing was stored."
+    assert designer.check_result.text() == "✓ You did 2 trials. Nothing was stored."
     assert set(tmp_path.rglob("*")) == before and designer.has_edits

@@ -87,7 +87,7 @@ def started(monkeypatch):
 
 def ready(window):
     jobs = window._opening, window._previewing, window._correcting
-    settle(lambda: not window._typing.isActive() and not any(job.busy for job in jobs))
+    settle(lambda: not window._typing_timer.isActive() and not any(job.busy for job in jobs))
     return window
 
 
@@ -100,7 +100,7 @@ def test_a_study_shows_the_group_asks_its_fields_and_confirms_a_new_id(launch, s
     window = launch("study.yaml")
     assert not window.start.isEnabled()
     form = enter(window, "P01")
-    assert form.verdict.text() == "New participant, day 1 of 2\nGroup: direction = -1"
+    assert form.summary.text() == "New participant, day 1 of 2\nGroup: direction = -1"
     assert not form.levels["direction"].isVisible()
     form.answers["age"].setText("7")
     assert not ready(window).start.isEnabled()
@@ -137,7 +137,7 @@ def test_a_returning_participant_keeps_the_group_and_an_unfinished_one_can_resum
     unfinished = stored("P02", stop=True)
     window = launch("study.yaml")
     form = enter(window, "P01")
-    assert form.verdict.text() == "Returning participant, day 2 of 2\nGroup: direction = 1"
+    assert form.summary.text() == "Returning participant, day 2 of 2\nGroup: direction = 1"
     assert not window.resume.isVisible()
     enter(window, "P02")
     assert not window.start.isEnabled()
@@ -194,7 +194,7 @@ def test_a_session_is_corrected_with_a_reason(launch, stored):
         next(a for a in window.history.corrections.actions() if a.text() == f"{words}…").trigger()
         asked = question(window)
         assert not asked.yes.isEnabled()
-        for blank, text in zip(asked.blanks.values(), typed, strict=True):
+        for blank, text in zip(asked.text_fields.values(), typed, strict=True):
             blank.setText(text)
         asked.yes.click()
         return ready(window).history.chosen()[0]
@@ -212,7 +212,7 @@ def test_a_dry_run_is_listed_and_exported(launch, monkeypatch):
     monkeypatch.setattr(module.QDesktopServices, "openUrl", lambda url: not shown.append(url))
     window.dry_run.click()
     assert not window.dry_run.isEnabled()
-    settle(lambda: window.session is None)
+    settle(lambda: window.running_command is None)
     assert "Session complete" in window.message.toPlainText()
     assert ready(window).history.table.topLevelItem(0).text(3) == "complete, simulated"
     window.history.export_all.menu().actions()[0].trigger()
@@ -264,7 +264,7 @@ def test_a_commands_own_error_names_the_launchers_controls(launch, write):
     write("", "own.py")
     code = write("{tasks: {own: own.py:Own}, schedule: [{task: own}]}", "code.yaml")
     window._run(["dry-run", str(code)], "The dry run")
-    settle(lambda: window.session is None)
+    settle(lambda: window.running_command is None)
     assert "use the box 'Allow its Python code'" in window.message.toPlainText()
 
 
@@ -275,8 +275,8 @@ def test_a_study_is_created_and_its_rules_are_typed_into_the_form(launch, tmp_pa
     editor = window.tools.editors[StudyEditor]
     comments = [line for line in editor.source.text().splitlines() if line.startswith("#")]
     type_into(editor.gap[0], "12")
-    settle(lambda: editor.source.faulty_line)
-    assert "between_days" in editor.verdict.text()
+    settle(lambda: editor.source.mistaken_line)
+    assert "between_days" in editor.check_result.text()
     type_into(editor.gap[0], "12 h"), type_into(editor.gap[1], "2 days")
     type_into(editor.backup, "D:\\copies #2")
     type_into(editor.questions, "age: 20 to 30; glasses: yes, no")
@@ -315,11 +315,11 @@ def test_who_is_due_answers_notes_backups_and_an_anonymous_export(
     next(a for a in history.corrections.actions() if "answers" in a.text()).trigger()
     asked = question(window)
     type_into(asked.findChildren(TextField)[0], "31", leave=False)
-    asked.blanks["Reason"].setText("From the consent form")
+    asked.text_fields["Reason"].setText("From the consent form")
     asked.yes.click()
     assert ready(window).history.chosen()[0].record.participant_fields["age"] == 31
     history.buttons["note"].click()
-    question(window).blanks["Note"].setText("Sneezed in block two")
+    question(window).text_fields["Note"].setText("Sneezed in block two")
     question(window).yes.click()
     assert "Note: Sneezed in block two" in ready(window).history.details.text()
     assert "tried again" in window.message.toPlainText()
@@ -354,7 +354,7 @@ def test_a_study_that_hides_its_groups_shows_them_nowhere(
     console.show()
     assert not any(
         part.isVisible()
-        for part in (console.curve.card, console.workspace.card, console.figures["Block"])
+        for part in (console.curve.card, console.workspace.card, console.tile_values["Block"])
     )
     shown = [label.text() for label in console.findChildren(QLabel)]
     console.dispose()
@@ -387,12 +387,12 @@ def test_a_missing_device_fails_the_preflight_and_the_start(launch, write, tmp_p
     window.setup.choose("rig", str(write(bench, "rig.yaml")))
     ready(window).checks.button.click()
     settle(lambda: not window.checks.work.busy)
-    assert "Not ready" in window.checks.verdict.text()
+    assert "Not ready" in window.checks.readiness.text()
     assert "no-such-port" in window.checks.list.item(0).text()
     enter(window, "P01")
     window.start.click()
     assert "failed its last check" in question(window).words.text()
     question(window).yes.click()
-    settle(lambda: window.session is None)
+    settle(lambda: window.running_command is None)
     assert window.headline.text() == "The session could not start."
     assert "no-such-port" in window.message.toPlainText()

@@ -1,10 +1,14 @@
 """Refuse a setting that cancels another by accident.
 
 A clamp fixes the cursor's direction, so it hides a rotation, a mirror, a shift and noise. That is
-meant when the clamp is written beside them or further in, as on probes within a rotated block.
+taken to be meant if the clamp is written beside them or on an inner step, as on probe trials within
+a rotated block. Two cases are refused:
 
-A group here is a group of steps. A value is a switch if it is written as 0 or 1, as though it
-turned the clamp off and on, when it would really clamp the cursor at 0 or 1 degree.
+- The clamp is written further out than the rotation, and is always on. It was surely left on.
+- The clamp is written as 0 and 1, as though that switched it off and on. It would really clamp
+  the cursor at 0 or 1 degree.
+
+A group here is a step that holds other steps.
 """
 
 from collections.abc import Iterator
@@ -24,20 +28,19 @@ def refuse_cancelling(paradigm: ParadigmFile, meanings: Meanings) -> None:
     for hider, hidden in HIDES.items():
         if not any(hider in layer for layer in paradigm.layers()):
             continue
-        for of_groups, step in _trial_steps(paradigm.root, {}):
-            for of_type in _settings_of_possible_types(
-                paradigm, paradigm.defaults | of_groups | step.settings
-            ):
+        for group_settings, step in _trial_steps(paradigm.root, {}):
+            written = paradigm.defaults | group_settings | step.settings
+            for type_settings in _settings_of_possible_types(paradigm, written):
                 # Outermost first. A group and a trial type rank alike.
-                layers = [paradigm.defaults, of_type | of_groups, step.settings]
-                _check_trial(meanings, layers, of_type, hider, hidden)
+                layers = [paradigm.defaults, type_settings | group_settings, step.settings]
+                _check_trial(meanings, layers, type_settings, hider, hidden)
 
 
-def _trial_steps(step: Step, of_groups: Values) -> Iterator[tuple[Values, Step]]:
+def _trial_steps(step: Step, group_settings: Values) -> Iterator[tuple[Values, Step]]:
     """Yield each step of trials, with the settings of the groups around it."""
     if step.kind == "trials":
-        yield of_groups, step
-    inner = of_groups | step.settings
+        yield group_settings, step
+    inner = group_settings | step.settings
     for child in step.children:
         yield from _trial_steps(child, inner)
 
@@ -49,31 +52,35 @@ def _settings_of_possible_types(paradigm: ParadigmFile, written: Values) -> list
 
 
 def _check_trial(
-    meanings: Meanings, layers: list[Values], of_type: Values, hider: str, hidden: tuple[str, ...]
+    meanings: Meanings,
+    layers: list[Values],
+    type_settings: Values,
+    hider: str,
+    hidden: tuple[str, ...],
 ) -> None:
     """Refuse the setting `hider` if it hides one of the settings `hidden` by accident.
 
     `layers` holds a trial's settings, outermost first, and a setting's rank is the index of its
-    layer. `of_type` holds those that come from the trial type.
+    layer. `type_settings` holds those that come from the trial type.
     """
     rank, value = _innermost(layers, hider)
     if value is None:
         return
     for name in hidden:
-        other_rank, other = _innermost(layers, name)
-        if other is None or not _may_act(other, name):
+        hidden_rank, hidden_value = _innermost(layers, name)
+        if hidden_value is None or not _may_act(hidden_value, name):
             continue
-        # A table's column has been judged as a whole, when it was read.
+        # A table's column was checked for 0 and 1 as a whole, when the table was read.
         in_table = value.place.file is not None and value.place.file.suffix not in (".yaml", ".yml")
         if not in_table and _is_switch(meanings, value):
             problem = f"This looks like a 0/1 switch, but '{hider}' is an angle, even at 0."
             hint = f"Write '{hider}: = ANGLE if CONDITION else off', or add 'deg' to the numbers."
             raise InputError(problem, hint, value.place)
         always_on = None not in (value.possible() or [None])
-        if other_rank > rank and always_on and value is not of_type.get(hider):
+        if hidden_rank > rank and always_on and value is not type_settings.get(hider):
             problem = f"The '{hider}' on line {value.place.line} hides this '{name}'."
             hint = f"Add '{hider}: off' here, or repeat the {hider} here if that is meant."
-            raise InputError(problem, hint, other.place)
+            raise InputError(problem, hint, hidden_value.place)
 
 
 def _innermost(layers: list[Values], name: str) -> tuple[int, Value | None]:
@@ -86,9 +93,11 @@ def _innermost(layers: list[Values], name: str) -> tuple[int, Value | None]:
 
 def _may_act(value: Value, name: str) -> bool:
     """Whether a value of the setting `name` can be something other than off or zero."""
-    values = (value.spread if isinstance(value, DrawnNoise) else value).possible()
+    if isinstance(value, DrawnNoise):
+        value = value.spread  # its standard deviations
+    values = value.possible()
     neutral = (None, 0) if name == "rotation" else (None, (0, 0))
-    return values is None or any(one not in neutral for one in values)
+    return values is None or any(possible_value not in neutral for possible_value in values)
 
 
 def _is_switch(meanings: Meanings, value: Value) -> bool:

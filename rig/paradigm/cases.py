@@ -1,12 +1,13 @@
 """Go through the cases of computed values, to tell whether something can ever be true.
 
-`usage` tries each value that a setting is written to have. This goes further, and works out
-expressions for each factor level, day and trial number. Whatever depends on the participant, on
-chance or on the experimenter is unknown, and a test that reads something unknown can be true. So
-only what is certain is ever refused.
+The checks of events and regions ask such things as whether `when: = trial > 500` is ever true. A
+test is such a condition, as a Python function of a trial's settings. A case is one way in which all
+that a test reads could turn out, such as one level of each factor on one day.
 
-A *case* is one way in which all that a test reads could turn out, such as one level of each factor
-on one day. A *test* is a condition on a trial's settings, such as that it has a reward zone.
+`usage.true_in_some_case` tries a test on each case. Its `WrittenCase` knows only values that are
+written out. `ComputedCase` goes further, and works out expressions for each factor level, day and
+trial number. Whatever depends on the participant, on chance or on the experimenter is unknown, and
+a test that reads something unknown is taken to be true. So only what is certain is ever refused.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,16 +18,17 @@ from typing import Any, cast
 from rig.errors import InputError
 from rig.paradigm.model import ParadigmFile, Step, Values
 from rig.paradigm.settings import TaskSpec
-from rig.paradigm.usage import Known, NotChosen
-from rig.paradigm.values import Constant, Context, Cycle, Expression, Listed, Mapped, Value
+from rig.paradigm.usage import Undecided, WrittenCase
+from rig.paradigm.values import Constant, Context, Cycle, Expression, Listed, MappingValue, Value
 
-MAX_CHOICES = 50_000  # for one paradigm; after that, whatever needs a choice is unknown
-_LAYOUT = ("targets", "target_position", "start")
-_DERIVED = ("target", "distance", "start", "ends_by")  # may follow from those, not be as written
+MAX_CHOICES = 50_000  # for one paradigm, to bound the time; after that, the rest is unknown
+# If one of the first settings is written, the task may derive the second ones from it.
+_LAYOUT_SETTINGS = ("targets", "target_position", "start")
+_SET_BY_LAYOUT = ("target", "distance", "start", "ends_by")
 
 
 class NameRanges:
-    """What a paradigm's names can be on any of its trials."""
+    """The values that a paradigm's named values and trial numbers can have on any of its trials."""
 
     def __init__(self, paradigm: ParadigmFile) -> None:
         self.paradigm = paradigm
@@ -34,15 +36,19 @@ class NameRanges:
 
     @cached_property
     def definitions(self) -> dict[str, list[Value]]:
-        """Every value that is given to each name, unless the experimenter may give it another."""
+        """Every value that is written for each named value.
+
+        Left out are the numbers of passes, and the constants of the top `let`, which the
+        experimenter may replace.
+        """
         root = self.paradigm.root
         found: dict[str, list[Value]] = {}
-        open_names = {name for name, value in root.let.items() if isinstance(value, Constant)}
+        left_out = {name for name, value in root.let.items() if isinstance(value, Constant)}
         for step in root.walk():
-            open_names.add(step.pass_name or "")
+            left_out.add(step.pass_name or "")
             for name, value in (*step.let.items(), *step.each.items()):
                 found.setdefault(name, []).append(value)
-        return {name: values for name, values in found.items() if name not in open_names}
+        return {name: values for name, values in found.items() if name not in left_out}
 
     @cached_property
     def _most_in_session(self) -> float:
@@ -66,7 +72,7 @@ class NameRanges:
 
 
 def _most_trials(step: Step) -> float:
-    """The most trials that a step can give, which is inf if its count is computed freely."""
+    """The most trials that a step can give, which is inf if its counts cannot be listed."""
     if step.kind == "pause":
         return 0
     counts = step.count.possible() if step.count else [1]
@@ -74,10 +80,10 @@ def _most_trials(step: Step) -> float:
     return inf if counts is None or each_pass == inf else max(counts) * each_pass
 
 
-class Case(Known):
-    """One trial of a step. Its settings are read by name, computed ones too.
+class ComputedCase(WrittenCase):
+    """One case of one trial of a step. A test reads its settings by name, computed ones too.
 
-    Whenever a value could go several ways, this raises `NotChosen`, and `usage.holds_in_any_case`
+    Whenever a value could go several ways, this raises `Undecided`, and `usage.true_in_some_case`
     tries each of them.
     """
 
@@ -89,89 +95,103 @@ class Case(Known):
         self._being_computed: set[Value] = set()
 
     def __missing__(self, name: str) -> Any:
+        """Look a setting up, and compute it if its values could not simply be listed."""
         try:
             return super().__missing__(name)
-        except NotChosen as choice:
-            if choice.possible is not None or name not in self.written or not self.stays(name):
+        except Undecided as choice:
+            if (
+                choice.possible is not None
+                or name not in self.written
+                or not self.is_fixed_in_trial(name)
+            ):
                 raise
         return self.value_of(self.written[name])
 
     def value_of(self, value: Value, *, of_this_trial: bool = True) -> Any:
-        """Work a value out. One that is not `of_this_trial` may have been computed earlier."""
+        """Work a value out in this case.
+
+        `of_this_trial` is false for a named value, which may have been computed on an earlier
+        trial. Of what that reads, only the factors and the day are known.
+        """
         if isinstance(value, Constant):
             return value.value
         if isinstance(value, Cycle):
             return self.value_of(self._choose(value, value.parts()), of_this_trial=of_this_trial)
         if isinstance(value, Expression):
-            return self._compute(value, _Names(self, of_this_trial))
+            return self._compute(value, _CaseScope(self, of_this_trial))
         if type(value) is Listed and of_this_trial:
             return [self.value_of(item) for item in value.items]
-        if isinstance(value, Mapped) and of_this_trial:
-            return _Fields(self, value)
-        raise NotChosen(value, None)
+        if isinstance(value, MappingValue) and of_this_trial:
+            return _LazyFields(self, value)
+        raise Undecided(value, None)
 
-    def _compute(self, value: Expression, names: "_Names") -> Any:
-        if value.compiled.calls or value in self._being_computed:
+    def _compute(self, value: Expression, names: "_CaseScope") -> Any:
+        """Work an expression out, unless it draws, reads earlier trials or reads itself."""
+        if value.compiled.random_or_past_calls or value in self._being_computed:
             return self._choose(value, value.possible())
         self._being_computed.add(value)
         try:
-            return value.get(cast(Context, names))  # with no calls, it only reads names
+            return value.get(cast(Context, names))  # it needs only names of its scope
         except InputError:
-            raise NotChosen(value, None) from None  # the rehearsal words this better
+            raise Undecided(value, None) from None  # the rehearsal will report this error better
         finally:
             self._being_computed.remove(value)
 
     def _choose(self, key: Any, possible: Sequence[Any] | None) -> Any:
-        """The way that has been chosen for something which has these possible ways."""
+        """Return which of the `possible` values was chosen for `key`, or raise `Undecided`."""
         self._ranges.choices_left -= 1
         if self._ranges.choices_left < 0:
-            raise NotChosen(key, None)
+            raise Undecided(key, None)
         if key not in self:
-            raise NotChosen(key, possible)
+            raise Undecided(key, possible)
         return self[key]
 
     def meaning_of(self, name: str, of_this_trial: bool) -> Any:
         """What an expression gets when it reads this name."""
-        paradigm, key = self.paradigm, ("name", name)
+        paradigm = self.paradigm
+        key = ("name", name)  # so that it is not taken for the setting of this name
         if name in paradigm.factors:
             return self._choose(key, paradigm.factors[name])
         if name == "day" and paradigm.days:
             return self._choose(key, range(1, paradigm.days + 1))
         if not of_this_trial:
-            raise NotChosen(key, None)
-        if name in paradigm.own_names:
+            raise Undecided(key, None)
+        if name in paradigm.own_names:  # a named value, since it is no factor
             definition = self._choose(key, self._ranges.definitions.get(name))
             return self.value_of(definition, of_this_trial=False)
         if name in ("trial", "block_trial"):
             return self._choose(key, self._ranges.numbers(name, self._step))
-        if self._reads_as_written(name) and not isinstance(self[name], list | _Fields):
+        if self._reads_as_written(name) and not isinstance(self[name], list | _LazyFields):
             return self[name]
-        raise NotChosen(key, None)
+        raise Undecided(key, None)
 
     def _reads_as_written(self, name: str) -> bool:
-        """Whether this name is a setting that an expression gets as the paradigm has it."""
-        paradigm, setting = self.paradigm, self.paradigm.settings.get(name)
+        """Whether this is a setting that an expression is sure to read as it is written."""
+        paradigm = self.paradigm
+        setting = paradigm.settings.get(name)
         if setting is None or setting.computed not in ("trial", "attempt") or name == "task":
             return False
-        is_result = name in paradigm.declared or name in self.task.all_faults
-        is_derived = name in _DERIVED and any(placing in self.written for placing in _LAYOUT)
+        is_result = name in paradigm.declared_columns or name in self.task.all_faults
+        is_derived = name in _SET_BY_LAYOUT and any(
+            layout in self.written for layout in _LAYOUT_SETTINGS
+        )
         return not (is_result or is_derived or paradigm.two_hands or self.task.is_own_code)
 
 
-class _Names:
+class _CaseScope:
     """The scope in which a case's expressions are computed."""
 
-    def __init__(self, case: Case, of_this_trial: bool) -> None:
+    def __init__(self, case: ComputedCase, of_this_trial: bool) -> None:
         self._case, self._of_this_trial = case, of_this_trial
 
     def __getitem__(self, name: str) -> Any:
         return self._case.meaning_of(name, self._of_this_trial)
 
 
-class _Fields(Mapping[str, Any]):
+class _LazyFields(Mapping[str, Any]):
     """A mapping whose fields are worked out as they are read, so that the others do not matter."""
 
-    def __init__(self, case: Case, value: Mapped) -> None:
+    def __init__(self, case: ComputedCase, value: MappingValue) -> None:
         self._case, self._fields = case, value.fields
 
     def __getitem__(self, name: str) -> Any:

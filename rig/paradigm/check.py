@@ -1,8 +1,11 @@
 """Rehearse a paradigm in every way, to find what would fail in the middle of a session.
 
-The ordinary made-up participant makes small errors, and the unusual ones are perfect or far off. An
-extent is the rectangle that has to fit on the screen. A lookback is a call of past(), by which an
-expression reads earlier trials.
+`check` rehearses every day at every level of the factors. `rehearse_all_ways` rehearses only the
+session that is about to run. Both begin with an ordinary made-up participant, who makes small
+errors. If anything depends on the results, they add two unusual ones: a perfect one, and one who is
+far off.
+
+A paradigm's `lookbacks` are its calls of past(), by which an expression reads earlier trials.
 """
 
 import itertools
@@ -15,15 +18,15 @@ from typing import Any
 from rig.errors import InputError
 from rig.paradigm.history import EarlierSessions, Row
 from rig.paradigm.model import ParadigmFile, Step
-from rig.paradigm.rehearsal import ORDINARY, UNUSUAL, Rehearsal, Sampler, rehearse, union
+from rig.paradigm.rehearsal import ORDINARY, UNUSUAL, Rehearsal, TableSampler, rehearse, union
 from rig.paradigm.scope import Conditions
 from rig.paradigm.values import Constant, Expression
 from rig.paradigm.windows import refuse_impossible
 
 MAX_COMBINATIONS = 32  # of factor levels; with more, each level is still met
-INVENTED_TRIALS = 20  # for each past() that looks back on another paradigm
+INVENTED_TRIALS = 20  # for each call of past() that reads another paradigm's session
 # The columns of the schedule that a console draws ahead of the participant.
-SCHEDULED = ("rotation_deg", "clamp_deg", "reward_low_deg", "reward_high_deg", "curl_ns_m")
+PLOTTED_AHEAD = ("rotation_deg", "clamp_deg", "reward_low_deg", "reward_high_deg", "curl_ns_m")
 
 
 def rehearse_all_ways(paradigm: ParadigmFile, conditions: Conditions) -> Rehearsal:
@@ -35,12 +38,18 @@ def rehearse_all_ways(paradigm: ParadigmFile, conditions: Conditions) -> Rehears
 
 
 def _rehearse_unusual(
-    paradigm: ParadigmFile, conditions: Conditions, ordinary: Rehearsal, sampler: Sampler | None
+    paradigm: ParadigmFile,
+    conditions: Conditions,
+    ordinary: Rehearsal,
+    sampler: TableSampler | None,
 ) -> None:
-    """Rehearse with the other made-up participants, and widen the ordinary one's extent."""
-    for when, performer in UNUSUAL.items():
+    """Rehearse with the unusual participants, and add what they need to the ordinary rehearsal.
+
+    That is any more room on the screen (the `extent`), and any more markers and answer keys.
+    """
+    for when, participant in UNUSUAL.items():
         try:
-            other = rehearse(paradigm, conditions, performer, sampler)
+            other = rehearse(paradigm, conditions, participant, sampler)
         except InputError as error:
             problem = f"{error.problem} This happens {when}."
             raise type(error)(problem, error.remedy, error.place) from None
@@ -57,8 +66,8 @@ def _differences(one: Rehearsal, other: Rehearsal) -> set[tuple[str | None, str]
     found = set()
     for row in one.rows:
         # A block may be entered again, so only the first trial at each place is compared.
-        if match := others.pop((row["block_path"], row["block_trial"]), None):
-            differing = (name for name in SCHEDULED if row.get(name) != match.get(name))
+        if same_place := others.pop((row["block_path"], row["block_trial"]), None):
+            differing = (name for name in PLOTTED_AHEAD if row.get(name) != same_place.get(name))
             found |= {(row["block_path"], name) for name in differing}
     return found
 
@@ -72,7 +81,7 @@ def check(paradigm: ParadigmFile) -> list[tuple[Conditions, Rehearsal]]:
     results = []
     levels_met: set[tuple[str, Any]] = set()
     reads_results = _reads_results(paradigm)
-    sampler = Sampler(paradigm)
+    sampler = TableSampler(paradigm)
     for seed, factors in enumerate(combinations(paradigm)):
         has_new_level = seed == 0 or not levels_met.issuperset(factors.items())
         levels_met |= set(factors.items())
@@ -83,8 +92,9 @@ def check(paradigm: ParadigmFile) -> list[tuple[Conditions, Rehearsal]]:
             if reads_results and has_new_level:
                 _rehearse_unusual(paradigm, conditions, rehearsal, sampler)
             results.append((conditions, rehearsal))
-            done = {"session": f"day {day}", "day": day, "rows": rehearsal.rows}
-            conditions.earlier.setdefault(paradigm.name, []).append(done)
+            # The next day may read this one with past().
+            session = {"session": f"day {day}", "day": day, "rows": rehearsal.rows}
+            conditions.earlier.setdefault(paradigm.name, []).append(session)
     if not any(rehearsal.rows for _, rehearsal in results):
         raise InputError("The schedule has no trial.", "Add '- {trials: 10}'.", paradigm.root.place)
     _check_windows(paradigm, results)
@@ -94,9 +104,9 @@ def check(paradigm: ParadigmFile) -> list[tuple[Conditions, Rehearsal]]:
 def _check_windows(paradigm: ParadigmFile, rehearsed: list[tuple[Conditions, Rehearsal]]) -> None:
     """Refuse a window that this file declares and that no session can have."""
     declared = paradigm.analysis.windows.values() if paradigm.analysis else ()
-    own = [window for window in declared if window.place.file == paradigm.path]
+    in_this_file = [window for window in declared if window.place.file == paradigm.path]
     sessions = [(conditions.day, rehearsal.rows) for conditions, rehearsal in rehearsed]
-    refuse_impossible(own, sessions, any(map(_length_varies, paradigm.root.walk())))
+    refuse_impossible(in_this_file, sessions, any(map(_length_varies, paradigm.root.walk())))
 
 
 def _length_varies(step: Step) -> bool:
@@ -132,18 +142,19 @@ def combinations(paradigm: ParadigmFile) -> Iterator[dict[str, Any]]:
 
 
 def invented_sessions(paradigm: ParadigmFile) -> EarlierSessions:
-    """Make up the sessions of other paradigms that this one looks back on with past()."""
+    """Make up the sessions of other paradigms that this one reads with past()."""
     random = Random(0)
     rows: dict[str, list[Row]] = {}
     for lookback, _ in paradigm.lookbacks:
         if lookback.paradigm and lookback.paradigm != paradigm.name:
             where = {"block_path": lookback.block, "type": lookback.type}
-            made = [
+            made_up_rows = [
                 {lookback.column: random.uniform(0.1, 1), **where} for _ in range(INVENTED_TRIALS)
             ]
-            rows.setdefault(lookback.paradigm, []).extend(made)
+            rows.setdefault(lookback.paradigm, []).extend(made_up_rows)
     return {
-        name: [{"session": "invented", "day": None, "rows": made}] for name, made in rows.items()
+        name: [{"session": "invented", "day": None, "rows": made_up_rows}]
+        for name, made_up_rows in rows.items()
     }
 
 

@@ -1,15 +1,18 @@
-"""Columns and faults: how a task declares them, and the ones that every task has.
+"""The columns of the trials table that every task has, and the faults that any task may use.
 
-A trial's report is the direction that the participant is asked to give, such as their aim. In
-`due_s`, the clock is that of paced trials, which begin at set times. A scanner run is a stretch of
-trials that is timed from an MRI scanner's pulse.
+A task declares further ones with `Column` and `Fault`. In the table, `LEADING_COLUMNS` come first,
+and `RESULT_COLUMNS` follow the task's columns.
+
+In the descriptions, a report is a direction that the participant is asked to give, such as their
+aim. The clock of `due_s` is that of trials with a `period`, which begin at set times. A run is a
+stretch of trials that is timed from an MRI scanner's pulse.
 """
 
 from typing import NamedTuple
 
 
 class Column(NamedTuple):
-    """A column of the trials table. `type` is float, int, text or any.
+    """A column of the trials table. `doc` describes it, and `type` is float, int, text or any.
 
     `main` marks a task's main measure, which learning curves show.
     """
@@ -38,7 +41,7 @@ class Fault(NamedTuple):
         return Column(self.name, self.doc, "int")
 
 
-# The faults that any task may use, in the order in which they name the outcome.
+# The faults that any task may use. If an attempt has several, the first here is its outcome.
 COMMON_FAULTS = (
     Fault("interrupted", "", "1 if the device was lost, or ticks or frames stalled."),
     Fault(

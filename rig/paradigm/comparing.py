@@ -1,4 +1,10 @@
-"""How expressions compare values and test conditions: a value equals the way it was written."""
+"""How an expression compares values and tests conditions.
+
+Python's own `==` is too strict for a paradigm, in which one value can be written in several ways.
+Here 'Left' equals 'left', 'red' equals '#ff0000', 'yes' equals true, and `350 * ms` equals a
+setting of '350 ms' in spite of rounding. `expressions` replaces the operators `==`, `<`, `in` and
+`[]` with calls of these functions.
+"""
 
 import math
 from collections.abc import Callable, Collection
@@ -22,45 +28,49 @@ def close(a: Any, b: Any) -> bool:
     return math.isclose(a, b, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
 
 
-def equal(a: Any, b: Any, distinct: Collection[str] = ()) -> bool:
+def equal(a: Any, b: Any, distinct_spellings: Collection[str] = ()) -> bool:
     """Whether these are the same value, however each was written.
 
-    Texts that have the same `spelling` are equal, unless that spelling is one of `distinct`.
+    Texts that have the same `spelling` are equal, unless it is one of the `distinct_spellings`.
+    Those are the words that the paradigm itself tells apart, as it does if a factor has both the
+    levels 'ab' and 'AB'.
     """
     if a == b:
         return True
     if isinstance(a, str) and isinstance(b, str):
-        return _same_text(a, b, distinct)
+        return _same_text(a, b, distinct_spellings)
     if isinstance(a, str):
-        return _stands_for(a, b)
+        return _is_way_to_write(a, b)
     if isinstance(b, str):
-        return _stands_for(b, a)
+        return _is_way_to_write(b, a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(equal(x, y, distinct) for x, y in zip(a, b, strict=True))
+        return len(a) == len(b) and all(
+            equal(x, y, distinct_spellings) for x, y in zip(a, b, strict=True)
+        )
     if a is None or b is None:
         return a is False or b is False
     return close(a, b)
 
 
-def same_direction(a: Any, b: Any, distinct: Collection[str] = ()) -> bool:
+def same_direction(a: Any, b: Any, distinct_spellings: Collection[str] = ()) -> bool:
     """Whether these are equal, or are numbers of degrees that differ by whole turns."""
     if type(a) in _NUMBERS and type(b) in _NUMBERS:
         return angles.wrap(a - b) == 0
-    return equal(a, b, distinct)
+    return equal(a, b, distinct_spellings)
 
 
 def spelling(text: str) -> str:
     """Return the form that all ways to write a word share: 'Left' is 'left', and 'on' is 'true'."""
-    truth = kinds.TRUTH_WORDS.get(text.casefold())
-    if len(text) == 1:  # in a sequence such as 'aAbB', the case is the meaning
+    true_or_false = kinds.TRUTH_WORDS.get(text.casefold())
+    if len(text) == 1:  # in a sequence such as 'aAbB', 'a' and 'A' mean different things
         return text
-    return text.casefold() if truth is None else kinds.level_text(truth)
+    return text.casefold() if true_or_false is None else kinds.level_text(true_or_false)
 
 
-def _same_text(a: str, b: str, distinct: Collection[str]) -> bool:
+def _same_text(a: str, b: str, distinct_spellings: Collection[str]) -> bool:
     """Whether two texts are the same word in different spellings, or the same colour."""
     if spelling(a) == spelling(b):
-        return spelling(a) not in distinct
+        return spelling(a) not in distinct_spellings
     if a.startswith("#") or b.startswith("#"):
         return _color(a) is not None and _color(a) == _color(b)
     return False
@@ -75,18 +85,19 @@ def _color(text: str) -> str | None:
         return None
 
 
-def _stands_for(text: str, value: Any) -> bool:
+def _is_way_to_write(text: str, value: Any) -> bool:
     """Whether `text` is a way to write `value`, which is not text."""
-    truth = kinds.TRUTH_WORDS.get(text.casefold())
+    true_or_false = kinds.TRUTH_WORDS.get(text.casefold())
     if value is None:
         return text.casefold() in ("off", "no", "false")
     if text.casefold() == "off":  # a clamp that is off is not a clamp of 0
         return value is False
-    if truth is not None:
-        return bool(value == truth)
+    if true_or_false is not None:
+        return bool(value == true_or_false)
     return close(_read_value(text), value)
 
 
+# Reads a text such as '2 cm' as a value, and remembers the answer for the next trial.
 _read_value = lru_cache(maxsize=1024)(kinds.ANY.read)
 
 
@@ -107,9 +118,11 @@ def look_up(container: Any, key: Any, same: Equality) -> Any:
     return container[key]
 
 
-def in_order(a: Any, b: Any, or_equal: bool) -> bool:
+def is_less(a: Any, b: Any, or_equal: bool) -> bool:
     """Work out an expression's `a < b`, or `a <= b` if `or_equal` is true."""
-    return or_equal if a == b or close(a, b) else bool(a < b)
+    if a == b or close(a, b):
+        return or_equal
+    return bool(a < b)
 
 
 def truth(value: Any) -> Any:

@@ -1,9 +1,10 @@
-"""The columns that a paradigm adds by naming things, such as its events and its questions.
+"""The columns that a paradigm declares by naming things, such as its events and its questions.
 
-A setting's kind declares them with a method `columns_of(value)`, which yields each column with
-the place that names it. One name may stand in several trial types, and is then one column.
+An event called `jump` gives the column `jump_s`, and a question called `sure` gives `sure` and
+`sure_time_s`. The kind of a setting such as `events` lists these with its method `columns_of`.
 
-A column's owner is the setting that declares it, in words. Two owners may not share a column.
+One name may be used in several trial types, and is then one column. But an event and a question may
+not share a column, so each column's owner is kept: words such as "from 'events'", for the message.
 """
 
 from collections.abc import Collection, Iterator
@@ -35,14 +36,14 @@ def declared_columns(paradigm: ParadigmFile, built_in: Collection[str]) -> list[
 
 
 def _declarations(paradigm: ParadigmFile) -> Iterator[tuple[str, Column, Place]]:
-    """Yield each column with its place, and with words for what declares it."""
+    """Yield the owner of each declared column, the column, and the place that names it."""
     found = [
-        (f"from '{paradigm.side_settings.get(name, name)}'", value)
+        (f"from '{paradigm.side_settings.get(name, name)}'", value)  # left_events counts as events
         for layer in paradigm.layers()
         for name, value in layer.items()
     ]
     for step in paradigm.root.walk():
-        found += [(f"from {ON_PAUSE}", value) for value in step.content.values()]
+        found += [(f"from {ON_PAUSE}", value) for value in step.pause_content.values()]
     for owner, value in dict.fromkeys(found):
-        if columns_of := getattr(kinds.bare(value.kind), "columns_of", None):
+        if columns_of := getattr(kinds.without_off(value.kind), "columns_of", None):
             yield from ((owner, column, place) for column, place in columns_of(value))

@@ -1,7 +1,9 @@
-"""Find a paradigm's directions, and refuse to order them by a number from the other range.
+"""Refuse a comparison such as `target > 180` in a paradigm whose targets run from -180 to 180.
 
-Directions are equal if they differ by whole turns. They have no order of their own, so `<` and `>`
-take them as they are written: from 0 to 360, or from -180 to 180.
+Directions are equal if they differ by whole turns, but they have no natural order. So `<` and `>`
+take them as they are written: either from 0 to 360, or from -180 to 180. A limit from the other
+range would not do what was meant. `meanings` uses the first functions here to find how the paradigm
+writes its directions, and `inference` calls the last for each comparison.
 """
 
 import ast
@@ -12,7 +14,7 @@ from rig.errors import InputError
 from rig.paradigm import kinds
 from rig.paradigm.values import Expression, Value
 
-# The settings that give `target` a value which is written nowhere.
+# With one of these settings, the target's direction is computed from a position, and not written.
 PLACED_BY = ("target_position", "targets")
 
 
@@ -22,12 +24,12 @@ def among_values(values: Iterable[Value]) -> list[Value]:
     return [
         part
         for part in parts
-        if getattr(kinds.bare(part.kind), "is_direction", False) and not part.parts()
+        if getattr(kinds.without_off(part.kind), "is_direction", False) and not part.parts()
     ]
 
 
 def name_of(value: Value) -> str | None:
-    """Return the name that a value such as `= angle` hands on unchanged, if it does."""
+    """Return the name in an expression that is only a name, such as `= angle`, or else None."""
     if isinstance(value, Expression) and isinstance(value.compiled.tree, ast.Name):
         return value.compiled.tree.id
     return None
@@ -36,7 +38,10 @@ def name_of(value: Value) -> str | None:
 def as_written(
     directions: Iterable[Value], values_of: Callable[[str], Iterable[Any]]
 ) -> list[float] | None:
-    """Return the numbers that these directions are written as, or None if any is computed."""
+    """Return the numbers that these directions are written as, or None if any is computed.
+
+    `values_of` gives the values that a name may hold, for a direction such as `= angle`.
+    """
     numbers: list[float] = []
     for direction in directions:
         name = name_of(direction)
@@ -62,14 +67,14 @@ def refuse_other_range(
     asks_under_0 = -180 < limit < 0 or (limit == 0 and is_strict and is_below)
     name = ast.unparse(node)
     if asks_over_180 and lowest < 0 and highest <= 180:
-        example, remedy = lowest, f"{name} % 360"
+        as_in_paradigm, remedy = lowest, f"{name} % 360"
     elif asks_under_0 and highest > 180 and lowest >= 0:
-        example, remedy = highest, f"wrap({name})"
+        as_in_paradigm, remedy = highest, f"wrap({name})"
     else:
         return
-    other_form = example + 360 if example < 0 else example - 360
+    other_form = as_in_paradigm + 360 if as_in_paradigm < 0 else as_in_paradigm - 360
     problem = (
         f"'{name}' is compared with {limit:g}, but the direction {other_form:g} is written as "
-        f"{example:g} in this paradigm."
+        f"{as_in_paradigm:g} in this paradigm."
     )
     raise InputError(problem, f"Compare '{remedy}' instead.")

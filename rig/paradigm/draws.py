@@ -1,8 +1,10 @@
 """Random draws that depend on their key alone, so that a repeat or a resume shifts nothing.
 
-Stored sessions are verified against these: a change here is a change of the data format.
+A key is a text that is made of the session's seed, a place in the paradigm and the trial. It is
+scrambled (hashed) into a number that looks random, and the same key always gives the same number.
 
-A key is a text that is made of the session's seed, a place in the paradigm and the trial.
+`replay --verify` checks stored sessions against these draws, so a change here is a change of the
+data format.
 """
 
 from collections.abc import Callable
@@ -31,7 +33,7 @@ def normal(key: str) -> float:
 
 
 def stream(key: str) -> Callable[[], float]:
-    """Return a source of many draws from 0 up to 1."""
+    """Return a function that gives another number from 0 up to 1 each time that it is called."""
     return Random(_hash_of(key)).random
 
 

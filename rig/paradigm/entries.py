@@ -1,7 +1,11 @@
-"""Lists whose entries are worked out while a trial runs: its events and its questions.
+"""What a trial's events and its questions have in common.
 
-A cycle or a shuffle is a generator that gives its next item on each trial. To move it on is to use
-up that turn.
+`events` and `ask` are settings whose value is a list. Each item of such a list, one event or one
+question, is an `Entry`. Other settings are worked out before their trial, but an entry's values are
+worked out only when its time comes, so that they can read the results so far (see `midtrial`).
+
+`EntryList` is the kind of such a setting, which reads the list from the YAML. `Entries` is the
+value that it makes. `events` and `questions` build on these.
 """
 
 from __future__ import annotations
@@ -23,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One event or question. `values` holds all that is written in it and may be computed."""
+    """One event or question. `values` holds those of its fields that may be computed, by key."""
 
     name: str
     place: Place
@@ -41,13 +45,17 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class Entries(Value):
-    """A list of entries. It gives them as they are, since their values are needed only later."""
+    """The value of `events` or `ask`: a list of entries, whose own values are worked out later."""
 
     entries: tuple[Entry, ...]
     generator_keys: tuple[str, ...]  # the keys of the cycles and shuffles within them
 
     def get(self, scope: Context) -> tuple[Entry, ...]:
-        """Return the entries, and move their generators on whether or not they will be read."""
+        """Return the entries, and use up this trial's turn of each cycle and shuffle in them.
+
+        So those go on to their next item with each trial, whether or not their entry comes to be
+        read.
+        """
         for key in self.generator_keys:
             scope.turn(key)
         return self.entries
@@ -58,15 +66,15 @@ class Entries(Value):
 
 
 class OneOrMore(kinds.ListOf):
-    """The kind of a list of records, in which one that stands alone needs no brackets."""
+    """The kind of a list of mappings, in which one that stands alone needs no brackets."""
 
-    takes_one = True
+    takes_one = True  # tells `schema` so
 
 
 class EntryList(OneOrMore):
     """The kind of a list of entries. A subclass says how one is read."""
 
-    noun = "entry"
+    noun = "entry"  # what messages call one
 
     def __init__(self, fields: dict[str, kinds.Kind], most: int) -> None:
         super().__init__(kinds.Record(fields), most)
@@ -77,7 +85,7 @@ class EntryList(OneOrMore):
         nodes = node.value if isinstance(node.value, list) else [node]
         if len(nodes) > self.most:
             raise self.refusal(f"a list of {len(nodes)}, over the limit of {self.most}")
-        entries = [self.read_entry(reader, one, index) for index, one in enumerate(nodes)]
+        entries = [self.read_entry(reader, item, index) for index, item in enumerate(nodes)]
         self.check_together(entries)
         values = [value for entry in entries for value in entry.values.values()]
         cycles = [part.key for value in values for part in value.walk() if isinstance(part, Cycle)]

@@ -1,7 +1,11 @@
-"""Bound how long an attempt can go on and how far the hand can get, whatever the participant does.
+"""Work out how soon the events that end an attempt are certain to do so.
 
-A sure end is an event with `end` that nothing can keep from firing once its cause has come, unless
-the attempt is over by then. A chain is as in `event_checks`.
+If one event always ends the attempt at 4 cm, another at 6 cm can never fire. `event_checks` uses
+this module to find such cases, whatever the participant does.
+
+An event's cause is what sets it off, such as a moment (a point that a trial passes, like the go
+cue). It is None if the hand's distance from the start, `at_radius`, does that. An event's chain is
+the events that lead to it by `after`, from the first to itself.
 """
 
 from collections.abc import Sequence
@@ -12,7 +16,7 @@ from rig.paradigm.entries import names_read
 from rig.paradigm.events import MOMENTS, TrialEvent, chain_to
 from rig.paradigm.values import Cycle, Ramp, Uniform, Value
 
-NOTICED_LATE_S = 0.1  # allowed for an end that waits for a flip or for the hand's next reading
+END_DELAY_S = 0.1  # allowed for an end that waits for a flip or for the hand's next reading
 # For each moment, the later moments that cannot come once the attempt has been ended at it.
 _CUT_OFF_AT = {
     "hold": ("movement_start", "movement_end"),
@@ -22,39 +26,44 @@ _CUT_OFF_AT = {
 }
 
 
-class SureEnd(NamedTuple):
-    """A sure end, the first event of its chain, and the longest that the chain waits."""
+class CertainEnd(NamedTuple):
+    """An event with `end` that nothing can keep from firing once its chain has begun.
+
+    Only an earlier end of the attempt can forestall it.
+    """
 
     event: TrialEvent
-    first: TrialEvent
-    wait_s: float
+    first: TrialEvent  # the first event of its chain
+    wait_s: float  # the longest that the waits in its chain can add up to
 
-    def comes_before(self, first: TrialEvent, start_radius: float) -> bool:
-        """Whether the attempt is always ended before the cause of the event `first`."""
+    def comes_before(self, other: TrialEvent, start_radius: float) -> bool:
+        """Whether the attempt is always ended before the cause of the event `other`."""
         if self.wait_s:
             return False  # a quick hand may get anywhere in the meantime
-        cause = self.first.cause
-        if first.cause is not None:
-            return first.cause in _CUT_OFF_AT.get(cause or "", ())
-        if cause is None:
-            return least(first, "at_radius") > greatest(self.first, "at_radius")
-        return cause in _CUT_OFF_AT and least(first, "at_radius") > start_radius
+        end_cause = self.first.cause
+        if other.cause is not None:
+            return other.cause in _CUT_OFF_AT.get(end_cause or "", ())
+        if end_cause is None:  # both are set off by a radius
+            return smallest(other, "at_radius") > largest(self.first, "at_radius")
+        return end_cause in _CUT_OFF_AT and smallest(other, "at_radius") > start_radius
 
-    def latest_after(self, first: TrialEvent) -> float:
-        """The most seconds from the cause of the event `first` to this end."""
-        counts_from, cause = self.first.cause, first.cause
-        has_begun = first is self.first
+    def latest_after(self, other: TrialEvent) -> float:
+        """The most seconds from the cause of the event `other` to this end. It may be inf."""
+        end_cause = self.first.cause
+        has_begun = other is self.first  # whether this end's chain has begun by then
         # A hold can be broken off, and its wait then begins anew.
-        if counts_from in MOMENTS and counts_from != "hold" and cause in MOMENTS:
-            has_begun = MOMENTS.index(counts_from) <= MOMENTS.index(cause)
-        return self.wait_s + NOTICED_LATE_S if has_begun else inf
+        if end_cause in MOMENTS and end_cause != "hold" and other.cause in MOMENTS:
+            has_begun = MOMENTS.index(end_cause) <= MOMENTS.index(other.cause)
+        return self.wait_s + END_DELAY_S if has_begun else inf
 
 
-def sure_ends(events: Sequence[TrialEvent]) -> list[SureEnd]:
-    """Return the sure ends among the events of one trial."""
+def certain_ends(events: Sequence[TrialEvent]) -> list[CertainEnd]:
+    """Return the certain ends among the events of one trial."""
     chains = [chain_to(event, events) for event in events if "end" in event.words]
     return [
-        SureEnd(chain[-1], chain[0], sum(greatest(link, "wait") for link in chain))
+        CertainEnd(
+            event=chain[-1], first=chain[0], wait_s=sum(largest(link, "wait") for link in chain)
+        )
         for chain in chains
         if all(map(_always_fires, chain))
     ]
@@ -66,14 +75,20 @@ def _always_fires(event: TrialEvent) -> bool:
     return not has_condition and not any(map(names_read, event.values.values()))
 
 
-def least(event: TrialEvent, key: str) -> float:
-    """The least that an event's `wait` or `at_radius` can be."""
-    return _bounds(event.values[key])[0] if key in event.values else 0.0
+def smallest(event: TrialEvent, key: str) -> float:
+    """The least that an event's `wait` or `at_radius` can be, which is 0 if it has none."""
+    if key not in event.values:
+        return 0.0
+    low, _ = _bounds(event.values[key])
+    return low
 
 
-def greatest(event: TrialEvent, key: str) -> float:
-    """The most that an event's `wait` or `at_radius` can be."""
-    return _bounds(event.values[key])[1] if key in event.values else 0.0
+def largest(event: TrialEvent, key: str) -> float:
+    """The most that an event's `wait` or `at_radius` can be, which is 0 if it has none."""
+    if key not in event.values:
+        return 0.0
+    _, high = _bounds(event.values[key])
+    return high
 
 
 def _bounds(value: Value) -> tuple[float, float]:

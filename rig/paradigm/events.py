@@ -1,12 +1,16 @@
-"""Events within a trial, as they are written: each has one trigger, and some actions.
+"""Read the events within a trial, which are written under the setting `events`.
 
-A trigger is a moment of the trial, another event, a distance of the hand from the start, or a
-passage: entering or leaving a region, or reaching a target.
+  - {name: jump, at_radius: 3 cm, set: {target_color: red}, for: 200 ms}
 
-A moment is a point that a trial passes, such as its go cue. A region is an area of the screen that
-the paradigm has named. What an event sets or shows lasts `for` a time or `until` a later moment or
-event, and `freeze_at` names the one at which it stops changing. An output is a device to which
-markers are sent.
+An event has one trigger and some actions. The trigger is one of these:
+
+- `after` a moment (a point that a trial passes, such as its go cue) or another event
+- `at_radius`, the hand's distance from the start
+- a passage: `entering` or `leaving` a region (a named area of the screen), or `reaching` a target
+
+What an event sets or shows lasts `for` a time or `until` a later moment or event, and `freeze_at`
+names the one at which it stops changing. `EventList` reads each event into a `TrialEvent`, which
+`event_checks` checks and `rig.engine.events` runs.
 """
 
 from __future__ import annotations
@@ -31,16 +35,16 @@ MOMENTS = ("hold", "target_on", "go", "movement_start", "movement_end", "feedbac
 PASSAGES = ("entering", "leaving", "reaching")
 TRIGGERS = ("after", "at_radius", *PASSAGES)
 ACTIONS = ("set", "show", "sound", "end", "marker")
-LASTING = ("for", "until", "freeze_at")  # these say how long `set` and `show` go on
+DURATION_FIELDS = ("for", "until", "freeze_at")  # these say how long `set` and `show` go on
 HAND_POSITION = ("hand_x", "hand_y")  # names that the shapes under `show` may read
 MAX_EVENTS = 50
-SET_PREFIX = "set "  # begins the keys under which an event holds what it sets
+SET_PREFIX = "set "  # in an event's `values`, `set: {gain: 2}` has the key 'set gain'
 MARKER_CODE = Off(kinds.Number(1, 2**31 - 1, whole=True))
 SHOW = Off(OneOrMore(SHAPE), ())
 
 
 class Marker(kinds.Record):
-    """The kind of a marker: a code, or a code for each of some outputs."""
+    """The kind of a marker: a code, or a code for each of some outputs, the devices that get it."""
 
     def __init__(self) -> None:
         super().__init__({})
@@ -61,8 +65,8 @@ class Marker(kinds.Record):
         return MARKER_CODE if isinstance(key, str) else super().part(key)
 
 
-class Changes(Kind):
-    """The kind of what stands under `set`, as far as an editor needs to know it."""
+class SettingChanges(Kind):
+    """The kind of what stands under `set`. Only the schema for text editors uses it."""
 
     description = "{SETTING: value}"
 
@@ -78,7 +82,7 @@ FIELDS: dict[str, Kind] = {
     "at_radius": kinds.length(),
     **dict.fromkeys(PASSAGES, TEXT),
     "when": FLAG,
-    "set": Changes(),
+    "set": SettingChanges(),
     "show": SHOW,
     "sound": Off(kinds.Sound()),
     "end": TEXT,
@@ -87,15 +91,16 @@ FIELDS: dict[str, Kind] = {
     "until": TEXT,
     "freeze_at": TEXT,
 }
-_WORDS = ("name", "after", *PASSAGES, "end", "until", "freeze_at")  # these are never computed
+_NAME_FIELDS = ("name", "after", *PASSAGES, "end", "until", "freeze_at")  # these are never computed
 
 
 @dataclass(frozen=True, eq=False)
 class TrialEvent(Entry):
     """One event of a trial.
 
-    `words` holds those of its fields that are names and are never computed, such as `after`.
-    `label` is its name or else its number, for the log.
+    Its fields are kept in two dicts, by key. `words` holds those that are plain names, such as
+    {'after': 'go'}. `values` holds those that may be computed, such as `wait`. `label` is its name
+    or else its number, for the log.
     """
 
     label: str
@@ -103,7 +108,7 @@ class TrialEvent(Entry):
 
     @cached_property
     def cause(self) -> str | None:
-        """The moment, event or passage that sets it off. None if the hand's radius does."""
+        """What sets it off: 'go', an event's name, 'entering wall' or so. None for a radius."""
         for passage in PASSAGES:
             if passage in self.words:
                 return f"{passage} {self.words[passage]}"
@@ -111,7 +116,10 @@ class TrialEvent(Entry):
 
     @cached_property
     def paths(self) -> dict[str, tuple[str, ...]]:
-        """For each value that it sets: the setting's name, then the keys down to a part of it."""
+        """What it sets: for each such key of `values`, the path to the setting or a part of it.
+
+        For 'set targets.near.color', that is ('targets', 'near', 'color').
+        """
         keys = [key for key in self.values if key.startswith(SET_PREFIX)]
         return {key: tuple(key.removeprefix(SET_PREFIX).split(".")) for key in keys}
 
@@ -122,7 +130,7 @@ class TrialEvent(Entry):
 
     @cached_property
     def lasting(self) -> dict[str, Value]:
-        """Its values under `set` and `show`, which may use the time `t`."""
+        """Its values under `set` and `show`, which last a while and may use the time `t`."""
         return {
             key: value
             for key, value in self.values.items()
@@ -137,7 +145,7 @@ class TrialEvent(Entry):
 
     @cached_property
     def drawn(self) -> dict[str, Setting]:
-        """For each value that a generator or chance gives, a setting whose columns log it.
+        """For each value that a generator or chance gives, a made-up setting whose columns log it.
 
         Nothing else in the trials table would tell, say, which way the cursor jumped.
         """
@@ -159,11 +167,14 @@ class TrialEvent(Entry):
 
 def _is_drawn(value: Value) -> bool:
     """Whether a generator, or a function such as uniform(), has a part in this value."""
-    return any(
-        isinstance(part, Cycle | Uniform | Ramp)
-        or (isinstance(part, Expression) and part.compiled.calls > len(part.compiled.lookbacks))
-        for part in value.walk()
-    )
+    for part in value.walk():
+        if isinstance(part, Cycle | Uniform | Ramp):
+            return True
+        if isinstance(part, Expression):
+            past_calls = len(part.compiled.lookbacks)
+            if part.compiled.random_or_past_calls > past_calls:
+                return True
+    return False
 
 
 class EventList(EntryList):
@@ -179,7 +190,7 @@ class EventList(EntryList):
         """Read one event."""
         fields = node.fields(FIELDS)
         _check_keys(node, fields)
-        words = {key: read_name(fields[key]) for key in _WORDS if key in fields}
+        words = {key: read_name(fields[key]) for key in _NAME_FIELDS if key in fields}
         values: dict[str, Value] = {}
         for key, child in fields.items():
             if key == "set":
@@ -211,32 +222,32 @@ class EventList(EntryList):
     def _kind_at(self, path: str) -> Kind:
         """The kind of a setting, or of a part of it such as `targets.NAME.color`."""
         name, *inner_keys = path.split(".")
-        if (side := name.partition("_")[0]) in ("left", "right") and (
-            name == side or name in self.settings
-        ):
+        side = name.partition("_")[0]
+        if side in ("left", "right") and (name == side or name in self.settings):
             problem = f"An event cannot set '{name}'."
             raise InputError(problem, f"For that hand alone, write the event under '{side}'.")
         if name not in self.settings:
             raise InputError(f"There is no setting '{name}'.", suggest(name, self.settings))
         kind = self.settings[name].kind
         for key in inner_keys:
-            kind = kind.part(0 if isinstance(kinds.bare(kind), kinds.ListOf) else key)
+            # In a list, the key is an item's name. All items have the kind of the first.
+            kind = kind.part(0 if isinstance(kinds.without_off(kind), kinds.ListOf) else key)
         return kind
 
     def check_together(self, entries: Sequence[TrialEvent]) -> None:
         """Refuse two events with one name, and events that wait for each other."""
         super().check_together(entries)
         for event in entries:
-            chain_to(event, entries)
+            chain_to(event, entries)  # refuses a circle
 
 
 def chain_to(event: TrialEvent, events: Sequence[TrialEvent]) -> list[TrialEvent]:
-    """Return the events that lead to this one by `after`, from the first to itself."""
+    """Return an event's chain: the events that lead to it by `after`, from the first to itself."""
     named = {other.name: other for other in events if other.name}
     chain = [event]
     while earlier := named.get(chain[0].words.get("after", "")):
         if earlier in chain:
-            circle = " after ".join(one.name for one in (*reversed(chain), earlier) if one.name)
+            circle = " after ".join(link.name for link in (*reversed(chain), earlier) if link.name)
             problem = f"This event can never fire, because these go in a circle: {circle}."
             raise InputError(problem, "Let one of them follow a moment, such as go.", event.place)
         chain.insert(0, earlier)
@@ -271,25 +282,25 @@ def _check_keys(node: Node, fields: dict[str, Node]) -> None:
     if "name" not in fields and not fields.keys() & ACTIONS:
         hint = f"Give it a name, to log its time, or one of: {', '.join(ACTIONS)}."
         raise node.error("This event does nothing.", hint)
-    for key in LASTING:
+    for key in DURATION_FIELDS:
         if key in fields and not fields.keys() & {"set", "show"}:
             problem = f"'{key}' is about 'set' and 'show', and this event has neither."
             raise fields[key].error(problem, "Remove it.")
 
 
-def with_change(whole: Any, path: Sequence[str], value: Any) -> Any:
-    """Return a setting's value with the part at the end of `path` replaced.
+def with_change(original: Any, path: Sequence[str], value: Any) -> Any:
+    """Return a setting's value, `original`, with the part at the end of `path` set to `value`.
 
-    A step of the path is a field, or the name of an item of a list. A mapping replaces only the
+    Each key of the path is a field, or the name of an item of a list. A mapping replaces only the
     fields that it gives.
     """
     if not path:
-        both_mappings = isinstance(whole, dict) and isinstance(value, dict)
-        return whole | value if both_mappings else value
-    step, *rest = path
-    if isinstance(whole, list | tuple):
+        both_mappings = isinstance(original, dict) and isinstance(value, dict)
+        return original | value if both_mappings else value
+    key, *rest = path
+    if isinstance(original, list | tuple):
         return tuple(
-            with_change(item, rest, value) if item.get("name") == step else item for item in whole
+            with_change(item, rest, value) if item.get("name") == key else item for item in original
         )
-    whole = whole or {}
-    return whole | {step: with_change(whole.get(step), rest, value)}
+    original = original or {}
+    return original | {key: with_change(original.get(key), rest, value)}

@@ -1,15 +1,19 @@
-"""Expressions: a safe part of Python's syntax, compiled once.
+"""Turn an expression, such as `= 30 if trial > 10 else 0`, into a Python function.
 
-A tracking input is computed on every tick, so an expression becomes bytecode instead of being
-interpreted node by node. Nothing but the node types below gets through: there is no attribute,
-loop or import, a name is only a look-up in the scope, and only the listed functions are called.
+An expression is written in a safe part of Python's syntax. Only the kinds of syntax in `_ALLOWED`
+get through: there is no attribute, loop or import, and only the functions in `functions` can be
+called. A name is only looked up in the scope, which is the dict of names that a trial can read.
 
-Python's `ast` module parses the text into a tree of nodes. `_Translator` makes a second tree from
-it, in which `rotation` has become `scope["rotation"]` and `a == b` a call of `comparing.equal`.
-That tree is compiled as the body of `lambda scope: ...`.
+A tracking input is computed on every tick, so for speed an expression is compiled once:
 
-`past()` is the function by which an expression looks back: it gives a column's cells on earlier
-trials. A PURE function depends on its arguments alone, and a SCOPED one draws or looks back.
+1. Python's `ast` module parses the text into a syntax tree. Each node of the tree is one name,
+   number, operation or call.
+2. `_Translator` makes a second tree, in which `rotation` has become `scope["rotation"]` and
+   `a == b` a call of `comparing.equal`.
+3. That tree is compiled as the body of `lambda scope: ...`.
+
+Once the whole paradigm has been read, more is known of each name, such as that it is a direction.
+`inference` notes that in `Adjustments`, and steps 2 and 3 are then done again.
 """
 
 import ast
@@ -23,10 +27,10 @@ from typing import Any, NamedTuple, TypeGuard
 
 from rig.errors import InputError, suggest
 from rig.paradigm import circular, comparing, functions
-from rig.paradigm.functions import CONSTANTS, PURE, SCOPED
+from rig.paradigm.functions import CONSTANTS, PLAIN_FUNCTIONS, SCOPE_FUNCTIONS
 
-MAX_LENGTH = 2_000
-MAX_DEPTH = 100
+MAX_LENGTH = 2_000  # characters
+MAX_DEPTH = 100  # levels of the syntax tree
 
 _ALLOWED = (
     *(ast.Constant, ast.Name, ast.Load, ast.List, ast.Tuple, ast.Dict, ast.Subscript, ast.Slice),
@@ -36,6 +40,7 @@ _ALLOWED = (
 )
 # The number formats that an f-string may use, such as +.1f.
 _FORMAT = re.compile(r"[+]?0?\d?,?(\.\d)?[fgd%]?")
+# The operators that are replaced by a function, which is safer or allows for rounding errors.
 _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Mult: functions.times,
     ast.Mod: functions.remainder,
@@ -45,22 +50,22 @@ _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 
 
 class Lookback(NamedTuple):
-    """The arguments of a call of past() that are written as text in quotes."""
+    """What one call of past() looks back on: those of its arguments that are text in quotes."""
 
     column: str
     block: str | None
     type: str | None
     paradigm: str | None
-    elsewhere: bool  # it may look at another session
+    elsewhere: bool  # whether it names a day or a paradigm, and so may read another session
 
 
 @dataclass
 class Adjustments:
-    """What is learnt about an expression's nodes once the whole paradigm has been read."""
+    """What is learnt about the nodes of an expression once the whole paradigm has been read."""
 
-    # Constants in the form of the setting that they are compared with: `off` is 0 for a rotation.
+    # Constants as the setting that they are compared with holds them: in `rotation == off`, 0.
     constants: dict[ast.expr, Any] = field(default_factory=dict)
-    # Settings that are read as another setting while they are off.
+    # Names of settings, each with the setting that is read in its place while it is off.
     fallbacks: dict[ast.expr, str] = field(default_factory=dict)
     # Names that are compared with a setting, and the value that the setting has when it is off.
     off_values: dict[ast.expr, Any] = field(default_factory=dict)
@@ -68,26 +73,28 @@ class Adjustments:
     switches: set[ast.expr] = field(default_factory=set)
     # Operands and keys that are directions, so that -90 equals 270.
     directions: set[ast.expr] = field(default_factory=set)
-    distinct: Collection[str] = ()  # as in `comparing.equal`
+    # Words whose spellings the paradigm tells apart, as `comparing.equal` explains.
+    distinct_spellings: Collection[str] = ()
 
 
 @dataclass(eq=False)
-class Compiled:
-    """An expression as a function of a scope, with what it reads and can give."""
+class CompiledExpression:
+    """An expression as a `function` of a scope, with notes on what it reads and can give."""
 
-    tree: ast.expr
-    key: str  # tells this expression's draws from every other's
+    tree: ast.expr  # the syntax tree, as the user wrote it
+    key: str  # its path in the file, which tells its random draws from every other's
     function: Callable[[Any], Any] = field(init=False)
-    names: set[str] = field(default_factory=set)
-    operands: set[str] = field(default_factory=set)  # the names that it calculates with
-    lookbacks: list[Lookback] = field(default_factory=list)
-    calls: int = 0  # of the functions that draw or look back
-    literals: list[Any] = field(default_factory=list)  # results that stand in it as they are
-    all_literal: bool = True  # it has no other results
+    names: set[str] = field(default_factory=set)  # all the names that it reads
+    calculated_with: set[str] = field(default_factory=set)  # the names in arithmetic, < or >
+    lookbacks: list[Lookback] = field(default_factory=list)  # one for each call of past()
+    random_or_past_calls: int = 0  # how many calls of normal(), uniform(), chance() or past()
+    # The results that are written out in it, such as 30 and 0 in `30 if trial > 10 else 0`.
+    literal_results: list[Any] = field(default_factory=list)
+    gives_only_literals: bool = True  # whether it can have no other result
 
     def build(self, adjustments: Adjustments) -> None:
         """Make `function`, or make it again with what has been learnt since."""
-        self.calls, self.lookbacks = 0, []
+        self.random_or_past_calls, self.lookbacks = 0, []
         translator = _Translator(self, adjustments)
         function = ast.parse("lambda scope: 0", mode="eval")
         assert isinstance(function.body, ast.Lambda)
@@ -96,28 +103,32 @@ class Compiled:
         self.function = eval(code, {"__builtins__": {}, **translator.objects})
 
 
-def compile_expression(source: str, key: str) -> Compiled:
+def compile_expression(source: str, key: str) -> CompiledExpression:
     """Compile the text after an '='. `key` tells this expression's draws from every other's."""
     if len(source) > MAX_LENGTH:
         raise InputError(f"This has over {MAX_LENGTH:,} characters.", "Name its parts with 'let'.")
+    # A formula that is pasted from a paper may have the typographic minus sign.
+    one_line = " ".join(source.replace("−", "-").splitlines()).strip()
     try:
-        tree = ast.parse(" ".join(source.replace("−", "-").splitlines()).strip(), mode="eval").body
+        tree = ast.parse(one_line, mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):
         raise InputError(f"'{source.strip()}' is not an expression.", _hint(source)) from None
-    compiled = Compiled(tree, key)
+    compiled = CompiledExpression(tree, key)
     compiled.build(Adjustments())
     _find_literals(tree, compiled)
     return compiled
 
 
 def arguments(call: ast.Call) -> dict[str, Any]:
-    """Return the nodes that a call gives to each parameter of its function."""
+    """Return the node that a call gives to each parameter, or refuse a call that does not fit."""
     name = ast.unparse(call.func)
-    function = PURE.get(name) or SCOPED.get(name)
+    function = PLAIN_FUNCTIONS.get(name) or SCOPE_FUNCTIONS.get(name)
     if function is None:
-        raise InputError(f"'{name}' is not a function.", suggest(name, PURE | SCOPED))
+        raise InputError(
+            f"'{name}' is not a function.", suggest(name, PLAIN_FUNCTIONS | SCOPE_FUNCTIONS)
+        )
     signature = inspect.signature(function)
-    if name in SCOPED:  # the scope and the place are not the user's to give
+    if name in SCOPE_FUNCTIONS:  # the scope and the place are not the user's to give
         signature = signature.replace(parameters=list(signature.parameters.values())[2:])
     keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
     try:
@@ -145,7 +156,7 @@ def lookback(call: ast.Call) -> Lookback:
     )
 
 
-def offers_text(node: ast.BoolOp) -> bool:
+def has_fallback_text(node: ast.BoolOp) -> bool:
     """Whether this is like `label or "none"`, which chooses a text and tests nothing."""
     last = node.values[-1]
     return isinstance(node.op, ast.Or) and (_is_text(last) or isinstance(last, ast.JoinedStr))
@@ -164,7 +175,7 @@ def _hint(source: str) -> str:
     return "Check its brackets and quotes, and compare with '=='."
 
 
-def _find_literals(node: ast.expr, compiled: Compiled) -> None:
+def _find_literals(node: ast.expr, compiled: CompiledExpression) -> None:
     """Note in `compiled` the results that are written out, such as 30 in `30 if x else y`."""
     branches: list[ast.expr] = []
     if isinstance(node, ast.IfExp):
@@ -177,14 +188,15 @@ def _find_literals(node: ast.expr, compiled: Compiled) -> None:
     for branch in branches:
         _find_literals(branch, compiled)
     if isinstance(node, ast.Constant):
-        compiled.literals.append(node.value)
+        compiled.literal_results.append(node.value)
     elif isinstance(node, ast.Name) and node.id == "off":
-        compiled.literals.append(None)
+        compiled.literal_results.append(None)
     elif not branches:
-        compiled.all_literal = False
+        compiled.gives_only_literals = False
 
 
 def _scope() -> ast.Name:
+    """Make the node for the name `scope`."""
     return ast.Name("scope", ast.Load())
 
 
@@ -199,16 +211,19 @@ def _or_else(value: Any, fallback: Any) -> Any:
 
 
 class _Translator(ast.NodeVisitor):
-    """Builds the Python tree that is run, leaving the user's tree as it is."""
+    """Builds the syntax tree that is run, leaving the user's tree as it is.
 
-    def __init__(self, compiled: Compiled, adjustments: Adjustments) -> None:
+    For a node of the type X, `visit` calls the method `visit_X`, or else `generic_visit`.
+    """
+
+    def __init__(self, compiled: CompiledExpression, adjustments: Adjustments) -> None:
         self.compiled, self.adjustments = compiled, adjustments
         self.objects: dict[str, Any] = {}  # all that the code can reach, by name
         self.depth = 0
 
     def visit(self, node: ast.AST) -> Any:
         """Translate one node, or refuse it if it is not allowed in an expression."""
-        unpacks = isinstance(node, ast.Dict) and None in node.keys
+        unpacks = isinstance(node, ast.Dict) and None in node.keys  # as in {**other}
         if not isinstance(node, _ALLOWED) or unpacks:
             what = f"'{ast.unparse(node)}'" if isinstance(node, ast.expr) else "This operator"
             hint = "Use names, arithmetic (** for a power), and, or, if and the listed functions."
@@ -243,11 +258,13 @@ class _Translator(ast.NodeVisitor):
         return ast.Call(self._refer_to(function), list(args), [])
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        """Translate a number or a text."""
         if not isinstance(node.value, str | int | float | None):
             raise InputError(f"{ast.unparse(node)} is not a number or text.", "Remove it.")
         return ast.Constant(node.value)
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
+        """Translate a name into a built-in constant, or a look-up in the scope."""
         if node.id in CONSTANTS:
             return ast.Constant(CONSTANTS[node.id])
         self.compiled.names.add(node.id)
@@ -266,11 +283,13 @@ class _Translator(ast.NodeVisitor):
         return self._call(comparing.condition, translated)
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
+        """Translate `a if condition else b`."""
         return ast.IfExp(self._condition(node.test), self.visit(node.body), self.visit(node.orelse))
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        """Translate `and` or `or`."""
         *tested, last = node.values
-        if offers_text(node):
+        if has_fallback_text(node):
             values = [self._call(_unless_false, self.visit(value)) for value in tested]
             return ast.BoolOp(node.op, [*values, self.visit(last)])
         conditions = [self._condition(value) for value in tested]
@@ -280,12 +299,14 @@ class _Translator(ast.NodeVisitor):
         return ast.BoolOp(node.op, [*conditions, result])
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        """Translate `not`, or a sign."""
         if isinstance(node.op, ast.Not):
             return ast.UnaryOp(node.op, self._condition(node.operand))
         return self.generic_visit(node)
 
     def _note_operands(self, *nodes: ast.expr) -> None:
-        self.compiled.operands |= {node.id for node in nodes if isinstance(node, ast.Name)}
+        """Note those of these nodes that are names, as ones that the expression calculates with."""
+        self.compiled.calculated_with |= {node.id for node in nodes if isinstance(node, ast.Name)}
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         """Translate a comparison, or a chain of them, into calls of `comparing`'s functions."""
@@ -300,11 +321,8 @@ class _Translator(ast.NodeVisitor):
         ]
         if len(comparisons) == 1:
             return comparisons[0]
-        if any(
-            isinstance(inner, ast.Compare)
-            for middle in operands[1:-1]
-            for inner in ast.walk(middle)
-        ):
+        in_the_middle = (inner for middle in operands[1:-1] for inner in ast.walk(middle))
+        if any(isinstance(inner, ast.Compare) for inner in in_the_middle):
             problem = "A comparison stands in the middle of a chain of comparisons."
             raise InputError(problem, "Join them with 'and'.")
         return ast.BoolOp(ast.And(), comparisons)
@@ -313,17 +331,17 @@ class _Translator(ast.NodeVisitor):
         """Return the test of whether the values of these nodes are the same."""
         are_directions = not self.adjustments.directions.isdisjoint(written)
         test = comparing.same_direction if are_directions else comparing.equal
-        distinct = self.adjustments.distinct
-        return partial(test, distinct=distinct) if distinct else test
+        distinct_spellings = self.adjustments.distinct_spellings
+        return partial(test, distinct_spellings=distinct_spellings) if distinct_spellings else test
 
     def _comparison(
         self, op: ast.cmpop, left: ast.expr, right: ast.expr, written: list[ast.expr]
     ) -> ast.expr:
         """Make the node for one comparison. `written` holds its operands as the user wrote them."""
         if isinstance(op, ast.Lt | ast.LtE):
-            return self._call(comparing.in_order, left, right, ast.Constant(type(op) is ast.LtE))
+            return self._call(comparing.is_less, left, right, ast.Constant(type(op) is ast.LtE))
         if isinstance(op, ast.Gt | ast.GtE):
-            return self._call(comparing.in_order, right, left, ast.Constant(type(op) is ast.GtE))
+            return self._call(comparing.is_less, right, left, ast.Constant(type(op) is ast.GtE))
         same = self._equality(written)
         if isinstance(op, ast.In | ast.NotIn):
             call = self._call(comparing.among, left, right, self._refer_to(same))
@@ -333,18 +351,21 @@ class _Translator(ast.NodeVisitor):
         return ast.UnaryOp(ast.Not(), call) if negated else call
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        """Translate arithmetic."""
         self._note_operands(node.left, node.right)
         if function := _OPERATORS.get(type(node.op)):
             return self._call(function, self.visit(node.left), self.visit(node.right))
         return self.generic_visit(node)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        """Translate `container[key]`, or a slice."""
         if isinstance(node.slice, ast.Slice):
             return self.generic_visit(node)
         same = self._refer_to(self._equality([node.slice]))
         return self._call(comparing.look_up, self.visit(node.value), self.visit(node.slice), same)
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
+        """Translate a field of an f-string, such as {score:.1f}."""
         parts = getattr(node.format_spec, "values", [])
         if not all(
             isinstance(part, ast.Constant) and _FORMAT.fullmatch(str(part.value)) for part in parts
@@ -353,16 +374,19 @@ class _Translator(ast.NodeVisitor):
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        """Translate a call. One that draws or looks back is also given the scope and a key."""
-        arguments(node)
+        """Translate a call. One of `SCOPE_FUNCTIONS` is also given the scope and a key."""
+        arguments(node)  # refuses an unknown function, or arguments that do not fit
         name = ast.unparse(node.func)
         if name == "past":
             self.compiled.lookbacks.append(lookback(node))
         extra: list[ast.expr] = []
-        if name in SCOPED:
-            self.compiled.calls += 1
-            extra = [_scope(), ast.Constant(f"{self.compiled.key}#{self.compiled.calls}")]
-        function = (PURE | SCOPED)[name]
+        if name in SCOPE_FUNCTIONS:
+            self.compiled.random_or_past_calls += 1
+            extra = [
+                _scope(),
+                ast.Constant(f"{self.compiled.key}#{self.compiled.random_or_past_calls}"),
+            ]
+        function = (PLAIN_FUNCTIONS | SCOPE_FUNCTIONS)[name]
         if name in circular.SUMMARIES and len(node.args) == 1 and _are_past_angles(node.args[0]):
             function = circular.on_the_circle(name, function)
         call = self._call(function, *extra, *map(self.visit, node.args))

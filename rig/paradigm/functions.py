@@ -1,8 +1,11 @@
-"""The functions and constants of expressions. Angles are degrees here too.
+"""The functions and constants that a paradigm's expressions can use. Angles are in degrees.
 
-A history is the list of earlier trials' cells that past() gives. As `Cells`, it keeps its running
-sums, so that a mean takes no longer as the session grows. A draw is a random number, which follows
-from its key alone.
+`PLAIN_FUNCTIONS` need only their arguments. `SCOPE_FUNCTIONS` draw a random number or read earlier
+trials, so they also need the scope: the point of the schedule at which they are called. `times`,
+`floor_divide` and `remainder` stand in for the operators `*`, `//` and `%`.
+
+past() gives its list as `PastValues`, which keeps running sums. The summaries use those where they
+can, so that a mean takes no longer as the session grows.
 """
 
 import math
@@ -13,33 +16,33 @@ from rig import angles
 from rig.errors import InputError
 from rig.paradigm import draws
 from rig.paradigm.comparing import close
-from rig.paradigm.history import Cells
+from rig.paradigm.history import PastValues
 
 UNIT_NAMES = {"m": "length", "cm": "length", "mm": "length", "s": "time", "ms": "time"}
 CONSTANTS: dict[str, Any] = {
     **{"m": 1.0, "cm": 0.01, "mm": 0.001, "s": 1.0, "ms": 0.001},
     **{"pi": math.pi, "off": None, "true": True, "false": False},
 }
-EXACT_SD_UP_TO = 1000  # a longer history uses its running sum of squares
-_NO_DEFAULT: Any = object()
+EXACT_SD_UP_TO = 1000  # values; the SD of more past values uses their running sum of squares
+_NO_DEFAULT: Any = object()  # marks that no `default` was given, since None is a default of off
 
 
-class Caller(Protocol):
-    """What the functions that draw or look back need of the scope that calls them."""
+class CallingScope(Protocol):
+    """What the functions that draw or read earlier trials need of the scope that calls them."""
 
     def draw_key(self, place: str) -> str:
-        """Return the key of a draw that is made now, at this place in the file."""
+        """Return the text that decides a random draw which is made now, at this place."""
 
     def past(self, column: str, where: dict[str, Any]) -> list[Any]:
         """Return a column's filled cells over the counted trials that match `where`."""
 
 
-def _summary(name: str, least: int, compute: Callable[[Sequence[Any]], Any]) -> Callable[..., Any]:
-    """Make a function such as mean(), which needs `least` values or else a `default`."""
+def _summary(name: str, fewest: int, compute: Callable[[Sequence[Any]], Any]) -> Callable[..., Any]:
+    """Make a function such as mean(), which needs `fewest` values or else a `default`."""
 
     def summarise(values: Any, *more: Any, default: Any = _NO_DEFAULT) -> Any:
         values = (values, *more) if more else values
-        if len(values) >= least:
+        if len(values) >= fewest:
             return compute(values)
         if default is _NO_DEFAULT:
             what = "only one value" if values else "an empty history"
@@ -50,13 +53,13 @@ def _summary(name: str, least: int, compute: Callable[[Sequence[Any]], Any]) -> 
 
 
 def _sum(values: Sequence[float]) -> float:
-    if isinstance(values, Cells) and values.total is not None:
+    if isinstance(values, PastValues) and values.total is not None:
         return values.total
     return sum(values)
 
 
 def _ordered(values: Sequence[float]) -> Sequence[float]:
-    return values.ordered() if isinstance(values, Cells) else sorted(values)
+    return values.ordered() if isinstance(values, PastValues) else sorted(values)
 
 
 def _median(values: Sequence[float]) -> float:
@@ -65,7 +68,7 @@ def _median(values: Sequence[float]) -> float:
 
 
 def _sd(values: Sequence[float]) -> float:
-    if isinstance(values, Cells) and values.total is not None and len(values) > EXACT_SD_UP_TO:
+    if isinstance(values, PastValues) and values.total is not None and len(values) > EXACT_SD_UP_TO:
         return math.sqrt(values.squares / (len(values) - 1))
     mean = math.fsum(values) / len(values)
     return math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1)
@@ -86,7 +89,7 @@ def _floor(value: float) -> int:
 
 
 def floor_divide(a: Any, b: Any) -> Any:
-    """Divide and round down."""
+    """Divide and round down, but not for a rounding error, as in `_floor`."""
     quotient = a // b
     return quotient + 1 if isinstance(quotient, float) and close(a / b, quotient + 1) else quotient
 
@@ -107,8 +110,8 @@ def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-# These functions need nothing but their arguments.
-PURE: dict[str, Callable[..., Any]] = {
+# These need nothing but their arguments. A lambda gives the names by which those may be passed.
+PLAIN_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "mean": _summary("mean", 1, lambda values: _sum(values) / len(values)),
     "median": _summary("median", 1, _median),
     "sd": _summary("sd", 2, _sd),
@@ -132,23 +135,23 @@ PURE: dict[str, Callable[..., Any]] = {
 }
 
 
-def _normal(scope: Caller, place: str, /, mean: float, sd: float) -> float:
+def _normal(scope: CallingScope, place: str, /, mean: float, sd: float) -> float:
     return mean + sd * draws.normal(scope.draw_key(place))
 
 
-def uniform(scope: Caller, place: str, /, a: float, b: float) -> float:
+def uniform(scope: CallingScope, place: str, /, a: float, b: float) -> float:
     """Draw a number between `a` and `b`."""
     return a + (b - a) * draws.uniform(scope.draw_key(place))
 
 
-def _chance(scope: Caller, place: str, /, p: float) -> bool:
+def _chance(scope: CallingScope, place: str, /, p: float) -> bool:
     if not 0 <= p <= 1:
         raise InputError(f"chance({p:g}) is not possible.", "Give a probability from 0 to 1.")
     return draws.uniform(scope.draw_key(place)) < p
 
 
 def _past(
-    scope: Caller,
+    scope: CallingScope,
     place: str,
     /,
     column: str,
@@ -158,6 +161,7 @@ def _past(
     day: int | None = None,
     paradigm: str | None = None,
 ) -> list[Any]:
+    """Work out a call of past(). `last` keeps only that many of the newest cells."""
     cells = scope.past(column, {"block": block, "type": type, "day": day, "paradigm": paradigm})
     if last is None:
         return cells
@@ -166,8 +170,8 @@ def _past(
     return cells[-int(last) :] if last else []
 
 
-# These draw or look back, so they are also given the scope and the place of the call.
-SCOPED: dict[str, Callable[..., Any]] = {
+# These draw or read earlier trials, so they are also given the scope and the place of the call.
+SCOPE_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "normal": _normal,
     "uniform": uniform,
     "chance": _chance,

@@ -1,10 +1,12 @@
-"""Paradigms for two hands: which hand a trial is for, and each hand's own settings.
+"""Paradigms for two hands: which hand a trial is for, and each hand's settings and columns.
 
-`left: {rotation: 30}` is read as a setting of its own, `left_rotation`. So it is inherited, drawn,
-crossed and read from a table as any other is.
+`left: {rotation: 30}` is read as a separate setting, `left_rotation`. So it is inherited, drawn,
+crossed and read from a table as any other is. In the same way, the trials table gets a copy of a
+column for each hand, such as `left_hand_angle_deg`. The plain name of such a setting or column is
+the one without `left_` or `right_`.
 
-A setting's plain name is the one without `left_` or `right_`. A column is displaced if the paradigm
-uses its name for a factor or named value of its own, and it then gets `rig_` in front.
+The functions come in three sets: those that make and pick out each hand's settings, those that add
+each hand's columns to a paradigm, and those that read them from a table of trials.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -38,9 +40,10 @@ CURSORS = Setting(
     logged="never",
 )
 SIDE_DOC = "Settings for the {} hand alone. They overrule the trial's."
-# The two hands wait, begin and are asked as one.
+# These cannot differ between the hands, which wait, begin and are asked questions together.
 _ALWAYS_FOR_BOTH = ("go_cue", "recentre", "report", "report_by", "ask", "withhold")
-_COMMON_BUT_ALSO_PER_HAND = ("scenery", "events", "force")  # a hand can have these of its own too
+# The settings that every task has (COMMON) cannot differ between the hands either, except these.
+_COMMON_BUT_ALSO_PER_HAND = ("scenery", "events", "force")
 
 _COLUMN_DOCS = {
     HAND.name: "The hand that moved: left, right or both.",
@@ -53,7 +56,7 @@ T = TypeVar("T")
 def side_settings(settings: Mapping[str, Setting], task: type[TaskSpec]) -> dict[str, Setting]:
     """Return settings such as `left_rotation`, for all that can differ between hands in `task`."""
     common = {setting.name for setting in COMMON} - set(_COMMON_BUT_ALSO_PER_HAND)
-    own = [
+    per_hand = [
         setting
         for name, setting in settings.items()
         if (task.takes(name) or name == "events")
@@ -62,7 +65,7 @@ def side_settings(settings: Mapping[str, Setting], task: type[TaskSpec]) -> dict
     ]
     made = {}
     for side in SIDES:
-        for setting in own:
+        for setting in per_hand:
             name = f"{side}_{setting.name}"
             if name not in settings:
                 made[name] = replace(setting, name=name, logged="never", falls_back="")
@@ -70,20 +73,24 @@ def side_settings(settings: Mapping[str, Setting], task: type[TaskSpec]) -> dict
 
 
 def own_values(values: Mapping[str, T], side: str, names: Mapping[str, str]) -> dict[str, T]:
-    """Those of `values` that are this hand's own, under their plain names.
+    """Return those of `values` that are for this hand alone, under their plain names.
 
-    `names` is a paradigm's `side_settings`.
+    `names` is a paradigm's `side_settings`, such as {'left_rotation': 'rotation'}.
     """
     prefix = f"{side}_"
     return {
-        names[key]: one for key, one in values.items() if key in names and key.startswith(prefix)
+        names[key]: value
+        for key, value in values.items()
+        if key in names and key.startswith(prefix)
     }
 
 
 def as_one_hand_sees(values: Mapping[str, T], side: str, names: Mapping[str, str]) -> dict[str, T]:
     """The trial's values, overruled by this hand's own, and without those of the other hand."""
     prefix = f"{side}_"
-    kept = {key: one for key, one in values.items() if key not in names or key.startswith(prefix)}
+    kept = {
+        key: value for key, value in values.items() if key not in names or key.startswith(prefix)
+    }
     return kept | own_values(values, side, names)
 
 
@@ -102,14 +109,14 @@ def moves_both(paradigm: "ParadigmFile") -> bool:
     layers = paradigm.layers()
     if any(layer.keys() & {CURSORS.name, *paradigm.side_settings} for layer in layers):
         return True
-    hands = [layer[HAND.name].possible() for layer in layers if HAND.name in layer]
-    if None in hands:  # it is computed, from words that stand somewhere in the paradigm
-        return "both" in _words(paradigm).lower()
-    return any("both" in possible for possible in hands if possible)
+    possible_hands = [layer[HAND.name].possible() for layer in layers if HAND.name in layer]
+    if None in possible_hands:  # it is computed, from words that stand somewhere in the paradigm
+        return "both" in _all_written_text(paradigm).lower()
+    return any("both" in possible for possible in possible_hands if possible)
 
 
-def _words(paradigm: "ParadigmFile") -> str:
-    """All that is written in the paradigm's expressions, factors and named values, as one text."""
+def _all_written_text(paradigm: "ParadigmFile") -> str:
+    """Return the paradigm's `hand` values, named values, blocks, factors and types as one text."""
     values = [layer[HAND.name] for layer in paradigm.layers() if HAND.name in layer]
     for step in paradigm.root.walk():
         values += [*step.let.values(), *step.each.values(), *filter(None, [step.block])]
@@ -118,14 +125,14 @@ def _words(paradigm: "ParadigmFile") -> str:
 
 
 def with_own_values(paradigm: "ParadigmFile", layers: list["Values"]) -> list["Values"]:
-    """These sets of settings, and then each hand's own in each of them, under their plain names."""
+    """Return these sets of settings, followed by each hand's part of each, under plain names."""
     names = paradigm.side_settings
-    own = (own_values(layer, side, names) for layer in layers for side in SIDES if names)
-    return [*layers, *filter(None, own)]
+    of_each_hand = (own_values(layer, side, names) for layer in layers for side in SIDES if names)
+    return [*layers, *filter(None, of_each_hand)]
 
 
 def add_side_columns(paradigm: "ParadigmFile") -> None:
-    """Add `hand` and `cursors` and, if both hands may move, each one's own columns of a reach."""
+    """Add the columns `hand` and `cursors` and, if both hands may move, the copies for each."""
     if paradigm.two_hands is None:
         return
     if moves_both(paradigm):
@@ -133,29 +140,32 @@ def add_side_columns(paradigm: "ParadigmFile") -> None:
     after_task = 1 + [column.name for column in paradigm.columns].index("task")
     for setting in (CURSORS, HAND):
         name = setting.name
-        if name in paradigm.own_names:
-            name = paradigm.displaced[setting.name] = f"rig_{name}"
+        if name in paradigm.own_names:  # a factor or named value has this name, and keeps it
+            name = f"rig_{name}"
+            paradigm.renamed_columns[setting.name] = name
         paradigm.columns.insert(after_task, Column(name, _COLUMN_DOCS[setting.name], "text"))
 
 
 def _add_columns_of_each(paradigm: "ParadigmFile") -> None:
     """Add a left and a right copy of each column that is not about the trial as a whole."""
-    own_settings = set(paradigm.side_settings.values())
+    per_hand_settings = set(paradigm.side_settings.values())
     of_whole_trial = {column.name for column in (*LEADING_COLUMNS, *RESULT_COLUMNS)}
-    of_whole_trial |= {*paradigm.own_names, *paradigm.displaced.values(), "analysis_flip"}
+    of_whole_trial |= {*paradigm.own_names, *paradigm.renamed_columns.values(), "analysis_flip"}
     questions = [*within_trial.trial_questions(paradigm), *within_trial.pause_questions(paradigm)]
     of_whole_trial |= within_trial.columns_of(questions)
     for setting in paradigm.logged:
-        if setting.name not in own_settings:
+        if setting.name not in per_hand_settings:
             of_whole_trial.update(column.name for column in setting.columns)
     written = {value for layer in paradigm.layers() for value in layer.values()}
     values = [part for value in written for part in value.walk()]
     for name, task in paradigm.tasks.items():
         of_whole_trial.update(task.all_faults)
-        if name != "reach":
-            own = (*task.columns, *task.optional_columns(values))
+        if name != "reach":  # only a reach can give each hand a cursor
+            task_columns = (*task.columns, *task.optional_columns(values))
             of_whole_trial.update(
-                column.name for column in own if column not in paradigm.tasks["reach"].columns
+                column.name
+                for column in task_columns
+                if column not in paradigm.tasks["reach"].columns
             )
     columns = [column for column in paradigm.columns if column.name not in of_whole_trial]
     taken = {column.name for column in paradigm.columns}
@@ -176,7 +186,7 @@ def _side_columns(columns: Iterable[Column], side: str) -> list[Column]:
 
 
 def side_names(columns: Collection[str]) -> list[str]:
-    """The plain names of the columns of which each hand has its own, in a table of trials."""
+    """Given a table's columns, return the plain names of those that have a copy for each hand."""
     if not all(f"{side}_hand_angle_deg" in columns for side in SIDES):
         return []
     known = set(columns)
@@ -185,14 +195,15 @@ def side_names(columns: Collection[str]) -> list[str]:
 
 def hand_of(row: Row) -> str | None:
     """The hand that moved in a trial, if its paradigm is for two hands."""
+    # The column is called 'rig_hand' if the paradigm has a factor or named value called 'hand'.
     hand = row.get("rig_hand", row.get(HAND.name)) if CURSORS.name in row else None
     return hand if hand in (*SIDES, "both") else None
 
 
 def rows_of_each_hand(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    """For each hand, the trials in which it moved, with its own cells under their plain names.
+    """For each hand, the trials in which it moved, with its cells under their plain names.
 
-    Empty if these are not the trials of a paradigm for two hands.
+    This is empty if these are not the trials of a paradigm for two hands.
     """
     if not rows or not hand_of(rows[0]):
         return {}
@@ -203,6 +214,6 @@ def rows_of_each_hand(rows: Sequence[Row]) -> dict[str, list[Row]]:
             if hand_of(row) == side:
                 found.setdefault(side, []).append(row)
             elif hand_of(row) == "both":
-                own = {name: row[f"{side}_{name}"] for name in names}
-                found.setdefault(side, []).append(row | own)
+                cells_of_side = {name: row[f"{side}_{name}"] for name in names}
+                found.setdefault(side, []).append(row | cells_of_side)
     return found

@@ -1,8 +1,7 @@
-"""The counted trials that past() looks back on.
+"""The results of earlier trials, which a paradigm's expressions read with past().
 
-past() is a function that a paradigm's expressions can call. `past("score")` gives that column's
-cells on the trials so far. It can be limited to a block or a trial type, or read an earlier
-session.
+`past("score")` gives that column's cells on the counted trials so far. It can be limited to a block
+or a trial type, or read an earlier session. A session has one `History`, which answers such calls.
 """
 
 from bisect import insort
@@ -10,7 +9,7 @@ from typing import Any
 
 from rig.errors import Assignment, InputError, Remedy
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # one row of the trials table, by the names of its columns
 # For each paradigm's name: this participant's complete sessions of it, oldest first, each as
 # {"session": name, "day": N, "rows": its counted trials}.
 EarlierSessions = dict[str, list[dict[str, Any]]]
@@ -20,11 +19,15 @@ class MissingSession(InputError):
     """past() asks for a session that this participant does not have, or has twice."""
 
 
-class Cells(list[Any]):
-    """A column's cells, with running summaries that keep a long session's statistics cheap."""
+class PastValues(list[Any]):
+    """The list that past() gives: a column's cells on earlier trials.
+
+    It keeps its sum and its order up to date as it grows, so that a mean or a median takes no
+    longer late in a session.
+    """
 
     def __init__(self) -> None:
-        self.total: float | None = 0  # None once a cell is text
+        self.total: float | None = 0  # the sum of the cells, or None once one is text
         self.squares = 0.0  # the sum of squared distances from the mean
         self._ordered: list[Any] = []
 
@@ -33,14 +36,14 @@ class Cells(list[Any]):
         if self.total is None or isinstance(cell, str):
             self.total = None
         else:
-            if self:  # Welford's update
+            if self:  # Welford's method, which needs no second look at the earlier cells
                 self.squares += (cell - self.total / len(self)) ** 2 * len(self) / (len(self) + 1)
             self.total += cell
         self.append(cell)
 
     def ordered(self) -> list[Any]:
         """Return the cells from least to greatest. The caller must not change the list."""
-        for cell in self[len(self._ordered) :]:
+        for cell in self[len(self._ordered) :]:  # those that are new since the last call
             insort(self._ordered, cell)
         return self._ordered
 
@@ -55,7 +58,7 @@ class History:
         self._asked_on_pauses: set[str] = set()
         # What each call of past() has found so far, and how many rows it has searched. A trial
         # then costs the same however long the session has run.
-        self._found_so_far: dict[tuple[Any, ...], tuple[Cells, int]] = {}
+        self._found_so_far: dict[tuple[Any, ...], tuple[PastValues, int]] = {}
 
     def latest(self, column: str, default: Any) -> Any:
         """Return this column of the last counted trial, or `default` before the first."""
@@ -68,9 +71,9 @@ class History:
 
     def newest_answers(self) -> Row:
         """Return the last answer to each question that has been asked on a pause."""
-        here = {"block": None, "type": None, "day": None, "paradigm": None}
-        each = {name: self.past(name, here) for name in self._asked_on_pauses}
-        return {name: cells[-1] for name, cells in each.items() if cells}
+        this_session = {"block": None, "type": None, "day": None, "paradigm": None}
+        answers = {name: self.past(name, this_session) for name in self._asked_on_pauses}
+        return {name: cells[-1] for name, cells in answers.items() if cells}
 
     def past(self, column: str, where: dict[str, Any]) -> list[Any]:
         """Return the column's filled cells in the trials that match `where`, oldest first.
@@ -82,17 +85,18 @@ class History:
         rows = self._rows_of_session(where["paradigm"] or self.paradigm, where["day"])
         if column in self._asked_on_pauses and rows is self.rows:
             rows = self._pause_rows
-        query = column, rows is self._pause_rows, *where.values()
-        cells, rows_searched = self._found_so_far.get(query) or (Cells(), 0)
+        search = column, rows is self._pause_rows, *where.values()
+        cells, rows_searched = self._found_so_far.get(search) or (PastValues(), 0)
         block, type_name = where["block"], where["type"]
         for row in rows[rows_searched:]:
+            cell = row.get(column)
             if (
-                (cell := row.get(column)) is not None
+                cell is not None
                 and (type_name is None or row["type"] == type_name)
                 and (block is None or f"/{block}/" in f"/{row['block_path']}/")
             ):
                 cells.add(cell)
-        self._found_so_far[query] = cells, len(rows)
+        self._found_so_far[search] = cells, len(rows)
         return cells
 
     def _rows_of_session(self, paradigm: str, day: int | None) -> list[Row]:
@@ -112,9 +116,9 @@ class History:
         if found:
             names = ", ".join(session["session"] for session in found)
             problem = f"This participant has {len(found)} complete sessions of {what}: {names}."
-            first = "Void all but one"
+            advice = "Void all but one"
         else:
             problem = f"This needs the participant's complete session of {what}, and there is none."
-            first = "Check the id and the data folder, run that first"
-        sentence = first + ", or give the named value that needs it with {}."
+            advice = "Check the id and the data folder, run that first"
+        sentence = advice + ", or give the named value that needs it with {}."
         raise MissingSession(problem, Remedy(sentence, instead))

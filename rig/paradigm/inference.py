@@ -1,15 +1,14 @@
-"""Follow types and units through one expression, and refuse what cannot mean what it says.
+"""Follow units and values through one expression, and refuse what cannot mean what it says.
 
-Nothing is computed here. Each node of the expression's syntax tree is described by a `Possible`:
-the units and the values that it may have. That is `closed` if those values are all that there can
-be, as with a factor's levels. `Adjustments` are notes about nodes, for the code that computes them.
+This refuses `distance + hold`, which adds a length to a time, and `group == "contrl"`, which is
+never true. Nothing is computed. Instead, each node of the expression's syntax tree (each name,
+number, operation or call) is described by a `Possible`: the units and values that it may have.
 
-`ast.NodeVisitor` calls the method `visit_X` for a node of the type X. Where `x` is a node, `of_x`
-is its `Possible`.
+`meanings` says what the names hold, and runs an `Inference` over each expression. On the way, that
+notes in `Adjustments` what `expressions` must know to compile it rightly, such as that two angles
+are directions.
 
-PURE and BARE are the units of plain numbers. A literal is a constant that is written out in the
-expression. A lookback is a call of past(), which reads earlier trials. A switch is a condition that
-only asks whether a setting is on.
+A literal is a constant that is written out in the expression, such as 45 or "left".
 """
 
 import ast
@@ -19,9 +18,18 @@ from typing import Any, Protocol
 
 from rig.errors import InputError, suggest
 from rig.paradigm import comparing, directions, kinds, misreadings, possible
-from rig.paradigm.expressions import Adjustments, Lookback, arguments, lookback, offers_text
+from rig.paradigm.expressions import Adjustments, Lookback, arguments, has_fallback_text, lookback
 from rig.paradigm.functions import CONSTANTS, UNIT_NAMES
-from rig.paradigm.possible import ANGLE, BARE, LENGTH, PURE, TIME, TRUTH, UNKNOWN, Possible
+from rig.paradigm.possible import (
+    ANGLE,
+    LENGTH,
+    TIME,
+    TRUE_OR_FALSE,
+    UNIT_NOT_GIVEN,
+    UNITLESS,
+    UNKNOWN,
+    Possible,
+)
 from rig.paradigm.settings import Setting
 
 # Functions whose result has the unit that their arguments share.
@@ -29,7 +37,7 @@ _KEEP_UNIT = {"mean", "median", "sd", "min", "max", "sum", "abs", "clip", "norma
 _KEEP_UNIT |= {"round", "floor", "ceil", "wrap"}
 # Beside a quantity, a plain number this large was meant as centimetres or milliseconds.
 LONGEST_M, LONGEST_S = 2.0, 100.0
-FAR_BEYOND = 10  # it must also be this many times the largest value that the quantity is given
+FAR_BEYOND = 10  # the number must also be this many times the quantity's largest known value
 
 
 class Names(Protocol):
@@ -39,7 +47,7 @@ class Names(Protocol):
         """Return what this name may hold."""
 
     def column(self, asked: Lookback) -> Possible:
-        """Return what a cell that past() gives may hold."""
+        """Return what the cells may hold that this call of past() gives."""
 
     def setting(self, name: str) -> Setting | None:
         """Return the setting that this name means, if it means one."""
@@ -49,9 +57,10 @@ class Names(Protocol):
 
 
 class Inference(ast.NodeVisitor):
-    """A walk through one expression's tree, which works out what each node may hold.
+    """A walk through one expression's syntax tree, which works out what each node may hold.
 
-    `visit` returns that. `adjustments` collects what the expression's code has to know.
+    `visit` returns that. For a node of the type X, it calls the method `visit_X`, or else
+    `generic_visit`.
     """
 
     def __init__(self, names: Names, adjustments: Adjustments) -> None:
@@ -65,7 +74,7 @@ class Inference(ast.NodeVisitor):
         return UNKNOWN
 
     def _describe(self, node: ast.expr) -> Possible:
-        """Return what a node may hold. This is `visit`, with the type of its result."""
+        """Return what a node may hold. This is `visit`, with its result's type declared."""
         found: Possible = self.visit(node)
         return found
 
@@ -80,7 +89,9 @@ class Inference(ast.NodeVisitor):
     def visit_Name(self, node: ast.Name) -> Possible:
         """Describe a unit, a constant or one of the paradigm's names."""
         if node.id in UNIT_NAMES:
-            return possible.constant(CONSTANTS[node.id], possible.OF_DIMENSION[UNIT_NAMES[node.id]])
+            return possible.constant(
+                CONSTANTS[node.id], possible.UNIT_OF_DIMENSION[UNIT_NAMES[node.id]]
+            )
         if node.id in CONSTANTS:
             return possible.constant(CONSTANTS[node.id])
         if (setting := self._setting(node)) and setting.falls_back:
@@ -97,9 +108,11 @@ class Inference(ast.NodeVisitor):
     def visit_Dict(self, node: ast.Dict) -> Possible:
         """Describe a mapping entry by entry."""
         items = {}
-        for key, value in zip(node.keys, node.values, strict=True):
+        for key, value_node in zip(node.keys, node.values, strict=True):
             assert key is not None
-            items[next(iter(self._describe(key).values), key)] = self._describe(value)
+            item = self._describe(value_node)
+            # A key whose value is not known is stood for by its node.
+            items[next(iter(self._describe(key).values), key)] = item
         return Possible(items=items)
 
     def visit_Subscript(self, node: ast.Subscript) -> Possible:
@@ -109,7 +122,7 @@ class Inference(ast.NodeVisitor):
             return Possible(items={possible.ANY_ITEM: _without_mixed_units(container.item())})
         if index.is_direction:
             self.adjustments.directions.add(node.slice)
-        if index.closed and index.values <= container.items.keys():
+        if index.is_complete and index.values <= container.items.keys():
             return possible.either(container.item(key) for key in index.values)
         return _without_mixed_units(container.item())
 
@@ -119,10 +132,10 @@ class Inference(ast.NodeVisitor):
         self.adjustments.fallbacks.pop(node, None)
         setting = self._setting(node)
         if setting and isinstance(setting.kind, kinds.Off) and not setting.kind.value:
-            self.adjustments.switches.add(node)
-            return TRUTH
+            self.adjustments.switches.add(node)  # it only asks whether the setting is on
+            return TRUE_OR_FALSE
         for text in sorted(value for value in found.values if isinstance(value, str)):
-            comparing.condition(text)
+            comparing.condition(text)  # refuses a text that is neither true nor false
         return replace(found, values=frozenset(map(comparing.truth, found.values)))
 
     def visit_IfExp(self, node: ast.IfExp) -> Possible:
@@ -135,30 +148,33 @@ class Inference(ast.NodeVisitor):
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Possible:
         """Describe `and` or `or`, which give one of their operands."""
-        describe = self._describe if offers_text(node) else self._describe_condition
+        describe = self._describe if has_fallback_text(node) else self._describe_condition
         tested = [describe(value) for value in node.values[:-1]]
         self._branch_depth += 1
         last = self._describe(node.values[-1])
         self._branch_depth -= 1
+        # If an operand only asks whether a setting is on, then so does the whole.
         if any(value in self.adjustments.switches for value in node.values):
             self.adjustments.switches.add(node)
         elif self._setting(node.values[-1]) and None in last.values:
             self.adjustments.switches.add(node)
-            last = replace(last, values=frozenset(), closed=False)
+            last = replace(last, values=frozenset(), is_complete=False)
         if isinstance(node.op, ast.And):  # an operand before the last is given only if it is false
-            tested = [Possible(values=frozenset([False]), closed=True)]
+            tested = [Possible(values=frozenset([False]), is_complete=True)]
         return possible.either([*tested, last])
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Possible:
         """Describe `not`, or a sign."""
         if isinstance(node.op, ast.Not):
             self._describe_condition(node.operand)
-            return TRUTH
+            return TRUE_OR_FALSE
         found = self._describe(node.operand)
         if isinstance(node.op, ast.UAdd):
             return found
         negated = frozenset(-value for value in found.values if isinstance(value, int | float))
-        return Possible(found.units, negated, found.closed and len(negated) == len(found.values))
+        return Possible(
+            found.units, negated, found.is_complete and len(negated) == len(found.values)
+        )
 
     def visit_BinOp(self, node: ast.BinOp) -> Possible:
         """Describe arithmetic."""
@@ -167,56 +183,54 @@ class Inference(ast.NodeVisitor):
         if isinstance(node.op, ast.Add | ast.Sub | ast.Mod):
             if left.items or right.items:
                 return Possible(items={possible.ANY_ITEM: possible.either([left, right]).item()})
-            is_turned = left.is_direction or right.is_direction
-            is_direction = is_turned and not isinstance(node.op, ast.Mod)
+            has_direction = left.is_direction or right.is_direction
+            is_direction = has_direction and not isinstance(node.op, ast.Mod)
             units = possible.common_units([left, right], "combines")
             return Possible(units, is_direction=is_direction)
         if isinstance(node.op, ast.Pow):
-            return Possible(
-                frozenset(
-                    unit.power(right_number) for unit in left.units if right_number is not None
-                )
-            )
-        exponent = 1 if isinstance(node.op, ast.Mult) else -1
+            if right_number is None:
+                return UNKNOWN
+            return Possible(frozenset(unit.power(right_number) for unit in left.units))
+        exponent = 1 if isinstance(node.op, ast.Mult) else -1  # to divide is to multiply by 1/x
         units = frozenset(
-            of_left.times(of_right.power(exponent))
-            for of_left in left.units
-            for of_right in right.units
+            left_unit.times(right_unit.power(exponent))
+            for left_unit in left.units
+            for right_unit in right.units
         )
         if exponent == 1 and left_number is not None and right_number is not None:  # as in 350 * ms
             with suppress(OverflowError):
                 return Possible(
-                    units, frozenset([float(left_number) * float(right_number)]), closed=True
+                    units, frozenset([float(left_number) * float(right_number)]), is_complete=True
                 )
         return Possible(units)
 
     def visit_Call(self, node: ast.Call) -> Possible:
         """Describe a function's result."""
         name = ast.unparse(node.func)
-        given = []
+        inputs = []
         for parameter, argument in arguments(node).items():
             for part in argument if isinstance(argument, tuple) else [argument]:
                 found = self._describe(part)
                 if parameter != "digits":
-                    given.append(found.item() if found.items else found)
+                    inputs.append(found.item() if found.items else found)
         if name == "past":
             return Possible(items={possible.ANY_ITEM: self.names.column(lookback(node))})
         if name in _KEEP_UNIT:
-            is_direction = name in ("round", "wrap") and given[0].is_direction
-            units = possible.common_units(given, f"gives {name}()")
+            is_direction = name in ("round", "wrap") and inputs[0].is_direction
+            units = possible.common_units(inputs, f"gives {name}()")
             return Possible(units, is_direction=is_direction)
         if name == "sqrt":
-            return Possible(frozenset(unit.power(0.5) for unit in given[0].units))
+            return Possible(frozenset(unit.power(0.5) for unit in inputs[0].units))
         if name == "chance":
-            return TRUTH
-        return possible.number(ANGLE if name == "atan" else PURE)
+            return TRUE_OR_FALSE
+        return possible.number(ANGLE if name == "atan" else UNITLESS)
 
     def visit_Compare(self, node: ast.Compare) -> Possible:
-        """Check each comparison in a chain."""
+        """Check a comparison, or each one in a chain such as `a < b < c`."""
         operands = [node.left, *node.comparators]
         found = {operand: self._describe(operand) for operand in operands}
-        for operand, of_operand in found.items():
-            if of_operand.is_direction or of_operand.item().is_direction:
+        for operand, held in found.items():
+            if held.is_direction or held.item().is_direction:
                 self.adjustments.directions.add(operand)
         for op, left, right in zip(node.ops, operands, operands[1:], strict=False):
             if not isinstance(op, ast.In | ast.NotIn):
@@ -228,66 +242,82 @@ class Inference(ast.NodeVisitor):
                 self._compare(left, found[left], right, found[right].item(), op)
             else:
                 misreadings.refuse_level_within_level(left, found[left], right)
-        return TRUTH
+        return TRUE_OR_FALSE
 
     def _compare(
-        self, x: ast.expr, of_x: Possible, y: ast.expr, of_y: Possible, op: ast.cmpop
+        self, x: ast.expr, x_holds: Possible, y: ast.expr, y_holds: Possible, op: ast.cmpop
     ) -> None:
-        """Check one comparison of the nodes `x` and `y`, which may hold `of_x` and `of_y`."""
-        possible.common_units([of_x, of_y], "compares")
+        """Check one comparison of the nodes `x` and `y`, given what each may hold."""
+        possible.common_units([x_holds, y_holds], "compares")
         is_ordering = isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE)
         if not is_ordering:
-            misreadings.refuse_list_as_value(x, of_x, y, of_y)
-            misreadings.refuse_list_as_value(y, of_y, x, of_x)
+            misreadings.refuse_list_as_value(x, x_holds, y, y_holds)
+            misreadings.refuse_list_as_value(y, y_holds, x, x_holds)
         if _is_constant(x) == _is_constant(y):
             if not is_ordering:
                 self._note_off_value(x, y)
                 self._note_off_value(y, x)
             return
-        as_written = x, of_x, y, of_y
+        in_written_order = x, x_holds, y, y_holds
         constant_is_first = _is_constant(x)
         if constant_is_first:  # from here on, `y` is the constant
-            x, of_x, y, of_y = y, of_y, x, of_x
-        if not (of_y.closed and len(of_y.values) == 1):
+            x, x_holds, y, y_holds = y, y_holds, x, x_holds
+        if not (y_holds.is_complete and len(y_holds.values) == 1):
             return
-        (literal,) = of_y.values
-        if of_y.units <= {PURE, BARE} and not of_x.items:
-            _refuse_missing_unit(x, of_x, literal, is_setting=self._setting(x) is not None)
+        (literal,) = y_holds.values
+        if y_holds.units <= {UNITLESS, UNIT_NOT_GIVEN} and not x_holds.items:
+            _refuse_missing_unit(x, x_holds, literal, is_setting=self._setting(x) is not None)
         if is_ordering:
-            if of_x.is_direction and isinstance(x, ast.Name | ast.Subscript):
+            if x_holds.is_direction and isinstance(x, ast.Name | ast.Subscript):
                 written = self.names.written_directions()
                 is_below = isinstance(op, ast.Lt | ast.LtE) != constant_is_first
                 is_strict = isinstance(op, ast.Lt | ast.Gt)
                 directions.refuse_other_range(x, written, literal, is_below, is_strict)
-            _refuse_impossible_order(*as_written, op)
+            _refuse_impossible_order(*in_written_order, op)
         else:
-            self._compare_with_literal(x, of_x, y, literal)
+            self._compare_with_literal(x, x_holds, y, literal)
 
-    def _note_off_value(self, of_setting: ast.expr, other: ast.expr) -> None:
-        """Make `feedback == level` true for the level `off`, which the setting calls 'none'."""
-        setting = self._setting(of_setting)
+    def _note_off_value(self, node: ast.expr, other: ast.expr) -> None:
+        """If `node` is a setting, have `other` read as that setting's value for off when it is off.
+
+        This makes `feedback == level` true for the level `off`, which the setting calls 'none'.
+        """
+        setting = self._setting(node)
         if setting and isinstance(setting.kind, kinds.Off) and setting.kind.value is not None:
             self.adjustments.off_values[other] = setting.kind.value
 
-    def _compare_with_literal(self, x: ast.expr, of_x: Possible, y: ast.expr, literal: Any) -> None:
-        """Refuse `x == literal` if it is never true, and read the literal as `x`'s setting does."""
+    def _compare_with_literal(
+        self, x: ast.expr, x_holds: Possible, y: ast.expr, literal: Any
+    ) -> None:
+        """Refuse `x == literal` if it is never true. `y` is the literal's node.
+
+        If `x` is a setting, the literal is read as it would be if it were written for that setting.
+        """
         if setting := self._setting(x):
             if literal is None or literal == "off":
                 self.adjustments.fallbacks.pop(x, None)
-            literal = self.adjustments.constants[y] = _as_setting(setting, literal)
-        elif literal is False and of_x.units and not of_x.closed and None not in of_x.values:
-            self.adjustments.constants[y] = 0  # an empty result is not false
-        distinct = self.adjustments.distinct
-        same = comparing.same_direction if of_x.is_direction else comparing.equal
-        if of_x.closed and not any(same(value, literal, distinct) for value in of_x.values):
-            raise _never_true(x, of_x, literal)
-        if not of_x.closed:
-            _refuse_number_as_word(x, of_x, literal)
+            literal = _as_setting(setting, literal)
+            self.adjustments.constants[y] = literal
+        elif (
+            literal is False
+            and x_holds.units
+            and not x_holds.is_complete
+            and None not in x_holds.values
+        ):
+            self.adjustments.constants[y] = 0  # so that an empty cell does not equal false
+        distinct_spellings = self.adjustments.distinct_spellings
+        same = comparing.same_direction if x_holds.is_direction else comparing.equal
+        if x_holds.is_complete and not any(
+            same(value, literal, distinct_spellings) for value in x_holds.values
+        ):
+            raise _never_true(x, x_holds, literal)
+        if not x_holds.is_complete:
+            _refuse_number_as_word(x, x_holds, literal)
 
 
 def _without_mixed_units(found: Possible) -> Possible:
     """Forget a mix of units, where a condition or an index will choose one of them."""
-    if len(found.units - {PURE}) > 1:
+    if len(found.units - {UNITLESS}) > 1:
         return replace(found, units=frozenset())
     return found
 
@@ -295,7 +325,7 @@ def _without_mixed_units(found: Possible) -> Possible:
 def _only_number(found: Possible) -> float | None:
     """Return the one number that this is certain to be, if there is one."""
     values = list(found.values)
-    if found.closed and len(values) == 1 and isinstance(values[0], int | float):
+    if found.is_complete and len(values) == 1 and isinstance(values[0], int | float):
         return values[0]
     return None
 
@@ -313,24 +343,28 @@ def _as_setting(setting: Setting, literal: Any) -> Any:
         if not can_be_off:
             raise InputError(f"'{setting.name}' is never off.", "Compare it with a value.")
         return kind.accept(None)
-    if isinstance(kinds.bare(kind), kinds.Choice) and isinstance(literal, str):
+    if isinstance(kinds.without_off(kind), kinds.Choice) and isinstance(literal, str):
         with suppress(InputError):
             return kind.accept(kind.read(literal))
-    elif isinstance(literal, str) and not isinstance(kinds.bare(kind), kinds.ListOf):
+    elif isinstance(literal, str) and not isinstance(kinds.without_off(kind), kinds.ListOf):
         return kind.accept(kind.read(literal))
     return literal
 
 
 def _refuse_impossible_order(
-    x: ast.expr, of_x: Possible, y: ast.expr, of_y: Possible, op: ast.cmpop
+    x: ast.expr, x_holds: Possible, y: ast.expr, y_holds: Possible, op: ast.cmpop
 ) -> None:
     """Refuse `size > 45` if no level of the factor is that large."""
-    values = of_x.values | of_y.values
-    if not (of_x.closed and of_y.closed and all(type(value) in (int, float) for value in values)):
+    values = x_holds.values | y_holds.values
+    if not (
+        x_holds.is_complete
+        and y_holds.is_complete
+        and all(type(value) in (int, float) for value in values)
+    ):
         return
-    lower, upper = (of_x, of_y) if isinstance(op, ast.Lt | ast.LtE) else (of_y, of_x)
+    lower, upper = (x_holds, y_holds) if isinstance(op, ast.Lt | ast.LtE) else (y_holds, x_holds)
     or_equal = isinstance(op, ast.LtE | ast.GtE)
-    if not comparing.in_order(min(lower.values), max(upper.values), or_equal):
+    if not comparing.is_less(min(lower.values), max(upper.values), or_equal):
         problem = f"'{ast.unparse(ast.Compare(x, [op], [y]))}' is never true."
         raise InputError(problem, "Check the number, and its unit.")
 

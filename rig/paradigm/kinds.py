@@ -1,8 +1,12 @@
-"""The kinds of value that a setting can hold: how each is read, checked and described.
+"""The kinds of value that a setting can hold, such as a length, a colour or a list of shapes.
 
-A value comes in two stages. A kind's `read` turns the text in the file into a Python value. Its
-`accept` then checks that value, or one that an expression has computed, and gives it its final
-form.
+Every setting has a `Kind`, which knows how its values are read, checked and described. A value goes
+through two stages. `read` turns the text in the file into a Python value, so that '8 cm' becomes
+0.08. `accept` then checks that value, or one that an expression has computed, and gives it its
+final form, so that the colour 'red' becomes '#ff0000'.
+
+Some kinds are built from others: `Off(ANGLE)` is an angle or the word `off`, and `ListOf(COLOR)` is
+a list of colours. The kinds that many settings share are at the end of the file.
 """
 
 import math
@@ -15,8 +19,8 @@ from typing import Any
 from rig import units
 from rig.errors import InputError, suggest
 
-BARE_SECONDS = 50  # from here on, a time with no unit is taken for a mistake
-MAX_TEXT = 5_000
+UNLIKELY_SECONDS = 50  # a time with no unit that is this large or larger is taken for a mistake
+MAX_TEXT = 5_000  # letters
 MAX_ITEMS = 10_000  # in one named value, nested ones included
 _BASE_UNIT = {"length": "m", "time": "s", "angle": "deg"}
 _BASE_UNIT |= {"force": "N", "stiffness": "N/m", "viscosity": "Ns/m"}
@@ -25,11 +29,11 @@ TRUTH_WORDS = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
 }
-Schema = dict[str, Any]
+Schema = dict[str, Any]  # a JSON Schema, which tells a text editor what may be written
 
 
 def shown(value: Any) -> str:
-    """Write a value as a message quotes it."""
+    """Return a value as an error message quotes it."""
     if value is None:
         return "off"
     return f"{value:g}" if isinstance(value, float) else repr(value)[:80]
@@ -43,7 +47,7 @@ def level_text(level: Any) -> str:
 
 
 def as_level(value: Any) -> Any:
-    """Turn a value into a factor's level or a mapping's key, where `off` is a word."""
+    """Return a value as a factor's level or a mapping's key, in which off is 'off' and not None."""
     return "off" if value is None else value
 
 
@@ -53,34 +57,36 @@ class Kind:
     Its subclasses are the narrower kinds.
     """
 
-    description = "value"
-    unit = ""  # ends the name of its column
-    column_type = "any"
+    description = "value"  # how messages say what is to be written
+    unit = ""  # ends the name of its column, as 'deg' does in rotation_deg
+    column_type = "any"  # float, int, text or any
 
     def read(self, text: str) -> Any:
         """Turn the text of a single value into that value."""
         if text.lower() in ("true", "false", "off"):
             return {"true": True, "false": False, "off": None}[text.lower()]
         parts = units.split(text)
-        if parts is None or re.fullmatch(r"0\d+", text):  # 007 is a label
+        if parts is None or re.fullmatch(r"0\d+", text):  # 007 is text, and not the number 7
             return text
         number, unit = parts
         if not unit:
             return int(text) if re.fullmatch(r"[-+]?[0-9]{1,15}", text) else number
         dimension = units.dimension_of(unit)
         if dimension is None or dimension in ("force", "speed"):
-            return text  # a weight or a speed that a factor names is a label too
-        # So are '2M' and '1H', whose capitals are not those of the unit.
+            return text  # a weight or a speed, as a factor's level, stays text too
+        # So do '2M' and '1H', because the units are written in small letters.
         is_unit = dimension in ("stiffness", "viscosity") or unit in units.UNITS[dimension]
         return units.quantity(text, dimension) if is_unit else text
 
     def accept(self, value: Any) -> Any:
         """Put a value that was read or computed into its final form, or refuse it."""
-        pending, budget = [value], MAX_ITEMS
+        pending = [value]
+        items_allowed = MAX_ITEMS
         while pending:
             item = pending.pop()
             if isinstance(item, list | tuple | dict):
-                if (budget := budget - len(item)) < 0:
+                items_allowed -= len(item)
+                if items_allowed < 0:
                     raise InputError(f"This holds over {MAX_ITEMS:,} values.", "Use a table.")
                 pending.extend(item.values() if isinstance(item, dict) else item)
             elif isinstance(item, str):
@@ -90,7 +96,7 @@ class Kind:
         return value
 
     def part(self, key: int | str) -> "Kind":
-        """Return the kind of an item or field."""
+        """Return the kind of a list's item (by its index) or of a mapping's field (by its name)."""
         if type(self) is not Kind:
             raise self.refusal("a list" if isinstance(key, int) else f"a mapping with '{key}'")
         return self
@@ -120,6 +126,7 @@ class Number(Kind):
 
     def __post_init__(self) -> None:
         name = self.dimension or ("whole number" if self.whole else "number")
+        # A frozen dataclass forbids `self.unit = ...`, even here.
         object.__setattr__(self, "description", "degrees" if name == "angle" else name)
         object.__setattr__(self, "unit", _BASE_UNIT.get(self.dimension or "", ""))
         object.__setattr__(self, "column_type", "int" if self.whole else "float")
@@ -137,8 +144,8 @@ class Number(Kind):
         if self.dimension and isinstance(value, bool):
             hint = "Write it like '= AMOUNT if CONDITION else off'."
             raise InputError(f"This is {level_text(value)}, where an amount is needed.", hint)
-        # A time that has met a unit is a float. This one is likely meant as milliseconds.
-        if self.dimension == "time" and type(value) is int and value >= BARE_SECONDS:
+        # A time that was given a unit is a float, so a large int is likely meant as milliseconds.
+        if self.dimension == "time" and type(value) is int and value >= UNLIKELY_SECONDS:
             raise InputError(
                 f"This gives {value} with no unit.", f"Write '{value} ms' or '{value} s'."
             )
@@ -211,7 +218,8 @@ class Text(Kind):
         """Check the length of a text, or turn a number into text."""
         if not isinstance(value, str | int | float):
             raise self.refusal(shown(value))
-        if len(text := value if isinstance(value, str) else f"{value:g}") > MAX_TEXT:
+        text = value if isinstance(value, str) else f"{value:g}"
+        if len(text) > MAX_TEXT:
             raise InputError(f"This text has over {MAX_TEXT:,} letters.", "Split it.")
         return text
 
@@ -220,8 +228,8 @@ class Text(Kind):
         return {"type": ["string", "number"]}
 
 
-class Shown(Text):
-    """Text for the participant, which the display prepares."""
+class ScreenText(Text):
+    """Text that the participant sees. The display prepares it before the session."""
 
 
 class Name(Text):
@@ -268,6 +276,7 @@ class Color(Text):
 
 @lru_cache(maxsize=1024)
 def _hex_color(name: str) -> str:
+    """Return a colour as '#rrggbb', or refuse a name that is not a colour's."""
     from PIL import ImageColor  # slow to load, and many paradigms name no colour
 
     try:
@@ -278,17 +287,17 @@ def _hex_color(name: str) -> str:
 
 
 class Choice(Text):
-    """One of some words, in any letter case."""
+    """One of some words, in any letter case. `noun` is what messages call such a word."""
 
     def __init__(self, words: Collection[str], noun: str = "choice") -> None:
         self.words, self.noun = tuple(words), noun
-        self._folded = {word.casefold(): word for word in words}
+        self._by_lower_case = {word.casefold(): word for word in words}
         self.description = ", ".join(words)
 
     def accept(self, value: Any) -> Any:
         """Return the word as it is spelt among the choices."""
         text = super().accept(value)
-        word = text if text in self.words else self._folded.get(text.casefold())
+        word = text if text in self.words else self._by_lower_case.get(text.casefold())
         if word is None:
             raise InputError(f"'{text}' is not a known {self.noun}.", suggest(text, self.words))
         return word
@@ -299,7 +308,7 @@ class Choice(Text):
 
 
 class Off(Kind):
-    """A kind that may be switched off, which gives it the value `value`."""
+    """Another kind, or the word `off`. `value` is what a setting that is off then holds."""
 
     def __init__(self, kind: Kind, value: Any = None) -> None:
         self.kind, self.value = kind, value
@@ -311,14 +320,15 @@ class Off(Kind):
         return None if self._is_off(text) else self.kind.read(text)
 
     def _is_off(self, text: str) -> bool:
+        """Whether the text means off. 'none' does too, unless it could be a value itself."""
         free_text = isinstance(self.kind, Text) and not isinstance(self.kind, Choice)
-        own_word = text in getattr(self.kind, "words", ())
-        return text.lower() == "off" or (text.lower() == "none" and not (free_text or own_word))
+        is_a_choice = text in getattr(self.kind, "words", ())
+        return text.lower() == "off" or (text.lower() == "none" and not (free_text or is_a_choice))
 
     def accept(self, value: Any) -> Any:
         """Return the value that stands for off, or check one of the inner kind."""
         # A factor's level `off` is text.
-        if value is None or (value == "off" and not isinstance(self.kind, Shown)):
+        if value is None or (value == "off" and not isinstance(self.kind, ScreenText)):
             return self.value
         return self.kind.accept(value)
 
@@ -341,7 +351,8 @@ class OrWord(Off):
 
     def read(self, text: str) -> Any:
         """Read one of the words, `off`, or a value of the inner kind."""
-        if (word := self._word(text)) or self._is_off(text):
+        word = self._word(text)
+        if word or self._is_off(text):
             return word
         try:
             return self.kind.read(text)
@@ -350,14 +361,16 @@ class OrWord(Off):
 
     def accept(self, value: Any) -> Any:
         """Return the word as it is spelt here, or check a value of the inner kind."""
-        return (isinstance(value, str) and self._word(value)) or super().accept(value)
+        word = self._word(value) if isinstance(value, str) else None
+        return word or super().accept(value)
 
     def _word(self, text: str) -> str | None:
+        """Return the one of `words` that this text spells, where '-' or ' ' may stand for '_'."""
         word = re.sub("[- ]", "_", text.lower())
         return word if word in self.words else None
 
 
-def bare(kind: Kind) -> Kind:
+def without_off(kind: Kind) -> Kind:
     """Return the kind within an `Off`, or the kind itself if it is no `Off`."""
     return kind.kind if isinstance(kind, Off) else kind
 
@@ -389,7 +402,7 @@ class ListOf(Kind):
 
 
 class Pair(ListOf):
-    """Two values. With the ends low and high, they must be in that order."""
+    """Two values, which `ends` names. If those are 'low' and 'high', they must be in that order."""
 
     def __init__(self, item: Kind, ends: tuple[str, str] = ("low", "high")) -> None:
         super().__init__(item)
@@ -412,7 +425,7 @@ class Pair(ListOf):
 
 
 class Record(Kind):
-    """Named fields, each of which may be left out."""
+    """A mapping with named fields, such as {x: 1 cm, y: 2 cm}. Each field may be left out."""
 
     column_type = "text"
 
@@ -440,7 +453,7 @@ class Record(Kind):
 
 
 class Noise(Record):
-    """Noise, written as standard deviations. Its value is the offsets drawn: (angle, x, y)."""
+    """Noise, written as standard deviations. A trial gets the offsets drawn: (angle, x, y)."""
 
     def __init__(self) -> None:
         spread = length(0, 1)
@@ -454,7 +467,7 @@ ANGLE = Number(-3600, 3600, "angle")
 DIRECTION = Number(-3600, 3600, "angle", is_direction=True)
 FLAG = Flag()
 TEXT = Text()
-SHOWN = Shown()
+SCREEN_TEXT = ScreenText()
 NAME = Name()
 COLOR = Color()
 POINT = Pair(length(-2, 2), ("x", "y"))

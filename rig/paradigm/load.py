@@ -1,8 +1,8 @@
-"""Read a paradigm file.
+"""Read a paradigm file into a `ParadigmFile`.
 
-In the section `analysis`, `flip` is negative where a trial's angles are to change sign, so that
-people who were pushed opposite ways can be averaged. It has nothing to do with the screen's flip.
-`bin` is how many trials are averaged for one point of a curve.
+`load` is the way in. It has `sources` read the YAML, finds the tasks and their settings, and has
+`steps` read the schedule. It reads the other sections itself. Last, `names` works out the columns
+and runs the checks that need no rehearsal.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -36,6 +36,8 @@ SECTIONS = {
     "tasks": "Your own tasks: a name, and `file.py:Class`.",
 }
 DEFAULT_TASK = "reach"
+# Keys of the section `analysis`. `flip` is negative where a trial's angles are to change sign, and
+# `bin` is how many trials are averaged for one point of a curve.
 ANALYSIS: dict[str, kinds.Kind] = {
     "flip": kinds.NUMBER,
     "baseline": kinds.Off(kinds.TEXT),
@@ -44,7 +46,8 @@ ANALYSIS: dict[str, kinds.Kind] = {
 DAYS = kinds.Number(1, 1000, whole=True)
 MAX_LEVELS = 1000  # of one factor
 
-# Given the `tasks` section and the paradigm's files: every task that the paradigm may name.
+# A function that is given the section `tasks` and the paradigm's files, and returns every task that
+# the paradigm may name. The engine supplies it, since this package cannot import tasks.
 FindTasks = Callable[[dict[str, Node], Sources], dict[str, type[TaskSpec]]]
 
 
@@ -52,7 +55,10 @@ P = TypeVar("P", bound=ParadigmFile)
 
 
 def load(cls: type[P], path: Path, find_tasks: FindTasks, sources: Sources) -> P:
-    """Read the paradigm at `path` as a `cls`, and refuse what is wrong on the face of it."""
+    """Read the paradigm at `path`, and refuse what can be seen to be wrong without rehearsing it.
+
+    `cls` is the class of the result: `ParadigmFile` or a subclass.
+    """
     top = sources.read(path)
     fields = top.fields(SECTIONS)
     if "schedule" not in fields:
@@ -67,22 +73,23 @@ def load(cls: type[P], path: Path, find_tasks: FindTasks, sources: Sources) -> P
 
     tasks = within_trial.with_outcomes(find_tasks(section("tasks"), sources), top)
     settings = all_settings(tasks, list(section("trial_types")))
-    of_sides = hands.side_settings(settings, tasks[DEFAULT_TASK])
-    settings |= of_sides
-    # A lab knows the settings of the tasks that its paradigm names, so they need no marking.
-    own_settings = {setting.name for name in section("tasks") for setting in tasks[name].settings}
-    steps = StepReader(reader, settings, section("parts"), RESERVED_SETTINGS | own_settings)
-    defaults = steps.read_settings(
-        fields["defaults"].fields({*settings, *hands.SIDES}) if "defaults" in fields else {}
-    )
+    side_settings = hands.side_settings(settings, tasks[DEFAULT_TASK])
+    settings |= side_settings
+    # Under a table's `columns`, a lab may name the settings of its own tasks without writing
+    # {setting: NAME}, since it knows them.
+    lab_settings = {setting.name for name in section("tasks") for setting in tasks[name].settings}
+    steps = StepReader(reader, settings, section("parts"), RESERVED_SETTINGS | lab_settings)
+    setting_keys = {*settings, *hands.SIDES}
+    default_fields = fields["defaults"].fields(setting_keys) if "defaults" in fields else {}
+    defaults = steps.read_settings(default_fields)
     trial_types = {
-        name: steps.read_settings(node.fields({*settings, *hands.SIDES} - {"type"}))
+        name: steps.read_settings(node.fields(setting_keys - {"type"}))
         for name, node in section("trial_types").items()
     }
-    of_root: dict[str, Node] = {
+    root_fields: dict[str, Node] = {
         key: fields[key] for key in ("let", "each", "schedule") if key in fields
     }
-    root = steps.read(Node(of_root, top.place))
+    root = steps.read(Node(root_fields, top.place))
     tasks_used = _tasks_used(tasks, [defaults, *trial_types.values()], root)
     paradigm = cls(
         name=constant("name", kinds.TEXT, path.stem),
@@ -100,48 +107,56 @@ def load(cls: type[P], path: Path, find_tasks: FindTasks, sources: Sources) -> P
         files=sources.files,
         media=reader.media,
     )
-    _add_settings_of_sides(paradigm, of_sides)
+    _add_settings_of_sides(paradigm, side_settings)
     places = {name: node.place for name, node in section("factors").items()}
     names.resolve(paradigm, places, sources)
     within_trial.add_anchors(paradigm)
     return paradigm
 
 
-def _add_settings_of_sides(paradigm: ParadigmFile, of_sides: dict[str, Setting]) -> None:
+def _add_settings_of_sides(paradigm: ParadigmFile, side_settings: dict[str, Setting]) -> None:
     """Give the paradigm settings such as `left_rotation`, but only if it names a hand."""
-    paradigm.side_settings = {name: name.partition("_")[2] for name in of_sides}
+    # 'left_rotation' stands for 'rotation'.
+    paradigm.side_settings = {name: name.partition("_")[2] for name in side_settings}
     paradigm.two_hands = hands.first_mention(paradigm)
     if paradigm.two_hands:
-        paradigm.settings |= of_sides
+        paradigm.settings |= side_settings
     else:
         paradigm.side_settings = {}
 
 
 def all_settings(tasks: Mapping[str, type[TaskSpec]], types: list[str]) -> dict[str, Setting]:
-    """Return the settings of these tasks. Tasks that share a name share the setting."""
+    """Return the settings of these tasks, in a paradigm whose trial types have the names `types`.
+
+    Tasks that declare a setting of the same name must mean the same by it.
+    """
     kind_of_type = kinds.Off(kinds.Choice(types, "trial type"))
-    own = (
+    of_every_paradigm = (
         Setting("type", kind_of_type, None, "The trial type.", logged="never"),
         Setting("task", kinds.Choice(tasks, "task"), DEFAULT_TASK, "The task.", logged="never"),
         hands.HAND,
         hands.CURSORS,
     )
-    settings = {setting.name: setting for setting in (*own, *common_settings(tasks.values()))}
+    settings = {
+        setting.name: setting for setting in (*of_every_paradigm, *common_settings(tasks.values()))
+    }
     # A lab's task keeps a setting of its own, even if a built-in task has since taken the name.
-    of_labs = [setting for task in tasks.values() if task.is_own_code for setting in task.settings]
-    kept = {
+    declared_by_labs = [
+        setting for task in tasks.values() if task.is_own_code for setting in task.settings
+    ]
+    lab_settings = {
         setting.name: setting
-        for setting in of_labs
+        for setting in declared_by_labs
         if setting.name not in RESERVED_SETTINGS | settings.keys()
     }
     for name, task in tasks.items():
         for declared in task.settings:
-            setting = declared if task.is_own_code else kept.get(declared.name, declared)
+            setting = declared if task.is_own_code else lab_settings.get(declared.name, declared)
             if settings.setdefault(setting.name, setting) != setting:
                 problem = f"The task '{name}' gives '{setting.name}' a second meaning."
                 raise InputError(problem, "Rename that setting, or use the existing one.")
-    for setting in within_trial.settings_beside(settings):
-        settings.setdefault(setting.name, setting)  # a lab's task keeps one of its own
+    for setting in within_trial.event_and_question_settings(settings):
+        settings.setdefault(setting.name, setting)  # unless a lab's task has that name
     return settings
 
 
@@ -178,6 +193,7 @@ def _factors(reader: ValueReader, fields: dict[str, Node]) -> Iterator[tuple[str
 def _analysis(reader: ValueReader, node: Node) -> Analysis:
     """Read the section `analysis`."""
     fields = node.fields([*ANALYSIS, "baseline_by", "windows"])
+    # `baseline_by: off` and `windows: off` are the same as leaving them out.
     fields = {
         key: child for key, child in fields.items() if key in ANALYSIS or child.value != "off"
     }
@@ -199,7 +215,8 @@ def _analysis(reader: ValueReader, node: Node) -> Analysis:
 
 def _windows(node: Node) -> dict[str, windows.Window]:
     """Read the `windows` of the section `analysis`."""
-    if len(fields := node.fields()) > windows.MAX_WINDOWS:
+    fields = node.fields()
+    if len(fields) > windows.MAX_WINDOWS:
         raise node.error(f"There are over {windows.MAX_WINDOWS} windows.", "Declare fewer.")
     return {
         windows.check_name(name, child.place): windows.Window.read(child.plain(), child.place)

@@ -1,12 +1,14 @@
 """Work out what each of a paradigm's names may hold, and check every expression against that.
 
-What a name may hold is a `Possible`: its units, and its values where those can be listed. A named
-value may be defined by several steps, so the answer depends on the step that asks. `inference`
-follows these answers through one expression.
+What a name may hold is a `Possible`: its units, and its values where those can be listed. A factor
+holds its levels, a setting what its kind allows, and a column a number in the unit that ends its
+name. A named value (one under `let` or `each`) may be defined by several steps, so for it the
+answer depends on the step that asks.
 
-A `Possible` is *closed* if the name can hold nothing but the listed values. `let` gives a named
-value when its step begins, and `each` gives one for every trial. The unit PURE is that of a count
-or a ratio, and BARE that of a number whose unit was not given.
+`names.resolve` makes one `Meanings` for a paradigm and calls its `check`. That has `inference`
+follow these answers through each expression.
+
+A variant is a paradigm that `extends` another, which is its base.
 """
 
 from collections.abc import Iterable, Iterator
@@ -20,16 +22,25 @@ from rig.paradigm import directions, kinds, possible
 from rig.paradigm.columns import FAULTS
 from rig.paradigm.comparing import spelling
 from rig.paradigm.events import HAND_POSITION
-from rig.paradigm.expressions import Adjustments, Compiled, Lookback
+from rig.paradigm.expressions import Adjustments, CompiledExpression, Lookback
 from rig.paradigm.inference import Inference
 from rig.paradigm.misreadings import refuse_misread_logic
 from rig.paradigm.model import ParadigmFile, Step
-from rig.paradigm.possible import BARE, LENGTH, PURE, UNKNOWN, Possible
+from rig.paradigm.possible import LENGTH, UNIT_NOT_GIVEN, UNITLESS, UNKNOWN, Possible
 from rig.paradigm.settings import Setting, fault_names
 from rig.paradigm.sources import Sources
-from rig.paradigm.values import Constant, Cycle, Expression, Listed, Mapped, Ramp, Uniform, Value
+from rig.paradigm.values import (
+    Constant,
+    Cycle,
+    Expression,
+    Listed,
+    MappingValue,
+    Ramp,
+    Uniform,
+    Value,
+)
 
-MAX_CHAIN = 40  # of names that each need a later one; beyond it, nothing is assumed
+MAX_CHAIN = 40  # named values that each read the next; of any beyond, nothing is assumed
 
 
 class Definition(NamedTuple):
@@ -50,10 +61,11 @@ class Meanings:
         # A variant may have dropped a block, day or value that its base still mentions.
         self.is_variant = "extends 1" in paradigm.files  # the name under which its base is kept
         self._parents: dict[Step, Step] = {}
-        # By step and name: the step's own definition, and all those in it or its inner steps.
+        # By step and name: the definition that the step itself gives.
         self._defined_by: dict[tuple[Step, str], Definition] = {}
+        # By step and name: all the definitions in the step and its inner steps.
         self._defined_within: dict[tuple[Step, str], list[Definition]] = {}
-        self.written: list[tuple[Step, Value]] = []  # every value, with the step that it is seen in
+        self.written: list[tuple[Step, Value]] = []  # every value, with the step that has it
         self._collect(paradigm.root, [])
         shared = [paradigm.defaults, *paradigm.trial_types.values()]
         self.written += [(paradigm.root, value) for layer in shared for value in layer.values()]
@@ -63,15 +75,20 @@ class Meanings:
         self._same_everywhere = self._built_in(blocks)
         for name in paradigm.factors:
             levels = possible.either(_level(node) for node in sources.levels[name])
-            # A session's copy was checked when it began, and no longer has its variants beside it.
-            self._same_everywhere[name] = replace(levels, closed=sources.stored is None)
-        self._distinct = self._distinct_spellings()
+            # The levels include those of variants in the same folder. The copy that is stored with
+            # a session lacks those variants, and was checked when the session began.
+            self._same_everywhere[name] = replace(levels, is_complete=sources.stored is None)
+        self._told_apart = self._distinct_spellings()
         self._described: dict[tuple[Step, str], Possible] = {}
-        self._results: dict[Compiled, Possible] = {}
-        self._depth = 0  # how many named values are being described, each for the one before
+        self._results: dict[CompiledExpression, Possible] = {}
+        self._depth = 0  # how many named values are being described, each because another reads it
 
     def _collect(self, step: Step, around: list[Step]) -> None:
-        """Note what a step defines. The rows of a table count as the table's step."""
+        """Note the values and definitions in a step and its inner steps.
+
+        `around` holds the groups that it lies in, outermost first. The rows of a table count as the
+        table's step.
+        """
         if not (around and around[-1].is_table):
             if around:
                 self._parents[step] = around[-1]
@@ -82,14 +99,13 @@ class Meanings:
             named.append((step.pass_name, None))
         for name, value in named:
             if (owner, name) not in self._defined_by:
-                self._defined_by[owner, name] = Definition(owner, [])
+                definition = Definition(owner, [])
+                self._defined_by[owner, name] = definition
                 for outer in around:
-                    self._defined_within.setdefault((outer, name), []).append(
-                        self._defined_by[owner, name]
-                    )
+                    self._defined_within.setdefault((outer, name), []).append(definition)
             if value:
                 self._defined_by[owner, name].values.append(value)
-        values = (*step.entry_values(), *step.each.values(), *step.settings.values())
+        values = (*step.values_outside_trials(), *step.each.values(), *step.settings.values())
         self.written += [(owner, value) for value in values]
         for child in step.children:
             self._collect(child, around)
@@ -97,9 +113,9 @@ class Meanings:
     def _built_in(self, blocks: set[str] | None) -> dict[str, Possible]:
         """Describe the names that every paradigm has, such as `trial` and `outcome`."""
         paradigm = self.paradigm
-        known = dict.fromkeys(("trial", "block_trial", "attempt", "day"), possible.number(PURE))
-        if "t" not in paradigm.own_names:
-            known["t"] = possible.number(BARE)  # as in 0.01 * t metres
+        known = dict.fromkeys(("trial", "block_trial", "attempt", "day"), possible.number(UNITLESS))
+        if "t" not in paradigm.own_names:  # which are its factors and named values
+            known["t"] = possible.number(UNIT_NOT_GIVEN)  # not TIME, since 0.01 * t may be metres
         known |= {
             name: possible.number(LENGTH)
             for name in HAND_POSITION
@@ -116,9 +132,12 @@ class Meanings:
         return known
 
     def _distinct_spellings(self) -> frozenset[str]:
-        """Return the words that the file itself writes in two ways, and so tells apart."""
-        groups: list[Iterable[Any]] = [found.values for found in self._same_everywhere.values()]
-        groups.append(self.paradigm.trial_types)
+        """Return the words that one name has in two spellings, such as the levels 'ab' and 'AB'.
+
+        The paradigm evidently tells those apart, so its comparisons must too.
+        """
+        word_lists: list[Iterable[Any]] = [found.values for found in self._same_everywhere.values()]
+        word_lists.append(self.paradigm.trial_types)
         for name in self.paradigm.named:
             definitions = self._defined_within.get((self.paradigm.root, name), ())
             values = (
@@ -127,14 +146,16 @@ class Meanings:
                 if not definition.step.is_table
                 for value in definition.values
             )
-            groups.append([word for value in values for word in _words(value)])
-        distinct = set()
-        for group in groups:
-            first: dict[str, str] = {}
-            for word in group:
-                if isinstance(word, str) and first.setdefault(spelling(word), word) != word:
-                    distinct.add(spelling(word))
-        return frozenset(distinct)
+            word_lists.append([word for value in values for word in _words(value)])
+        told_apart = set()
+        for words in word_lists:
+            first_spelling: dict[str, str] = {}
+            for word in words:
+                if not isinstance(word, str):
+                    continue
+                if first_spelling.setdefault(spelling(word), word) != word:
+                    told_apart.add(spelling(word))
+        return frozenset(told_apart)
 
     def check(self) -> None:
         """Refuse any expression whose units, comparisons or conditions cannot be right."""
@@ -153,8 +174,8 @@ class Meanings:
 
     def _of_value(self, value: Value, step: Step) -> Possible:
         if isinstance(value, Constant):
-            is_named = type(value.kind) is kinds.Kind and value.node
-            return possible.of_node(value.node) if is_named and value.node else UNKNOWN
+            has_any_kind = type(value.kind) is kinds.Kind  # as a named value has
+            return possible.of_node(value.node) if has_any_kind and value.node else UNKNOWN
         if isinstance(value, Expression):
             return self._of_expression(value, step)
         parts = [self.of_value(part, step) for part in value.parts()]
@@ -162,7 +183,7 @@ class Meanings:
             return possible.either(parts)
         if isinstance(value, Uniform | Ramp):
             return Possible(possible.common_units(parts, "lies between"))
-        if isinstance(value, Mapped):
+        if isinstance(value, MappingValue):
             return Possible(items=dict(zip(value.fields, parts, strict=True)))
         return Possible(items=dict(enumerate(parts))) if isinstance(value, Listed) else UNKNOWN
 
@@ -171,24 +192,26 @@ class Meanings:
         compiled = value.compiled
         if compiled not in self._results:
             self._results[compiled] = UNKNOWN  # for one that reads its own last value
-            adjustments = Adjustments(distinct=self._distinct)
+            adjustments = Adjustments(distinct_spellings=self._told_apart)
             refuse_misread_logic(compiled.tree)
             found = Inference(_NamesAt(self, step), adjustments).visit(compiled.tree)
-            if adjustments != Adjustments(distinct=frozenset()):
+            if adjustments != Adjustments(distinct_spellings=frozenset()):  # something was noted
                 compiled.build(adjustments)
-            kinds_of_points = (
+            score_and_payment = (
                 self.paradigm.settings["score"].kind,
                 self.paradigm.settings["payment"].kind,
             )
-            if value.kind not in kinds_of_points:  # points may be made of anything
+            if value.kind not in score_and_payment:  # which may be computed from any unit
                 possible.refuse_wrong_unit(found, value.kind, value.source)
             self._results[compiled] = found
         return self._results[compiled]
 
     def setting(self, name: str) -> Setting | None:
         """Return the setting that this name means in expressions, if it means one."""
-        is_own = name in self.paradigm.own_names or name in self.paradigm.declared
-        if is_own or (name in self._columns and name in FAULTS):
+        is_named_by_paradigm = (
+            name in self.paradigm.own_names or name in self.paradigm.declared_columns
+        )
+        if is_named_by_paradigm or (name in self._columns and name in FAULTS):
             return None
         setting = self.paradigm.settings.get(name)
         return setting if setting and name != "task" and setting.computed != "end" else None
@@ -200,11 +223,12 @@ class Meanings:
 
     @cached_property
     def _directions(self) -> list[Value]:
+        """The constants and expressions that are written where a direction is wanted."""
         return directions.among_values(dict.fromkeys(value for _, value in self.written))
 
     @cached_property
     def _direction_names(self) -> set[str]:
-        """The columns that log a direction, and the paradigm's names that are given as one."""
+        """The columns that log a direction, and the names that give one, as in `target: = aim`."""
         names = {directions.name_of(value) for value in self._directions}
         logged = {
             column.name
@@ -212,8 +236,8 @@ class Meanings:
             if possible.of_kind(setting.kind).is_direction
             for column in setting.columns
         }
-        own = self.paradigm.own_names
-        return {name for name in own if name in names} | (logged - own)
+        factors_and_named = self.paradigm.own_names
+        return {name for name in factors_and_named if name in names} | (logged - factors_and_named)
 
     @cached_property
     def written_directions(self) -> list[float] | None:
@@ -222,7 +246,9 @@ class Meanings:
         if any(name.endswith(directions.PLACED_BY) for name in written):
             return None
         root = self.paradigm.root
-        return directions.as_written(self._directions, lambda n: self.describe(n, root).values)
+        return directions.as_written(
+            self._directions, lambda name: self.describe(name, root).values
+        )
 
     def _describe(self, name: str, step: Step) -> Possible:
         if name in self._same_everywhere:
@@ -234,29 +260,29 @@ class Meanings:
         column = self._columns.get(name)
         if column is None or column.type not in ("int", "float") or name == "timeout":
             return UNKNOWN
-        return possible.number(PURE) if column.type == "int" else possible.of_column(name)
+        return possible.number(UNITLESS) if column.type == "int" else possible.of_column(name)
 
     def _named(self, name: str, step: Step) -> Possible:
         """Describe a named value, from all of its definitions that can reach this step."""
         if (step, name) in self._described or self._depth > MAX_CHAIN:
             return self._described.get((step, name), UNKNOWN)
         root = self.paradigm.root
-        self._described[step, name] = UNKNOWN
+        self._described[step, name] = UNKNOWN  # for a definition that reads this name itself
         self._depth += 1
-        nearest = self._defined_within.get((step, name), []) + list(
-            self._nearest_outside(name, step)
-        )
-        each = [self._of_definition(name, definition) for definition in nearest]
-        found = possible.either(each)
-        different_units = {one.units - {PURE} for one in each} - {frozenset()}
-        defining_steps = {definition.step for definition in nearest}
+        within = self._defined_within.get((step, name), [])
+        definitions = [*within, *self._nearest_outside(name, step)]
+        described = [self._of_definition(name, definition) for definition in definitions]
+        found = possible.either(described)
+        different_units = {one.units - {UNITLESS} for one in described} - {frozenset()}
+        defining_steps = {definition.step for definition in definitions}
         if len(different_units) > 1 and len(defining_steps) > 1:
-            found = Possible(values=found.values, closed=found.closed)  # steps use it differently
+            # Different steps use the name for different things, so no unit is assumed.
+            found = Possible(values=found.values, is_complete=found.is_complete)
         if step is not root:
             # Steps can be used in several places, so a comparison with a value is sound if any
             # step gives the name that value.
             anywhere = self._named(name, root)
-            found = replace(found, values=anywhere.values, closed=anywhere.closed)
+            found = replace(found, values=anywhere.values, is_complete=anywhere.is_complete)
         self._depth -= 1
         self._described[step, name] = found
         return found
@@ -275,7 +301,7 @@ class Meanings:
         """Describe what one step gives a named value."""
         step = definition.step
         if name == step.pass_name:
-            return possible.number(PURE)
+            return possible.number(UNITLESS)
         values = dict.fromkeys(definition.values)
         found = possible.either(self.of_value(value, step) for value in values)
         # Numbers are tuned from one version of a file to the next, and the experimenter may
@@ -283,11 +309,11 @@ class Meanings:
         replaceable = step is self.paradigm.root and isinstance(step.let.get(name), Constant)
         has_numbers = any(type(value) in (int, float) for value in found.values)
         if replaceable or has_numbers or self.is_variant:
-            return replace(found, closed=False)
+            return replace(found, is_complete=False)
         return found
 
     def column(self, asked: Lookback) -> Possible:
-        """Return what a cell that past() gives may hold."""
+        """Return what the cells may hold that this call of past() gives."""
         name = asked.column
         if asked.paradigm not in (None, self.paradigm.name):
             return possible.of_column(name) if name.endswith(("_m", "_s", "_deg")) else UNKNOWN
@@ -296,7 +322,7 @@ class Meanings:
 
 
 class _NamesAt(NamedTuple):
-    """The names as the expressions of one step see them."""
+    """The names as the expressions of one step see them, in the form of `inference.Names`."""
 
     meanings: Meanings
     step: Step
@@ -326,4 +352,4 @@ def _words(value: Value) -> Iterator[Any]:
         if isinstance(part, Constant):
             yield from part.value if isinstance(part.value, list) else [part.value]
         elif isinstance(part, Expression):
-            yield from part.compiled.literals
+            yield from part.compiled.literal_results

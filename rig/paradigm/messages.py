@@ -1,8 +1,9 @@
 """The built-in words for the participant, which the setting `messages` can replace.
 
 Each key names the occasion on which its words are shown. Those that begin with 'introduce_' explain
-the start and each way of getting back to it, and those with 'report_' ask for a direction.
-'home_questioned' is shown when homing would move the device's zero far.
+the start circle and each way of getting back to it. Those with 'report_' ask for a direction, and
+those with 'ask_' say how to answer a question. 'home_questioned' is shown when homing would put the
+device's zero far from where it was.
 """
 
 from rig.paradigm.columns import COMMON_FAULTS

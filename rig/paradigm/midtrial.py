@@ -1,11 +1,11 @@
 """Work out the values of events and questions while a trial runs, or is rehearsed.
 
 Most settings are computed before their trial. An event or a question (each is an `Entry`) is
-computed at its own moment, so it may read the results so far. The `Scope` holds the names that
-its expressions can read.
+computed when its time comes, so it may read the results so far. The engine, or a rehearsal, first
+calls `bring_up_to_date`, which copies those results into the `Scope`: the dict of names that
+expressions read. It then calls `work_out` for each value that it needs.
 
-An event's change is one setting, or one part of a setting, with its new value. The `scheduled`
-settings are those with which the trial began.
+`changes_of` and `changed_settings` then apply what an event sets to the trial's settings.
 """
 
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ def bring_up_to_date(scope: Scope, entry: Entry, row: Row) -> None:
     """Let an entry's expressions see the columns that they read, as these are now."""
     paradigm = scope.state.paradigm
     for name in entry.names_read:
-        is_setting = name in paradigm.settings and name not in paradigm.declared
+        is_setting = name in paradigm.settings and name not in paradigm.declared_columns
         if name in row and not is_setting and name not in paradigm.own_names:
             scope[name] = row[name]
 
@@ -43,13 +43,17 @@ def work_out(
     t: float = 0.0,
     hand: tuple[float, float] = (0.0, 0.0),
 ) -> Any:
-    """Compute one of an entry's values, `t` seconds after the event and with the hand at `hand`."""
+    """Compute the value that an entry has under `key`, or return `default` if it has none.
+
+    It is computed for `t` seconds after the event, with the hand at the position `hand`, in metres.
+    This raises `NoResult` if it fails because a result that it reads is missing.
+    """
     value = entry.values.get(key)
     if value is None:
         return default
     paradigm = scope.state.paradigm
     for name, number in zip(("t", *HAND_POSITION), (t, *hand), strict=True):
-        if name not in paradigm.own_names:
+        if name not in paradigm.own_names:  # a factor or named value keeps its name
             scope[name] = number
     try:
         return value.get(scope)
@@ -61,7 +65,10 @@ def work_out(
 
 
 def changed_settings(scheduled: Settings, changes: list[Change]) -> dict[str, Any]:
-    """Return the settings that these changes touch, with the changes made in turn."""
+    """Return the settings that these changes touch, with the changes made in turn.
+
+    `scheduled` holds the settings with which the trial began.
+    """
     changed: dict[str, Any] = {}
     for (name, *path), value in changes:
         changed[name] = with_change(changed.get(name, scheduled[name]), path, value)

@@ -1,7 +1,11 @@
 """Refuse expressions that are valid Python, but do not mean what they say in English.
 
-In an expression, `past("rewarded", last=1)` gives a list of that column's values on earlier trials.
-A lookback is the description of one such call.
+For example, `target == 45 or 135` is always true. So is `past("rewarded", last=1)` after the first
+trial, because it is a list of that column's earlier values, and Python takes any list that is not
+empty as true.
+
+The functions here look at an expression's syntax tree, in which a node is one name, number,
+operation or call. `meanings` and `inference` call them when the paradigm is read.
 """
 
 import ast
@@ -48,11 +52,12 @@ def _refuse_last_value_as_condition(tree: ast.expr) -> None:
     It may still guard a use of that list, as in `past("x", last=1)[0] if past("x", last=1) else 0`.
     """
     calls = [node for node in ast.walk(tree) if is_call_of_past(node)]
-    uses = Counter(lookback(call).column for call in calls)
+    calls_by_column = Counter(lookback(call).column for call in calls)
     tested = [part for node in ast.walk(tree) for part in _tested(node)]
     for test in (call for call in calls if call in tested):
         last = arguments(test).get("last")
-        if isinstance(last, ast.Constant) and last.value == 1 and uses[lookback(test).column] == 1:
+        is_last_one = isinstance(last, ast.Constant) and last.value == 1
+        if is_last_one and calls_by_column[lookback(test).column] == 1:
             problem = f"'{ast.unparse(test)}' is a list, so it is true even if it holds a 0."
             raise InputError(problem, _LAST_VALUE)
 
@@ -70,26 +75,28 @@ def _tested(node: ast.AST) -> list[ast.expr]:
 
 
 def refuse_list_as_value(
-    whole: ast.expr, of_whole: Possible, single: ast.expr, of_single: Possible
+    first: ast.expr, first_holds: Possible, second: ast.expr, second_holds: Possible
 ) -> None:
-    """Refuse to ask whether a list equals a single value, which it never does.
+    """Refuse `first == second` if the first is a list and the second a single value.
 
-    `whole` and `single` are the two sides of the comparison, and `of_whole` and `of_single` say
-    what each may hold.
+    That is never true. `first_holds` and `second_holds` say what each may hold.
     """
-    is_list = of_whole.items and not (of_whole.values or of_whole.units)
-    is_off = of_single.values and of_single.values <= {None, "off"}
-    is_single = not (of_single.items or is_off) and (of_single.values or of_single.units)
+    is_list = first_holds.items and not (first_holds.values or first_holds.units)
+    is_off = second_holds.values and second_holds.values <= {None, "off"}
+    is_single = not (second_holds.items or is_off) and (second_holds.values or second_holds.units)
     if is_list and is_single:
-        problem = f"'{ast.unparse(whole)}' is a list, so it never equals {ast.unparse(single)}."
-        raise InputError(problem, _LAST_VALUE if is_call_of_past(whole) else _ONE_OF_SEVERAL)
+        problem = f"'{ast.unparse(first)}' is a list, so it never equals {ast.unparse(second)}."
+        raise InputError(problem, _LAST_VALUE if is_call_of_past(first) else _ONE_OF_SEVERAL)
 
 
-def refuse_level_within_level(name: ast.expr, of_name: Possible, text: ast.expr) -> None:
+def refuse_level_within_level(name: ast.expr, name_holds: Possible, text: ast.expr) -> None:
     """Refuse `side in ("ccw")`. That is a text and no list, so the level 'cw' is in it too."""
     if not (isinstance(text, ast.Constant) and isinstance(text.value, str)):
         return
-    within = {level for level in of_name.values if isinstance(level, str) and level in text.value}
-    if text.value in within and (others := sorted(within - {text.value, ""})):
+    within = {
+        level for level in name_holds.values if isinstance(level, str) and level in text.value
+    }
+    others = sorted(within - {text.value, ""})
+    if text.value in within and others:
         problem = f"'{others[0]}' is part of the text '{text.value}', so this is true of it too."
         raise InputError(problem, f"Write '{ast.unparse(name)} == \"{text.value}\"'.")

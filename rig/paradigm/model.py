@@ -1,8 +1,11 @@
-"""A paradigm once it is read: its steps, factors and columns.
+"""A paradigm once it has been read: a `ParadigmFile`, which holds a tree of `Step`s.
 
-A trial type is a named set of settings that steps can use. `let` gives a named value when its step
-begins, and `each` gives one for every trial. A step's `at` is the time at which it is due, counted
-from the block or the scanner's trigger that `after` names, if it names one.
+`load` makes these from the YAML, and the checks and the schedule work from them. Nothing in them
+has been computed for a session yet: each setting is still a `Value`, as it was written.
+
+A trial type is a named set of settings that steps can use. A named value is one that the paradigm
+names for itself: under `let` it is worked out when its step begins, and under `each` for every
+trial.
 """
 
 from collections.abc import Iterator
@@ -20,48 +23,47 @@ from rig.paradigm.value_reader import Media
 from rig.paradigm.values import Value
 from rig.paradigm.windows import Window
 
-Values = dict[str, Value]
+Values = dict[str, Value]  # settings or named values as they are written, by name
 
 
-class Generator(NamedTuple):
-    """How a generator, such as a cycle or a ramp, moves on within the step that owns it."""
+class GeneratorRule(NamedTuple):
+    """When a generator, such as a cycle or a ramp, goes to its next value or starts again."""
 
-    moved_by: Literal["trial", "pass"]
+    moved_by: Literal["trial", "pass"]  # whether it gives a new value on each trial or each pass
     restarts: bool  # whether it starts again with its step, or runs on
-    length: int  # how many values one pass of a cycle or shuffle has, and otherwise 0
+    length: int  # how many items it has if it is a cycle or shuffle, and otherwise 0
 
 
 @dataclass(eq=False)
 class Step:
-    """A step of the schedule: trials, a group or a pause.
+    """A step of the schedule: some trials, a group of other steps, or a pause.
 
-    A table is read into a group of single trials.
-
-    Most fields hold what is written under the key of the same name. `key` stands for the step's
-    place in the file, and tells its draws from those of other steps.
+    A table is read into a group that has a step of one trial for each row. Most fields hold what
+    the YAML has under the same name.
     """
 
     kind: Literal["trials", "group", "pause"]
     place: Place
-    key: str
-    count: Value | None = None  # of trials, or of a group's passes
-    when: Value | None = None
-    until: Value | None = None
+    key: str  # its path in the file, which tells its random draws from those of other steps
+    count: Value | None = None  # its `trials` or, for a group, its `repeat`
+    when: Value | None = None  # the step is run only if this is true
+    until: Value | None = None  # the step ends early once this is true
     block: Value | None = None
     let: Values = field(default_factory=dict)
     each: Values = field(default_factory=dict)
     settings: Values = field(default_factory=dict)
-    overriding: set[str] = field(default_factory=set)  # the settings that may beat a type's
-    at: Value | None = None
-    after: Value | None = None
+    overriding: set[str] = field(default_factory=set)  # settings that may beat a trial type's
+    at: Value | None = None  # the step is to begin this many seconds after `after`
+    after: Value | None = None  # a block, whose end is meant, or 'trigger' for the scanner's
     children: list["Step"] = field(default_factory=list)
     pass_name: str | None = None  # what `as` calls the number of the pass
     is_table: bool = False
-    shuffled: bool = False
-    limit: RunLimit | None = None  # on the shuffled order of its children
+    shuffled: bool = False  # whether it has `order: shuffle`
+    run_limit: RunLimit | None = None  # the `max_run` on the shuffled order of its children
     wait: Value | None = None  # of a pause: seconds, 'key', 'trigger' or 'experimenter'
-    content: Values = field(default_factory=dict)  # of a pause: its text, picture and so on
-    generators: dict[str, Generator] = field(default_factory=dict)  # those that it owns, by key
+    pause_content: Values = field(default_factory=dict)  # its text, picture and so on
+    # The generators that belong to this step, by their keys. The module `generators` decides that.
+    generators: dict[str, GeneratorRule] = field(default_factory=dict)
 
     def walk(self) -> Iterator["Step"]:
         """Yield this step and all steps within it."""
@@ -69,10 +71,10 @@ class Step:
         for child in self.children:
             yield from child.walk()
 
-    def entry_values(self) -> list[Value]:
+    def values_outside_trials(self) -> list[Value]:
         """Return the values that are worked out when no trial is under way."""
         single = [self.count, self.when, self.until, self.block, self.at, self.after, self.wait]
-        return [*filter(None, single), *self.let.values(), *self.content.values()]
+        return [*filter(None, single), *self.let.values(), *self.pause_content.values()]
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,12 @@ class Analysis:
     flip: Value | None = None  # where it is negative, the aligned angles change sign
     baseline: str | None = None  # the trials whose mean is taken off the angles
     bin: int | None = None  # the number of trials in one point of a learning curve
-    baseline_by: dict[str, Place] = field(default_factory=dict)  # columns, and where they are named
+    # The columns for each of whose values there is a separate baseline, and where they are named.
+    baseline_by: dict[str, Place] = field(default_factory=dict)
     windows: dict[str, Window] = field(default_factory=dict)
 
     def stored(self) -> dict[str, Any]:
-        """Return what a session's record keeps of it."""
+        """Return what is stored of it with a session."""
         optional = {
             "baseline_by": list(self.baseline_by),
             "windows": {name: str(window) for name, window in self.windows.items()},
@@ -107,30 +110,33 @@ class ParadigmFile:
     factors: dict[str, list[Any]]
     defaults: Values
     trial_types: dict[str, Values]
-    root: Step
+    root: Step  # the whole schedule, as one group
     analysis: Analysis | None
     tasks: dict[str, type[TaskSpec]]  # those that it uses
-    settings: dict[str, Setting]
-    files: dict[str, Path]  # by the names that it gives them; its own is ''
+    settings: dict[str, Setting]  # all that those tasks take, whether it writes them or not
+    files: dict[str, Path]  # that it is made of, by the names that it gives them; its own is ''
     media: Media
     allow_code: bool = False  # whether it was allowed to run Python files of its own
-    # The settings of a single hand, such as left_target, and the plain name of each.
+    # The settings of one hand, each with its name without the side: {'left_target': 'target'}.
     side_settings: dict[str, str] = field(default_factory=dict)
     two_hands: Place | None = None  # where it first names a hand, if it does
-    side_columns: list[str] = field(default_factory=list)  # that each hand has, by plain name
-    # The schedule's cache of trial templates.
+    # The columns of which each hand has a copy, without 'left_' or 'right_' in front.
+    side_columns: list[str] = field(default_factory=list)
+    # The schedule keeps each `TrialTemplate` here, by its step, trial type and hand.
     templates: dict[tuple[Step, str | None, str | None], Any] = field(default_factory=dict)
-    # Filled in by rig.paradigm.names.
+
+    # The rest is filled in by rig.paradigm.names.
     named: list[str] = field(default_factory=list)  # its named values
     own_names: set[str] = field(default_factory=set)  # its factors and named values
-    # Result columns whose names the paradigm has taken for its own, and what they are called here.
-    displaced: dict[str, str] = field(default_factory=dict)
-    declared: set[str] = field(default_factory=set)  # the columns of its events, questions and such
-    asked_on_pauses: set[str] = field(default_factory=set)  # those among them that pauses fill in
+    # Built-in columns whose names are among `own_names`, with their new names, such as 'rig_gain'.
+    renamed_columns: dict[str, str] = field(default_factory=dict)
+    declared_columns: set[str] = field(default_factory=set)  # those of its events and questions
+    pause_question_columns: set[str] = field(default_factory=set)  # those that pauses fill in
     units: dict[str, frozenset[Unit]] = field(default_factory=dict)  # of the named values
     logged: list[Setting] = field(default_factory=list)  # the settings that have columns
     columns: list[Column] = field(default_factory=list)
-    optional_columns: dict[str, Column] = field(default_factory=dict)  # those that it calls for
+    # The columns that a task has only because of something that is written, such as a region.
+    optional_columns: dict[str, Column] = field(default_factory=dict)
     remembered: set[str] = field(default_factory=set)  # the columns that a later trial may read
     lookbacks: list[tuple[Lookback, Place]] = field(default_factory=list)  # its calls of past()
 
@@ -141,13 +147,17 @@ class ParadigmFile:
 
     @cached_property
     def side_names(self) -> list[str]:
-        """The names that mean a hand's own setting or result in that hand's expressions."""
+        """The names that mean one hand's setting or result, in the expressions for that hand."""
         names = dict.fromkeys((*self.side_settings.values(), *self.side_columns))
         return [name for name in names if name not in self.own_names]
 
     @cached_property
     def overruled_defaults(self) -> dict[str, dict[str, Any]]:
-        """For each task, the defaults of its settings whose names a lab's task uses for its own."""
+        """For each task, the defaults of its settings that a lab's task has replaced.
+
+        A lab's task may declare a setting with the same name as one of a built-in task. `settings`
+        then holds the lab's, and the built-in task finds its own default here.
+        """
         return {
             name: {
                 setting.name: setting.default

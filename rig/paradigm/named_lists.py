@@ -1,7 +1,9 @@
 """Lists of things that have names and give columns, such as a trial's targets and regions.
 
-A value is written as a `Constant`, as a `Cycle` whose parts take turns, or as a list (`Listed`) or
-mapping (`Mapped`) with parts that are computed.
+Each such thing has columns that begin with its name. The columns of the trials table are fixed
+before the session, so `NamedList.columns_for` has to find every name in the value as it is written.
+That value may be a `Constant`, a `Cycle` whose parts take turns, or a list (`Listed`) or mapping
+(`MappingValue`) with parts that are computed.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,11 +12,14 @@ from typing import Any
 from rig.errors import InputError, Place
 from rig.paradigm import kinds
 from rig.paradigm.settings import Column
-from rig.paradigm.values import Constant, Cycle, Listed, Mapped, Value
+from rig.paradigm.values import Constant, Cycle, Listed, MappingValue, Value
 
 
 class NamedRecord(kinds.Record):
-    """One thing in such a list. `noun` says what it is. A subclass checks how its fields agree."""
+    """The kind of one thing in such a list: a mapping of fields, with a `name` among them.
+
+    `noun` is what messages call the thing. A subclass checks that its fields go together.
+    """
 
     def __init__(self, noun: str, fields: Mapping[str, kinds.Kind]) -> None:
         super().__init__({"name": kinds.NAME, **fields})
@@ -38,7 +43,10 @@ class NamedRecord(kinds.Record):
 
 
 class NamedList(kinds.ListOf):
-    """A list of things with different names. `shared` holds the columns of the list as a whole."""
+    """The kind of a list of at most `most` things with different names.
+
+    `shared` holds the columns of the list as a whole.
+    """
 
     def __init__(self, record: NamedRecord, most: int, shared: Iterable[Column] = ()) -> None:
         super().__init__(record, most)
@@ -50,27 +58,26 @@ class NamedList(kinds.ListOf):
         for names in self._lists_of_names(value):
             if names:
                 yield from self.shared
-            sure_names: set[str] = set()
+            certain_names: set[str] = set()
             for candidates, place in names:
-                if len(candidates) == 1 and candidates[0] in sure_names:
+                if len(candidates) == 1 and candidates[0] in certain_names:
                     problem = f"Two {noun}s are called '{candidates[0]}'."
                     raise InputError(problem, "Give each its own name.", place)
                 if len(candidates) == 1:
-                    sure_names.update(candidates)
+                    certain_names.update(candidates)
                 for name in candidates:
                     yield from self.record.columns(name)
 
     def _lists_of_names(self, value: Value) -> Iterator[list[tuple[list[str], Place]]]:
-        """For each list that a value can give: the names that each thing in it can have."""
+        """Yield each list that a value can give, as the possible names and place of each thing."""
         if isinstance(value, Cycle):
             for part in value.parts():
                 yield from self._lists_of_names(part)
         elif isinstance(value, Constant):
-            places = (
-                [node.place for node in value.node.items()] if value.value and value.node else []
-            )
-            places = places or [value.place] * len(value.value)
-            yield [([one["name"]], place) for one, place in zip(value.value, places, strict=True)]
+            things = value.value
+            places = [node.place for node in value.node.items()] if things and value.node else []
+            places = places or [value.place] * len(things)
+            yield [([thing["name"]], place) for thing, place in zip(things, places, strict=True)]
         elif isinstance(value, Listed):
             yield [(self._names(item), item.place) for item in value.items]
         else:
@@ -82,9 +89,9 @@ class NamedList(kinds.ListOf):
             return [name for part in value.parts() for name in self._names(part)]
         if isinstance(value, Constant):
             return [value.value["name"]]
-        if isinstance(value, Mapped) and "name" not in value.fields:
+        if isinstance(value, MappingValue) and "name" not in value.fields:
             return []  # it is refused when it is worked out
-        names = value.fields["name"].possible() if isinstance(value, Mapped) else None
+        names = value.fields["name"].possible() if isinstance(value, MappingValue) else None
         if names is None:
             raise self._not_known_ahead(value)
         return names

@@ -1,11 +1,12 @@
 """Work out a paradigm's columns, and refuse names that are unknown or that collide.
 
-This reads every expression, in branches too that no rehearsal happens to take.
+`load` calls `resolve` once the file has been read. That fills in the rest of the `ParadigmFile`,
+and then runs the other checks that need no rehearsal. It reads every expression, even those in
+steps that no rehearsal happens to enter.
 
-A look-back is an expression's reading of earlier trials, as in `past("score")`. The `remembered`
-columns are those that a later trial may read. The `declared` ones come from the paradigm's events
-and questions. A built-in column is `displaced`, and gets the prefix 'rig_', if the paradigm uses
-its name. The analysis's `flip` is a sign for each trial, and no flip of the screen.
+A paradigm's own names are those of its factors and named values. If one of them is also the name of
+a built-in column, that column is renamed, with the prefix 'rig_'. The few names in `reserved`
+cannot be taken in this way.
 """
 
 from collections.abc import Iterator
@@ -53,8 +54,11 @@ def resolve(paradigm: ParadigmFile, factor_places: dict[str, Place], sources: So
     hands.add_side_columns(paradigm)
     refuse_conflicts(paradigm, [paradigm.root])
     blocks = _block_names(steps)
+    # The columns that a later trial may read. Checking the expressions adds to them.
     paradigm.remembered = {"total_score", "payment", "end_s", *_remembered_by_tasks(paradigm)}
-    paradigm.asked_on_pauses = within_trial.columns_of(within_trial.pause_questions(paradigm))
+    paradigm.pause_question_columns = within_trial.columns_of(
+        within_trial.pause_questions(paradigm)
+    )
     _check_expressions(paradigm, _every_value(paradigm, layers, steps), blocks)
     _check_blocks_after(steps, blocks)
     if paradigm.analysis:
@@ -104,7 +108,7 @@ def _remembered_by_tasks(paradigm: ParadigmFile) -> set[str]:
     """The columns of the last trial that a task reads, as they are called in this paradigm."""
     names = [name for task in paradigm.tasks.values() for name in task.remembers]
     names += [f"{side}_{name}" for side in hands.SIDES for name in names]
-    called = {paradigm.displaced.get(name, name) for name in names}
+    called = {paradigm.renamed_columns.get(name, name) for name in names}
     return called & {column.name for column in paradigm.columns}
 
 
@@ -127,11 +131,11 @@ def _settings_to_log(paradigm: ParadigmFile, layers: list[Values]) -> set[str]:
         if not isinstance(value, Constant) or paradigm.settings[name].logged == "if written":
             names.add(name)
     if any("targets" in layer for layer in layers):
-        names.add("ends_by")  # its usual value then differs from trial to trial
+        names.add("ends_by")  # its default then differs from trial to trial
     return names
 
 
-def _own_columns(paradigm: ParadigmFile) -> list[Column]:
+def _factor_and_value_columns(paradigm: ParadigmFile) -> list[Column]:
     """A column for each of the paradigm's factors and named values."""
     factors = [Column(name, "A factor.", "any") for name in paradigm.factors]
     about = "A named value; lengths in m, times in s."
@@ -151,10 +155,10 @@ def _choose_columns(paradigm: ParadigmFile, layers: list[Values]) -> None:
     ]
     paradigm.logged = [setting for setting in (*always_logged, *others) if setting.columns]
     written = {value for layer in layers for value in layer.values()}
-    parts = [part for value in written for part in value.walk()]
+    written_parts = [part for value in written for part in value.walk()]
     for task in paradigm.tasks.values():
         paradigm.optional_columns |= {
-            column.name: column for column in task.optional_columns(parts)
+            column.name: column for column in task.optional_columns(written_parts)
         }
     built_in = [
         *LEADING_COLUMNS,
@@ -163,27 +167,28 @@ def _choose_columns(paradigm: ParadigmFile, layers: list[Values]) -> None:
         *paradigm.optional_columns.values(),
         *RESULT_COLUMNS,
     ]
-    own = _own_columns(paradigm)
+    factors_and_named = _factor_and_value_columns(paradigm)
     last = [column for setting in others for column in setting.columns]
     if paradigm.analysis and paradigm.analysis.flip:
         last.append(FLIP)
     declared = declared_columns(paradigm, [column.name for column in (*built_in, *last)])
-    paradigm.declared = {column.name for column in declared}
+    paradigm.declared_columns = {column.name for column in declared}
     columns = [
         *_renamed_if_taken(paradigm, built_in),
         *declared,
-        *own,
+        *factors_and_named,
         *_renamed_if_taken(paradigm, last),
     ]
     paradigm.columns = list({column.name: column for column in columns}.values())
 
 
 def _renamed_if_taken(paradigm: ParadigmFile, columns: list[Column]) -> Iterator[Column]:
-    """Yield these columns, renaming any whose name the paradigm uses for a value of its own."""
+    """Yield these columns, renaming any that has the name of a factor or a named value."""
     for column in columns:
         name = column.name
         while name in paradigm.own_names:
-            name = paradigm.displaced[column.name] = f"rig_{name}"
+            name = f"rig_{name}"
+            paradigm.renamed_columns[column.name] = name
         yield column._replace(name=name)
 
 
@@ -200,8 +205,8 @@ def _refuse_collisions(
     taken |= {name: "a setting that this paradigm uses" for layer in layers for name in layer}
     taken |= dict.fromkeys(paradigm.settings.keys() & RESERVED_SETTINGS, "a setting")
     taken |= dict.fromkeys(CONSTANTS, "a unit or constant")
-    for group, what in ((factors, "a factor"), (named, "a named value")):
-        for name, place in group.items():
+    for places, what in ((factors, "a factor"), (named, "a named value")):
+        for name, place in places.items():
             if name in taken:
                 problem = f"'{name}' is already {taken[name]}."
                 raise InputError(problem, "Choose another name.", place)
@@ -209,9 +214,11 @@ def _refuse_collisions(
 
 
 def _block_names(steps: list[Step]) -> set[str] | None:
-    """Return the names of all blocks, or None if some are computed freely."""
-    each = [step.block.possible() for step in steps if step.block]
-    return None if None in each else {name for names in each for name in names or ()}
+    """Return the names of all blocks, or None if some are computed and cannot be listed."""
+    names_by_step = [step.block.possible() for step in steps if step.block]
+    return (
+        None if None in names_by_step else {name for names in names_by_step for name in names or ()}
+    )
 
 
 def _every_value(
@@ -219,7 +226,9 @@ def _every_value(
 ) -> Iterator[tuple[Value, str]]:
     """Yield each value of the paradigm, with a word for when it is computed.
 
-    The word is a setting's `computed`, or 'entry' as a step is entered, or 'until' after a trial.
+    For a setting, the word is its `computed`: 'trial', 'attempt', 'end' (of the movement) or
+    'tick'. A step's other values have 'entry' if they are computed as it begins, and its `until`
+    has 'until'.
     """
     for layer in layers:
         for name, value in layer.items():
@@ -227,7 +236,8 @@ def _every_value(
     for step in steps:
         yield from ((value, "trial") for value in step.each.values())
         yield from (
-            (value, "until" if value is step.until else "entry") for value in step.entry_values()
+            (value, "until" if value is step.until else "entry")
+            for value in step.values_outside_trials()
         )
     if paradigm.analysis and paradigm.analysis.flip:
         yield paradigm.analysis.flip, "trial"
@@ -249,7 +259,7 @@ def _check_expressions(
     """Check the names in each expression within these values, which `_every_value` yields."""
     too_late = _AFTER_FEEDBACK | within_trial.known_too_late(paradigm)
     results = {column.name for column in paradigm.columns} - too_late - {"participant", "session"}
-    readable = within_trial.names_in_reach(paradigm, results)
+    readable = within_trial.extra_readable_names(paradigm, results)
     checked = set()  # the rows of a table share their expressions
     for value, computed in values:
         for part in value.walk():
@@ -266,14 +276,18 @@ def _check_expression(
     blocks: set[str] | None,
     also_known: set[str],
 ) -> None:
-    """Refuse a name that is unknown when this expression is computed, and note its look-backs."""
+    """Refuse a name that has no value when this expression is computed, and note what it reads.
+
+    `computed` is as in `_every_value`. `also_known` holds the further names that it may read where
+    it stands, such as the results once the movement has ended.
+    """
     columns = {column.name for column in paradigm.columns} - {"participant", "session"}
-    early = {
+    settings_known_ahead = {
         setting.name
         for setting in paradigm.settings.values()
         if setting.computed in ("trial", "attempt")
     }
-    known = {*_ALWAYS_KNOWN, *paradigm.factors, *paradigm.named, *early, *also_known}
+    known = {*_ALWAYS_KNOWN, *paradigm.factors, *paradigm.named, *settings_known_ahead, *also_known}
     if computed == "end":
         known.add("reward")
     elif computed == "until":
@@ -281,19 +295,19 @@ def _check_expression(
     elif computed == "tick":
         known.add("t")
     for name in sorted(value.compiled.names - known):
-        if name in paradigm.declared:
+        if name in paradigm.declared_columns:
             hint = f'For earlier trials, write past("{name}").'
-            if computed == "end" and name not in paradigm.asked_on_pauses:
+            if computed == "end" and name not in paradigm.pause_question_columns:
                 hint += " Or ask sooner, with 'asked: after_movement'."
             raise InputError(f"'{name}' is not known yet when this is needed.", hint, value.place)
         if name in columns:
             problem = f"'{name}' is not known until the movement has ended."
             raise InputError(problem, f'For earlier trials, write past("{name}").', value.place)
         hint = suggest(name, known)
-        if isinstance(kinds.bare(value.kind), kinds.Text) and not nearest(name, known):
+        if isinstance(kinds.without_off(value.kind), kinds.Text) and not nearest(name, known):
             hint = f'Put text in quotes: "{name}".'
         raise InputError(f"The name '{name}' is not known.", hint, value.place)
-    if computed in ("end", "until") and "timeout" in value.compiled.operands:
+    if computed in ("end", "until") and "timeout" in value.compiled.calculated_with:
         problem = "Once the movement has ended, 'timeout' is the fault: true or false."
         hint = "For the time limit, name it with 'each: {limit: = timeout}'."
         raise InputError(problem, hint, value.place)
@@ -309,6 +323,6 @@ def _check_expression(
 
 
 def _check_known(noun: str, name: str | None, known: set[str] | None, place: Place) -> None:
-    """Refuse a name that is not among those `known`. If they cannot be listed, any passes."""
+    """Refuse a name that is not among those `known`, unless that is None: they cannot be listed."""
     if name is not None and known is not None and name not in known:
         raise InputError(f"There is no {noun} '{name}'.", suggest(name, known), place)

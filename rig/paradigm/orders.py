@@ -1,7 +1,11 @@
-"""Shuffled orders in which no value comes more than `max_run` times running.
+"""Shuffled orders in which no value comes more than `max_run` times in a row.
 
-A run is a stretch of equal values. Each different value has a label, which is a number. The tail is
-the last labels of the pass before, whose run may go on into the next pass.
+A run is a stretch of equal values. `RunLimit` holds the limit on runs, and `LimitedShuffler` draws
+an order for each pass through the items. It first finds some order that keeps the limit
+(`_arrange`), and then makes it more random by swapping items (`_mix`).
+
+The values themselves do not matter here, so each different one is replaced by a number, its label.
+A run may go on from one pass into the next, so the last labels of a pass are kept as the `tail`.
 """
 
 import heapq
@@ -12,65 +16,71 @@ from dataclasses import dataclass
 from rig.errors import InputError, Place
 from rig.paradigm import draws
 
-SWAPS_PER_ITEM = 8  # that `_mix` tries
+SWAPS_PER_ITEM = 8  # how many swaps `_mix` tries for each item
 
 
 @dataclass(frozen=True, eq=False)
 class RunLimit:
     """A `max_run` on a list of items. Items with the same label count as the same value."""
 
-    longest: int
-    labels: tuple[int, ...]
+    longest: int  # the longest run that is allowed
+    labels: tuple[int, ...]  # one for each item
     place: Place
     repeatable: bool  # whether it can be kept for pass after pass
 
     @classmethod
     def of(cls, longest: int, values: Sequence[Hashable], place: Place) -> "RunLimit":
         """Make the limit for items with these values, or refuse one that no order can keep."""
-        numbers: dict[Hashable, int] = {}
-        labels = tuple(numbers.setdefault(value, len(numbers)) for value in values)
-        commonest = max(Counter(labels).values())
-        others = len(labels) - commonest
-        if commonest > longest * (others + 1):
-            problem = f"No order keeps this: one value fills {commonest} of {len(labels)} places."
+        label_of: dict[Hashable, int] = {}
+        labels = tuple(label_of.setdefault(value, len(label_of)) for value in values)
+        commonest_count = max(Counter(labels).values())
+        other_count = len(labels) - commonest_count
+        # The other items can break the commonest value into one more run than there are of them.
+        if commonest_count > longest * (other_count + 1):
+            problem = (
+                f"No order keeps this: one value fills {commonest_count} of {len(labels)} places."
+            )
             raise InputError(problem, "Raise 'max_run', or add more of the other values.", place)
-        return cls(longest, labels, place, commonest <= longest * others)
+        return cls(longest, labels, place, commonest_count <= longest * other_count)
 
 
-class Dealer:
-    """The source of one limited shuffle's orders. Each pass fits on to the one before."""
+class LimitedShuffler:
+    """Draws the orders of one shuffle that has a `max_run`, each to fit on to the one before."""
 
-    def __init__(self, limit: RunLimit, key: str) -> None:
-        self.limit, self.key = limit, key
-        self._dealt = 0
+    def __init__(self, run_limit: RunLimit, key: str) -> None:
+        self.run_limit, self.key = run_limit, key
+        self._passes_drawn = 0
         self._order: list[int] = []
-        self._tail: list[int] = []  # the labels that were dealt last
+        self._tail: list[int] = []  # the last labels of the pass before
 
-    def order(self, number: int) -> list[int]:
+    def order(self, pass_index: int) -> list[int]:
         """Return the items' indices for this pass, from 0. Passes are asked for in turn."""
-        limit = self.limit
-        if number and not limit.repeatable:
+        run_limit = self.run_limit
+        if pass_index and not run_limit.repeatable:
             problem = "This limit can be kept for one pass, but not from one pass to the next."
             hint = "Raise 'max_run', or add more of the rarer values."
-            raise InputError(problem, hint, limit.place)
-        while self._dealt <= number:
-            draw = draws.stream(f"{self.key}|{self._dealt}")
-            self._order = _arrange(limit, self._tail, draw)
-            _mix(self._order, limit, self._tail, draw)
-            self._tail = (self._tail + [limit.labels[i] for i in self._order])[-limit.longest :]
-            self._dealt += 1
+            raise InputError(problem, hint, run_limit.place)
+        while self._passes_drawn <= pass_index:
+            draw = draws.stream(f"{self.key}|{self._passes_drawn}")
+            self._order = _arrange(run_limit, self._tail, draw)
+            _mix(self._order, run_limit, self._tail, draw)
+            self._tail = (self._tail + [run_limit.labels[i] for i in self._order])[
+                -run_limit.longest :
+            ]
+            self._passes_drawn += 1
         return self._order
 
 
-def _arrange(limit: RunLimit, tail: list[int], draw: Callable[[], float]) -> list[int]:
+def _arrange(run_limit: RunLimit, tail: list[int], draw: Callable[[], float]) -> list[int]:
     """Find one order that keeps the limit, drawing an item at a time."""
-    labels, longest = limit.labels, limit.longest
+    labels, longest = run_limit.labels, run_limit.longest
     pool = list(range(len(labels)))  # the items that are still to be drawn
     remaining = Counter(labels)
-    # A heap gives its least entry first, so the counts are negated to get the commonest label.
+    # A heap is a list that keeps its least entry first. With negated counts, that is the commonest.
     heap = [(-count, label) for label, count in remaining.items()]
     heapq.heapify(heap)
-    given, order = list(tail), []
+    sequence = list(tail)  # the labels so far
+    order = []
     while pool:
         negated_count, commonest = heap[0]
         if -negated_count != remaining[commonest]:  # this entry is out of date
@@ -80,47 +90,50 @@ def _arrange(limit: RunLimit, tail: list[int], draw: Callable[[], float]) -> lis
         must_come = remaining[commonest] > longest * (len(pool) - remaining[commonest])
         fits = False
         while not fits:
-            at = int(draw() * len(pool))
-            drawn = labels[pool[at]]
+            position = int(draw() * len(pool))
+            drawn = labels[pool[position]]
             if must_come:
                 fits = drawn == commonest
             else:
-                fits = _run_back(given, len(given), drawn) < longest
-        pool[at], pool[-1] = pool[-1], pool[at]
+                fits = _run_ending_at(sequence, len(sequence), drawn) < longest
+        pool[position], pool[-1] = pool[-1], pool[position]
         order.append(pool.pop())
-        given.append(drawn)
+        sequence.append(drawn)
         remaining[drawn] -= 1
         heapq.heappush(heap, (-remaining[drawn], drawn))
     return order
 
 
-def _mix(order: list[int], limit: RunLimit, tail: list[int], draw: Callable[[], float]) -> None:
+def _mix(order: list[int], run_limit: RunLimit, tail: list[int], draw: Callable[[], float]) -> None:
     """Swap items at random where the limit allows it.
 
     Drawing an item at a time leaves the commonest value to the end of a pass. This spreads it.
     """
-    given = tail + [limit.labels[index] for index in order]
+    sequence = tail + [run_limit.labels[index] for index in order]
     for _ in range(SWAPS_PER_ITEM * len(order)):
         first, second = int(draw() * len(order)), int(draw() * len(order))
         a, b = len(tail) + first, len(tail) + second
-        given[a], given[b] = given[b], given[a]
-        if _run_at(given, a) > limit.longest or _run_at(given, b) > limit.longest:
-            given[a], given[b] = given[b], given[a]
+        sequence[a], sequence[b] = sequence[b], sequence[a]
+        if (
+            _run_through(sequence, a) > run_limit.longest
+            or _run_through(sequence, b) > run_limit.longest
+        ):
+            sequence[a], sequence[b] = sequence[b], sequence[a]
         else:
             order[first], order[second] = order[second], order[first]
 
 
-def _run_back(labels: list[int], end: int, label: int) -> int:
-    """Count how many times running `label` comes just before the index `end`."""
+def _run_ending_at(labels: list[int], end: int, label: int) -> int:
+    """Count how many times in a row `label` comes just before the index `end`."""
     start = end
     while start and labels[start - 1] == label:
         start -= 1
     return end - start
 
 
-def _run_at(labels: list[int], index: int) -> int:
+def _run_through(labels: list[int], index: int) -> int:
     """Return the length of the run that `index` is part of."""
     end = index + 1
     while end < len(labels) and labels[end] == labels[index]:
         end += 1
-    return _run_back(labels, end, labels[index])
+    return _run_ending_at(labels, end, labels[index])

@@ -1,7 +1,9 @@
-"""The phases of a task, by name, and the scenery that keeps to some of them.
+"""Find the names of a task's phases, and refuse scenery that names a phase which no task has.
 
-Scenery is the shapes, texts and pictures behind a task. One that has `during` is shown only in the
-phases that it names. A task writes each phase as a Python generator of the same name.
+Scenery is the shapes, texts and pictures behind a task. One that has `during`, as in
+`during: [hold, move]`, is shown only in those phases. A task does not list its phases. It writes
+each as a Python generator function (one with `yield`) of the same name, so they are found by
+looking for those.
 """
 
 import inspect
@@ -9,7 +11,7 @@ import sys
 
 from rig.errors import InputError, suggest
 from rig.paradigm.model import ParadigmFile
-from rig.paradigm.values import Constant, Mapped, Value
+from rig.paradigm.values import Constant, MappingValue, Value
 
 
 def phases_of(task: type) -> set[str]:
@@ -38,9 +40,11 @@ def refuse_unknown_phases(paradigm: ParadigmFile) -> None:
 
 def _during(value: Value) -> list[str]:
     """The phases that a shape, or a constant list of shapes, is known to name."""
-    if isinstance(value, Mapped) and "during" in value.fields:
+    if isinstance(value, MappingValue) and "during" in value.fields:
         return [phase for phases in value.fields["during"].possible() or () for phase in phases]
     if not isinstance(value, Constant):
         return []
     shapes = value.value if isinstance(value.value, tuple) else [value.value]
-    return [phase for one in shapes if isinstance(one, dict) for phase in one.get("during", ())]
+    return [
+        phase for shape in shapes if isinstance(shape, dict) for phase in shape.get("during", ())
+    ]

@@ -1,10 +1,12 @@
 """Draw rehearsed sessions: their blocks, trial types, manipulations and pauses.
 
-Each session has a panel, with the trials along its x axis. A paradigm that manipulates no angle has
-lanes there instead: strips that each show one column that varies.
+`draw` makes a figure with a panel for each session, and the trials along its x axis. Rotations,
+clamps and the like are curves, and other manipulations shade their trials. A paradigm that
+manipulates no angle gets lanes instead of curves: strips that each show one column that varies.
 
 A row is one rehearsed trial. A row with `withhold_s` is a no-go trial, and one with
-`expected_curl_ns_m` is a channel trial.
+`expected_curl_ns_m` is a channel trial. `parse_math=False` keeps Matplotlib from taking a '$' in a
+name for the start of a formula.
 """
 
 from bisect import bisect_right
@@ -25,6 +27,7 @@ from rig.paradigm.history import Row
 from rig.paradigm.rehearsal import Rehearsal
 
 TYPE_COLORS = (*palette.COLORS, palette.YELLOW, palette.BLACK)
+# The columns that are drawn as curves, each with its label and colour.
 CURVES = {
     "rotation_deg": ("rotation", palette.BLACK),
     "clamp_deg": ("clamp", palette.RED),
@@ -38,9 +41,12 @@ HAND_COLORS = {
     "shared cursor": palette.GREEN,
     "two cursors": palette.SKY,
 }
-WIDTH_IN, LETTERS_ACROSS = 11, 165  # the figure's width, in inches and in letters of a block's name
+WIDTH_IN = 11  # of the figure, in inches
+LETTERS_ACROSS = 165  # how many letters of blocks' names fit across it
 MAX_TYPES_IN_LEGEND = 16
-MAX_LANES, MAX_WORDS, LABEL_LETTERS = 5, 8, 40
+MAX_LANES = 5
+MAX_WORDS_IN_LANE = 8  # a column with more different words than this gets no lane
+LABEL_LETTERS = 40  # the longest label of a lane
 # Manipulations that are no angle shade their trials: each one's colour, and whether a row has it.
 SHADED: dict[str, tuple[str, Callable[[Row], bool]]] = {
     "shift": (palette.SKY, lambda row: bool(row.get("shift_x_m") or row.get("shift_y_m"))),
@@ -90,6 +96,7 @@ def draw(
         _draw_marks(axes, session.rows, marked or {})
         handles, names = axes.get_legend_handles_labels()
         legend |= zip(names, handles, strict=True)
+    # `dataLim` is the box around all that a panel has drawn.
     low = min(0, *(axes.dataLim.y0 for axes in panels)) - 1
     high = max(0, *(axes.dataLim.y1 for axes in panels)) + 1
     panels[0].set_ylim(low - 0.25 * (high - low), high + 0.08 * (high - low))
@@ -127,7 +134,7 @@ def _lanes(rows: Sequence[Row], names: Sequence[str]) -> list[Lane]:
             low, high = min(values), max(values)
             heights = {value: (value - low) / (high - low) for value in values}
             lanes.append(Lane(name, f"{name}: {low:.3g} to {high:.3g}", heights))
-        elif len(values) <= MAX_WORDS:
+        elif len(values) <= MAX_WORDS_IN_LANE:
             heights = {value: index / (len(values) - 1) for index, value in enumerate(values)}
             lanes.append(Lane(name, f"{name}: {', '.join(map(str, values))}", heights))
     return lanes[:MAX_LANES]
@@ -150,13 +157,14 @@ def _draw_lanes(axes: Axes, rows: Sequence[Row], lanes: Sequence[Lane]) -> None:
 def _draw_marks(axes: Axes, rows: Sequence[Row], marked: Mapping[str, str]) -> None:
     """Draw a line of strokes for each event or question, on the trials that have it."""
     for index, (name, label) in enumerate(list(marked.items())[: len(palette.COLORS)]):
-        if trials := [n for n, row in enumerate(rows, 1) if row.get(name) is not None]:
+        trials = [number for number, row in enumerate(rows, 1) if row.get(name) is not None]
+        if trials:
             heights = [0.12 + 0.05 * index] * len(trials)
-            looks: dict[str, Any] = {"color": palette.COLORS[-1 - index], "label": label}
-            axes.plot(trials, heights, "|", transform=axes.get_xaxis_transform(), **looks)
+            style: dict[str, Any] = {"color": palette.COLORS[-1 - index], "label": label}
+            axes.plot(trials, heights, "|", transform=axes.get_xaxis_transform(), **style)
 
 
-def _runs(rows: Sequence[Row], key: Callable[[Row], Any]) -> Iterator[tuple[Any, float, int]]:
+def _stretches(rows: Sequence[Row], key: Callable[[Row], Any]) -> Iterator[tuple[Any, float, int]]:
     """Yield each stretch of trials with one value: that value, its left edge and its length."""
     left = 0.5
     for value, members in groupby(rows, key):
@@ -166,21 +174,21 @@ def _runs(rows: Sequence[Row], key: Callable[[Row], Any]) -> Iterator[tuple[Any,
 
 
 def _draw_manipulations(axes: Axes, rows: Sequence[Row]) -> None:
-    """Draw the reward zone, the special trials, and a curve for each angle or field."""
+    """Draw the reward zone, the no-go and channel trials, and a curve for each angle or field."""
 
     def column(name: str) -> Any:
-        """Two points a trial, so that a single trial is a step too."""
+        """Return each cell twice, for its trial's left and right edge, so that curves are steps."""
         return np.repeat(np.array([row.get(name) for row in rows], float), 2)
 
     x = np.repeat(np.arange(len(rows) + 1) + 0.5, 2)[1:-1]
     low, high = column("reward_low_deg"), column("reward_high_deg")
     if np.isfinite(low).any():
         axes.fill_between(x, low, high, color=palette.GREEN, alpha=0.3, lw=0, label="reward zone")
-    if no_go := [number for number, row in enumerate(rows, 1) if row.get("withhold_s")]:
+    no_go = [number for number, row in enumerate(rows, 1) if row.get("withhold_s")]
+    if no_go:
         axes.plot(no_go, [0] * len(no_go), "x", color=palette.RED, label="no-go", zorder=3)
-    if channels := [
-        i + 1 for i, row in enumerate(rows) if row.get("expected_curl_ns_m") is not None
-    ]:
+    channels = [i + 1 for i, row in enumerate(rows) if row.get("expected_curl_ns_m") is not None]
+    if channels:
         axes.plot(channels, [0] * len(channels), "|", color=palette.RED, label="channel", zorder=3)
     for name, (label, color) in CURVES.items():
         y = column(name)
@@ -188,10 +196,10 @@ def _draw_manipulations(axes: Axes, rows: Sequence[Row]) -> None:
             width = {"clamp_deg": 3, "rotation_deg": 1.2, "curl_ns_m": 1.2}.get(name, 0.6)
             axes.plot(x, y, color=color, linewidth=width, label=label, solid_capstyle="butt")
         for side, dashes in (("left", "--"), ("right", ":")):
-            own = column(f"{side}_{name}")
-            own[own == y] = np.nan  # it is drawn already
-            if np.nan_to_num(own).any():
-                axes.plot(x, own, dashes, color=color, linewidth=1, label=f"{side} {label}")
+            side_y = column(f"{side}_{name}")
+            side_y[side_y == y] = np.nan  # it is drawn already
+            if np.nan_to_num(side_y).any():
+                axes.plot(x, side_y, dashes, color=color, linewidth=1, label=f"{side} {label}")
 
 
 def _hands_used(row: Row) -> str:
@@ -205,19 +213,21 @@ def _draw_shading(axes: Axes, rows: Sequence[Row], colors: dict[str, str]) -> No
     """Shade the trials that have no cursor or are in SHADED, and add strips of hands and types."""
     trials_by_height = axes.get_xaxis_transform()  # x is in trials, and y from 0 to 1 of the panel
 
-    def bars(key: Callable[[Row], Any], wanted: Any, height: float, **looks: Any) -> None:
-        if spans := [(left, count) for value, left, count in _runs(rows, key) if value == wanted]:
-            axes.broken_barh(spans, (0, height), transform=trials_by_height, linewidth=0, **looks)
+    def bars(key: Callable[[Row], Any], wanted: Any, height: float, **style: Any) -> None:
+        """Shade the trials whose `key` is `wanted`, up to this share of the panel's height."""
+        spans = [(left, count) for value, left, count in _stretches(rows, key) if value == wanted]
+        if spans:
+            axes.broken_barh(spans, (0, height), transform=trials_by_height, linewidth=0, **style)
 
     bars(lambda row: row["feedback"], "none", 1, color="#ececec", zorder=0, label="no cursor")
     for label, (color, applies) in SHADED.items():
         bars(applies, True, 1, color=color, alpha=0.25, zorder=0, label=label)
     for hand, color in HAND_COLORS.items():
-        if spans := [
-            (left, count) for used, left, count in _runs(rows, _hands_used) if used == hand
-        ]:
-            looks: dict[str, Any] = {"color": color, "label": hand, "linewidth": 0}
-            axes.broken_barh(spans, (0.09, 0.04), transform=trials_by_height, **looks)
+        stretches = _stretches(rows, _hands_used)
+        spans = [(left, count) for used, left, count in stretches if used == hand]
+        if spans:
+            style: dict[str, Any] = {"color": color, "label": hand, "linewidth": 0}
+            axes.broken_barh(spans, (0.09, 0.04), transform=trials_by_height, **style)
     for name, color in colors.items():
         bars(lambda row: row["type"], name, 0.08, color=color)
 
@@ -225,12 +235,12 @@ def _draw_shading(axes: Axes, rows: Sequence[Row], colors: dict[str, str]) -> No
 def _draw_blocks(axes: Axes, rows: Sequence[Row]) -> None:
     """Draw a line between blocks, and above each block as much of its name as fits."""
     trials_by_height = axes.get_xaxis_transform()
-    blocks = list(_runs(rows, lambda row: row["block_path"]))
+    blocks = list(_stretches(rows, lambda row: row["block_path"]))
     edges = [left for _, left, _ in blocks[1:]]
     axes.vlines(edges, 0, 1, transform=trials_by_height, color="#bbbbbb", linewidth=0.6)
     for path, left, count in blocks:
         room = LETTERS_ACROSS * count / len(rows)
-        names = (path, path.rpartition("/")[2]) if path else ()
+        names = (path, path.rpartition("/")[2]) if path else ()  # the path, or the innermost block
         if name := next((name for name in names if len(name) <= room), ""):
             style: dict[str, Any] = {"ha": "center", "fontsize": 8, "parse_math": False}
             axes.text(left + count / 2, 1.04, name, transform=trials_by_height, **style)

@@ -1,7 +1,12 @@
-"""What a name or expression may hold, as far as can be told before a session: values and units.
+"""What a name or an expression may hold, as far as can be told before a session.
 
 While a session runs, values are plain floats in metres, seconds and degrees, which keeps
-expressions fast. Their units are followed here instead, once, when the paradigm is read.
+expressions fast. Their units are followed instead once, when the paradigm is read, so that a
+mistake such as adding a length to a time is refused then.
+
+A `Unit` is the unit of a number. A `Possible` describes a name or an expression by the units and
+the values that it may have. The functions here make and combine such descriptions, for `meanings`
+and `inference`.
 """
 
 from collections.abc import Iterable
@@ -17,16 +22,19 @@ from rig.paradigm.kinds import Kind
 
 @dataclass(frozen=True, order=True)
 class Unit:
-    """The unit of a number, as powers of metres, seconds and newtons.
+    """The unit of a number, as powers of metres, seconds and newtons: a speed has 1, -1 and 0.
 
-    A number with none is of one of three sorts. A `pure` number leaves the unit of what it
-    multiplies as it is. A `bare` one is a name that was given no unit: it may stand for metres,
-    seconds or a rate, so the unit of its products is not known. An `angle` is in degrees.
+    If all three powers are 0, `sort` says which of these the number is:
+
+      unitless   a count or a ratio, which leaves the unit of what it multiplies as it is
+      not given  a name that was given no unit. It may stand for metres, seconds or a rate, so
+                 the unit of its products is not known.
+      angle      an angle in degrees
     """
 
     length: float = 0
     time: float = 0
-    sort: Literal["pure", "bare", "angle"] = "pure"
+    sort: Literal["unitless", "not given", "angle"] = "unitless"
     force: float = 0
 
     @property
@@ -41,19 +49,19 @@ class Unit:
 
     def times(self, other: "Unit") -> "Unit":
         """Return the unit of a product."""
-        if "bare" in (self.sort, other.sort):
-            return BARE
+        if "not given" in (self.sort, other.sort):
+            return UNIT_NOT_GIVEN
         if self.has_powers or other.has_powers:
             force = self.force + other.force
             return Unit(self.length + other.length, self.time + other.time, force=force)
         # A multiple of an angle is often a conversion, as in 0.001 * hand_angle_deg metres.
-        return PURE
+        return UNITLESS
 
     def power(self, exponent: float) -> "Unit":
         """Return the unit of a power."""
         if self.has_powers:
             return Unit(self.length * exponent, self.time * exponent, force=self.force * exponent)
-        return BARE if self == BARE else PURE
+        return UNIT_NOT_GIVEN if self == UNIT_NOT_GIVEN else UNITLESS
 
     def __str__(self) -> str:
         names = {LENGTH: "a length", TIME: "a time", ANGLE: "an angle", SPEED: "a speed"}
@@ -65,27 +73,33 @@ class Unit:
         return names.get(self, f"a quantity in {' '.join(powers)}")
 
 
-PURE, BARE, ANGLE = Unit(), Unit(sort="bare"), Unit(sort="angle")
+UNITLESS = Unit()
+UNIT_NOT_GIVEN = Unit(sort="not given")
+ANGLE = Unit(sort="angle")
 LENGTH, TIME = Unit(length=1), Unit(time=1)
 SPEED, ACCELERATION = Unit(length=1, time=-1), Unit(length=1, time=-2)
 FORCE, STIFFNESS = Unit(force=1), Unit(force=1, length=-1)
 VISCOSITY = Unit(force=1, time=1, length=-1)
-OF_DIMENSION = {"length": LENGTH, "time": TIME, "angle": ANGLE, "rate": Unit(time=-1)}
-OF_DIMENSION |= {"force": FORCE, "stiffness": STIFFNESS, "viscosity": VISCOSITY}
+UNIT_OF_DIMENSION = {"length": LENGTH, "time": TIME, "angle": ANGLE, "rate": Unit(time=-1)}
+UNIT_OF_DIMENSION |= {"force": FORCE, "stiffness": STIFFNESS, "viscosity": VISCOSITY}
 # The unit of a column, by how its name ends. A longer ending comes before one that it contains.
-_OF_SUFFIX = {"_ns_m": VISCOSITY, "_x_n": FORCE, "_y_n": FORCE, "_m_s2": ACCELERATION}
-_OF_SUFFIX |= {"_m_s": SPEED, "_m": LENGTH, "_s": TIME, "_deg": ANGLE}
+_UNIT_OF_SUFFIX = {"_ns_m": VISCOSITY, "_x_n": FORCE, "_y_n": FORCE, "_m_s2": ACCELERATION}
+_UNIT_OF_SUFFIX |= {"_m_s": SPEED, "_m": LENGTH, "_s": TIME, "_deg": ANGLE}
 
 
 @dataclass(frozen=True)
 class Possible:
-    """All that something may hold. The default is that nothing is known."""
+    """All that a name or an expression may hold. The default is that nothing is known.
+
+    A factor with the levels [1 cm, 2 cm] has the unit LENGTH and the values 0.01 and 0.02, and is
+    complete. A measured distance has the same unit, but no values, and is not complete.
+    """
 
     units: frozenset[Unit] = frozenset()  # of its numbers; empty if unknown, or if it is 0
     values: frozenset[Any] = frozenset()  # the numbers, texts, truth values and `off` it may be
-    closed: bool = False  # whether it can be nothing but those values
+    is_complete: bool = False  # whether it can be nothing but those values
     items: dict[Any, "Possible"] = field(default_factory=dict)  # of a list or mapping, by key
-    is_direction: bool = False  # whether whole turns make no difference to it
+    is_direction: bool = False  # whether it is an angle for which -90 and 270 are the same
 
     def item(self, key: Any = None) -> "Possible":
         """Return what an item may hold: the one with this key if there is one, or else any."""
@@ -96,7 +110,7 @@ class Possible:
 
 
 UNKNOWN = Possible()
-TRUTH = Possible(frozenset({PURE}), frozenset({True, False}), closed=True)
+TRUE_OR_FALSE = Possible(frozenset({UNITLESS}), frozenset({True, False}), is_complete=True)
 ANY_ITEM = object()  # the key of the items of a list whose length is not known
 
 
@@ -107,13 +121,13 @@ def number(*of_units: Unit) -> Possible:
 
 def one_of(values: Iterable[Any]) -> Possible:
     """Describe something that is one of these words."""
-    return Possible(values=frozenset(values), closed=True)
+    return Possible(values=frozenset(values), is_complete=True)
 
 
-def constant(value: Any, unit: Unit = PURE) -> Possible:
+def constant(value: Any, unit: Unit = UNITLESS) -> Possible:
     """Describe one value. A plain 0 fits every unit."""
     has_unit = isinstance(value, int | float) and (value != 0 or not unit.is_plain)
-    return Possible(frozenset([unit] if has_unit else []), frozenset([value]), closed=True)
+    return Possible(frozenset([unit] if has_unit else []), frozenset([value]), is_complete=True)
 
 
 def either(alternatives: Iterable[Possible]) -> Possible:
@@ -128,7 +142,7 @@ def either(alternatives: Iterable[Possible]) -> Possible:
     return Possible(
         frozenset().union(*(option.units for option in options)),
         frozenset().union(*(option.values for option in options)),
-        bool(options) and all(option.closed for option in options),
+        bool(options) and all(option.is_complete for option in options),
         {key: either(items) for key, items in by_key.items()},
         any(option.is_direction for option in options),
     )
@@ -139,19 +153,19 @@ def common_units(parts: Iterable[Possible], verb: str) -> frozenset[Unit]:
 
     `verb` is for the message, as in "This compares a length and a time."
     """
-    each = [part.units for part in parts]
-    found = frozenset().union(*each)
-    definite = sorted(unit for unit in found if not unit.is_plain)
-    if len(definite) > 1:
+    units_of_parts = [part.units for part in parts]
+    found = frozenset().union(*units_of_parts)
+    not_plain = sorted(unit for unit in found if not unit.is_plain)
+    if len(not_plain) > 1:
         hint = "Check the names, or divide one by its unit, as in 'x / cm'."
-        raise InputError(f"This {verb} {definite[0]} and {definite[1]}.", hint)
-    if definite:
-        return frozenset(definite)
-    return frozenset([BARE]) if BARE in found else found
+        raise InputError(f"This {verb} {not_plain[0]} and {not_plain[1]}.", hint)
+    if not_plain:
+        return frozenset(not_plain)
+    return frozenset([UNIT_NOT_GIVEN]) if UNIT_NOT_GIVEN in found else found
 
 
 def of_node(node: Node) -> Possible:
-    """Describe a factor's level or a named value that is written out."""
+    """Describe a factor's level or a named value, from the YAML in which it is written out."""
     if isinstance(node.value, list):
         return Possible(items={index: of_node(item) for index, item in enumerate(node.value)})
     if isinstance(node.value, dict):
@@ -162,10 +176,12 @@ def of_node(node: Node) -> Possible:
             }
         )
     value = node.value if node.quoted else kinds.ANY.read(node.value)
-    parts = units.split(node.value)
-    if parts and parts[1] and not isinstance(value, str):
-        return constant(value, OF_DIMENSION.get(units.dimension_of(parts[1]) or "", BARE))
-    return constant(value, PURE if value in (1, -1) else BARE)  # a sign is not a rate
+    _, unit_name = units.split(node.value) or (None, "")
+    if unit_name and not isinstance(value, str):
+        dimension = units.dimension_of(unit_name) or ""
+        return constant(value, UNIT_OF_DIMENSION.get(dimension, UNIT_NOT_GIVEN))
+    is_sign = value in (1, -1)  # and so not a quantity whose unit was left out
+    return constant(value, UNITLESS if is_sign else UNIT_NOT_GIVEN)
 
 
 def of_kind(kind: Kind) -> Possible:
@@ -177,23 +193,27 @@ def of_kind(kind: Kind) -> Possible:
         if kind.is_direction:
             return Possible(frozenset([ANGLE]), is_direction=True)
         if kind.dimension:
-            return number(OF_DIMENSION.get(kind.dimension, BARE))
-        return number(PURE if kind.whole else BARE)
+            return number(UNIT_OF_DIMENSION.get(kind.dimension, UNIT_NOT_GIVEN))
+        return number(UNITLESS if kind.whole else UNIT_NOT_GIVEN)
     if isinstance(kind, kinds.Choice):
         return one_of(kind.words)
     if isinstance(kind, kinds.ListOf):
         return Possible(items={ANY_ITEM: of_kind(kind.item)})
-    return TRUTH if isinstance(kind, kinds.Flag) else UNKNOWN
+    return TRUE_OR_FALSE if isinstance(kind, kinds.Flag) else UNKNOWN
 
 
 def of_column(name: str) -> Possible:
     """Describe a column of numbers, whose name ends in its unit."""
-    return number(next((unit for end, unit in _OF_SUFFIX.items() if name.endswith(end)), BARE))
+    for suffix, unit in _UNIT_OF_SUFFIX.items():
+        if name.endswith(suffix):
+            return number(unit)
+    return number(UNIT_NOT_GIVEN)
 
 
 def refuse_wrong_unit(found: Possible, kind: Kind, source: str) -> None:
     """Refuse the result of the expression `source`, if its unit does not fit this kind."""
-    kind = getattr(kind, "number", kinds.bare(kind))
+    # A kind that takes a number or something else, as a pause's length does, has a `number`.
+    kind = getattr(kind, "number", kinds.without_off(kind))
     if isinstance(kind, kinds.ListOf):
         for item in found.items.values():
             refuse_wrong_unit(item, kind.item, source)
@@ -201,9 +221,9 @@ def refuse_wrong_unit(found: Possible, kind: Kind, source: str) -> None:
         for name in kind.fields.keys() & found.items.keys():
             refuse_wrong_unit(found.items[name], kind.fields[name], source)
     elif isinstance(kind, kinds.Number):
-        needed = OF_DIMENSION.get(kind.dimension) if kind.dimension else PURE
+        needed = UNIT_OF_DIMENSION.get(kind.dimension) if kind.dimension else UNITLESS
         for unit in sorted(found.units):
-            if needed == PURE:
+            if needed == UNITLESS:
                 fits = unit not in (LENGTH, TIME)
             else:
                 fits = needed is None or unit == needed

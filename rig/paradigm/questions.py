@@ -1,8 +1,10 @@
-"""Questions, as they are written under `ask` on a trial or a pause.
+"""Read the questions that are written under `ask`, on a trial or a pause.
+
+  ask: {name: sure, text: How sure are you?, scale: [1, 7]}
 
 A question is answered in one of three forms: by one of some `keys`, by moving along a `scale` with
 the arrows, or by typing a `number`. Its `simulate` is the answer that a simulated participant
-gives.
+gives. `QuestionList` reads each question into a `ParticipantQuestion`, which the engine then asks.
 """
 
 from __future__ import annotations
@@ -19,7 +21,7 @@ from rig.paradigm import draws, kinds
 from rig.paradigm.entries import Entry, EntryList
 from rig.paradigm.events import HAND_POSITION, SHOW, as_list, read_name
 from rig.paradigm.functions import CONSTANTS
-from rig.paradigm.kinds import ANY, FLAG, SHOWN, Kind, Off
+from rig.paradigm.kinds import ANY, FLAG, SCREEN_TEXT, Kind, Off
 from rig.paradigm.settings import Column
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from rig.paradigm.value_reader import ValueReader
 
 FORMS = ("keys", "scale", "number")
-TIMES = ("before", "after_movement", "after_feedback")
+TIMES_TO_ASK = ("before", "after_movement", "after_feedback")
 # The keys that a participant may be asked to press. The experimenter's are not among them.
 ANSWER_KEYS = (
     *digits,
@@ -36,43 +38,45 @@ ANSWER_KEYS = (
     *("lshift", "rshift", "lctrl", "rctrl"),
 )
 _OTHER_SPELLINGS = {"enter": "return", ",": "comma", ".": "period", "/": "slash", ";": "semicolon"}
-MAX_QUESTIONS, MAX_KEYS, MAX_POINTS = 50, 10, 101
+MAX_QUESTIONS = 50  # in one list
+MAX_KEYS = 10  # for one question
+MAX_SCALE_POINTS = 101
 
 FIELDS: dict[str, Kind] = {
     "name": kinds.TEXT,
-    "text": SHOWN,
+    "text": SCREEN_TEXT,
     "keys": ANY,
     "scale": kinds.Pair(kinds.Number(-1000, 1000, whole=True)),
     "number": kinds.Pair(kinds.Number(-1e9, 1e9)),
     "decimals": kinds.Number(0, 6, whole=True),
-    "labels": kinds.ListOf(SHOWN, MAX_KEYS + 1),
+    "labels": kinds.ListOf(SCREEN_TEXT, MAX_KEYS + 1),
     "show": SHOW,
-    "asked": kinds.Choice(TIMES, "time to ask"),
+    "asked": kinds.Choice(TIMES_TO_ASK, "time to ask"),
     "when": FLAG,
     "timeout": Off(kinds.duration(0.1)),
     "simulate": ANY,
 }
-_COMPUTED = ("text", "show", "when", "timeout", "simulate")
+_COMPUTED_FIELDS = ("text", "show", "when", "timeout", "simulate")
 
 
 @dataclass(frozen=True, eq=False)
 class ParticipantQuestion(Entry):
-    """One question. Its `form` is keys, scale or number, and `asked` is one of TIMES."""
+    """One question. Its fields that may be computed, such as `text`, are in `values`."""
 
-    form: str
-    asked: str
+    form: str  # how it is answered: keys, scale or number
+    asked: str  # when it is asked: one of TIMES_TO_ASK
     keys: dict[str, Any]  # the answer that each key gives
-    limits: tuple[float, float]  # of a scale or a number
-    decimals: int
-    labels: tuple[str, ...]
+    limits: tuple[float, float]  # the lowest and highest answer of a scale or a number
+    decimals: int  # of a number
+    labels: tuple[str, ...]  # the words for each key, or those spread along a scale
 
     def columns(self) -> tuple[Column, ...]:
         """The columns of the answer, and of how long it took."""
         number_type = "float" if self.decimals else "int"
-        kind = "any" if self.form == "keys" else number_type
-        took = f"From the flip that showed the question '{self.name}' to its answer."
-        answer = Column(self.name, f"The answer to the question '{self.name}'.", kind)
-        return answer, Column(f"{self.name}_time_s", took)
+        column_type = "any" if self.form == "keys" else number_type
+        time_doc = f"From the flip that showed the question '{self.name}' to its answer."
+        answer = Column(self.name, f"The answer to the question '{self.name}'.", column_type)
+        return answer, Column(f"{self.name}_time_s", time_doc)
 
     def answer_at(self, share: float) -> Any:
         """The answer that lies this share of the way through the possible ones, from 0 to 1."""
@@ -81,13 +85,16 @@ class ParticipantQuestion(Entry):
             return answers[min(int(share * len(answers)), len(answers) - 1)]
         low, high = self.limits
         step = 10.0**-self.decimals
+        # Half a step beyond each end gives the ends as large a share as the other answers.
         return self.nearest(low - step / 2 + share * (high - low + step))
 
     def nearest(self, wanted: Any) -> Any:
         """The possible answer that is nearest to this value. Raises InputError if none is."""
         is_number = isinstance(wanted, int | float)
         if self.form != "keys" and is_number:
-            within = min(max(wanted, self.limits[0]), self.limits[1])
+            low, high = self.limits
+            within = min(max(wanted, low), high)
+            # Adding zero turns -0.0 into 0.0.
             return round(within, self.decimals) + 0.0 if self.decimals else round(within)
         for answer in self.keys.values():
             if answer == wanted:
@@ -103,7 +110,7 @@ class ParticipantQuestion(Entry):
     def simulated(self, scope: Scope) -> Any:
         """What a simulated participant answers. It guesses where `simulate` gives nothing."""
         if "simulate" in self.values:
-            # The rehearsal has reported its mistakes. It must never end a real session.
+            # The rehearsal reports a mistake in `simulate`. It must never end a real session.
             with suppress(InputError):
                 return self.nearest(self.values["simulate"].get(scope))
         return self.answer_at(draws.uniform(scope.draw_key(f"answer to {self.name}")))
@@ -139,12 +146,12 @@ class QuestionList(EntryList):
         values = {
             key: reader.read(as_list(child) if key == "show" else child, FIELDS[key])
             for key, child in fields.items()
-            if key in _COMPUTED
+            if key in _COMPUTED_FIELDS
         }
         keys = _read_keys(reader, fields["keys"]) if form == "keys" else {}
         limits = (0, 0) if form == "keys" else constant(form, None)
-        whole = all(limit == round(limit) for limit in limits)
-        decimals = constant("decimals", 0 if whole else 2)
+        limits_are_whole = all(limit == round(limit) for limit in limits)
+        decimals = constant("decimals", 0 if limits_are_whole else 2)
         asked, labels = constant("asked", "after_feedback"), constant("labels", ())
         question = ParticipantQuestion(
             name, node.place, values, form, asked, keys, limits, decimals, labels
@@ -196,8 +203,8 @@ def _check_answers(question: ParticipantQuestion, fields: dict[str, Node]) -> No
     low, high = question.limits
     if form != "keys" and low == high:
         raise fields[form].error("This leaves only one answer.", "Write it like [1, 7].")
-    if form == "scale" and high - low >= MAX_POINTS:
-        raise fields[form].error(f"This scale has over {MAX_POINTS} points.", "Use 'number'.")
+    if form == "scale" and high - low >= MAX_SCALE_POINTS:
+        raise fields[form].error(f"This scale has over {MAX_SCALE_POINTS} points.", "Use 'number'.")
     if "decimals" in fields and form != "number":
         raise fields["decimals"].error("Only a 'number' has decimals.", "Remove it.")
     if "labels" not in fields:

@@ -1,14 +1,13 @@
 """Go through one session's schedule with made-up results, which is called rehearsing it.
 
-No task runs and no time passes. Each task only says what a trial's row might hold and how long
-the trial might last, so a rehearsal is quick enough to precede every session.
+No task runs and no time passes. Each task only says what a trial's row might hold and how long the
+trial might last, so a rehearsal is quick enough to precede every session. It shows that every value
+can be computed, how long the session will take, and what it needs of the rig.
 
-A performer is a made-up participant: a function that gives each trial's error in degrees. An extent
-is the rectangle that has to fit on the screen: left, bottom, right and top, in metres.
-
-A miss is an attempt with no finished movement. A spare row is a row of a long table that need not
-be rehearsed again, and its dealer is the cycle or shuffle, if any, that gives it its trial type. A
-trigger is an MRI scanner's pulse.
+`rehearse` is the way in, and returns a `Rehearsal`. The results come from a made-up participant: a
+function that gives each trial's error in degrees, or a miss, which is an attempt with no finished
+movement. An extent is the rectangle that has to fit on the screen: left, bottom, right and top, in
+metres.
 """
 
 import math
@@ -30,22 +29,23 @@ from rig.paradigm.rehearsed_events import (
     rehearse_events,
     rehearse_questions,
 )
-from rig.paradigm.sampling import Spare, rows_to_leave_out
+from rig.paradigm.sampling import SkippableRow, rows_to_leave_out
 from rig.paradigm.schedule import Schedule
-from rig.paradigm.scope import Conditions, Frame, Scope, State
+from rig.paradigm.scope import ActiveStep, Conditions, ScheduleState, Scope
 from rig.paradigm.settings import Extent
 from rig.paradigm.trial import Pause, Trial, task_error
 from rig.paradigm.value_reader import MAX_TRIALS
 from rig.paradigm.values import Constant, Expression
 
-KEY_WAIT_S = 5.0  # allowed for a pause that ends on a key or a trigger
+KEY_WAIT_S = 5.0  # allowed for a pause that waits for a key, the experimenter or a scanner
 FAULTY_DEG = 40  # a made-up trial that is this far off also has one of these faults
 TIMING_FAULTS = ("too_early", "too_late", "too_fast", "too_slow")
 RETRY_DEG = 25.0  # the error of the attempt that follows a made-up miss
 # The settings that are blamed if a trial does not fit on the screen, the likeliest first.
-_PLACING = ("targets", "target_position", "start", "distance", "regions", "input_x")
-# Made-up participants: the error on a trial, or None for a miss where the trial allows one.
-Performer = Callable[[Random, int], float | None]
+_LAYOUT_SETTINGS = ("targets", "target_position", "start", "distance", "regions", "input_x")
+# A function that is given random numbers and the trial's number, and returns the error in degrees.
+# None stands for a miss, which is followed by a retry if the trial repeats.
+MadeUpParticipant = Callable[[Random, int], float | None]
 
 
 def _ordinary(random: Random, trial: int) -> float:
@@ -62,8 +62,9 @@ def _far_off(random: Random, trial: int) -> float | None:
     return random.choice((-1, 1)) * random.uniform(25, 50)
 
 
-ORDINARY: Performer = _ordinary
-UNUSUAL: dict[str, Performer] = {
+ORDINARY: MadeUpParticipant = _ordinary
+# Each key completes the sentence "This happens ...", in the message of an error that it meets.
+UNUSUAL: dict[str, MadeUpParticipant] = {
     "if every trial is perfect": _perfect,
     "if the participant is far off or misses trials": _far_off,
 }
@@ -79,59 +80,67 @@ class Rehearsal:
     extent: Extent = (0.0, 0.0, 0.0, 0.0)
     # For each side of the extent, where the paradigm asks for the trial that reaches it.
     extent_places: list[Place] = field(default_factory=lambda: [NOWHERE] * 4)
-    texts: dict[str, None] = field(default_factory=dict)
+    texts: dict[str, None] = field(default_factory=dict)  # that are shown; only the keys matter
     sound_is_cue: bool = False  # in some trial, so that the session cannot run without sound
-    needs: Needs = field(default_factory=Needs)
-    # When each trial and pause is expected to begin, in the order of the schedule.
+    needs: Needs = field(default_factory=Needs)  # the markers and answer keys that it uses
+    # When each trial and pause is expected to begin, in seconds, in the order of the schedule.
     starts: list[float] = field(default_factory=list)
     sampled: bool = False  # whether some rows are copies that stand in for rows of a long table
     # Each block path and column in which the schedule follows what the participant does.
     adaptive: set[tuple[str | None, str]] = field(default_factory=set)
 
 
-class Sampler:
-    """A way to rehearse long tables quickly, by copying rows that were rehearsed before.
+class TableSampler:
+    """A way to rehearse long tables quickly, by copying the results of similar rows.
 
-    `sampling` chooses the rows that may be left out.
+    One sampler serves all the rehearsals of a paradigm. It rehearses every row of a table once.
+    After that, it skips those that `sampling` has marked as skippable, and counts each as a copy of
+    the last rehearsed row of the same trial type.
     """
 
     def __init__(self, paradigm: ParadigmFile) -> None:
-        self._spare = rows_to_leave_out(paradigm)
-        self._rehearsed: dict[Step, Spare] = {}  # the spare rows that have had their turn
-        self._examples: dict[Hashable, tuple[Row, float]] = {}  # a row and its seconds, by kind
-        self._scope: Scope | None = None  # for dealing types, which read no names
+        self._skippable = rows_to_leave_out(paradigm)
+        self._rehearsed: dict[Step, SkippableRow] = {}  # those of them that were rehearsed once
+        # For each set of rows with one trial type: the last results, and the seconds they took.
+        self._examples: dict[Hashable, tuple[Row, float]] = {}
+        self._scope: Scope | None = None  # for drawing trial types, which needs no names
 
-    def run(self, schedule: Schedule, performer: Performer, result: Rehearsal) -> None:
+    def run(self, schedule: Schedule, participant: MadeUpParticipant, result: Rehearsal) -> None:
         """Rehearse one session into `result`."""
         self._examples, self._scope = {}, None
         if self._rehearsed:
             schedule.copy_row = partial(self._copy_row, schedule.state, result)
-        for item in rehearsal_steps(schedule, None, performer, result):
-            if isinstance(item, Trial) and (step := item.scope.frame.step) in self._spare:
-                kind, dealer = self._rehearsed[step] = self._spare[step]
-                if dealer:
-                    kind = kind, item.settings["type"]
-                self._examples[kind] = result.rows[-1], result.seconds - result.starts[-1]
+        for item in rehearsal_steps(schedule, None, participant, result):
+            step = item.scope.frame.step
+            if isinstance(item, Trial) and step in self._skippable:
+                self._rehearsed[step] = self._skippable[step]
+                type_key, type_generator = self._skippable[step]
+                if type_generator:
+                    type_key = type_key, item.settings["type"]
+                self._examples[type_key] = result.rows[-1], result.seconds - result.starts[-1]
 
-    def _copy_row(self, state: State, result: Rehearsal, step: Step, frame: Frame) -> bool:
-        """Count a table's row as a copy of one of its kind. Return whether that was possible."""
-        spare = self._rehearsed.get(step)
-        if spare is None:
+    def _copy_row(
+        self, state: ScheduleState, result: Rehearsal, step: Step, active: ActiveStep
+    ) -> bool:
+        """Count a table's row as a copy of a similar one. Return whether that was possible."""
+        skippable = self._rehearsed.get(step)
+        if skippable is None:
             return False
-        kind, dealer = spare
-        if dealer:
-            scope = self._scope = self._scope or Scope(state, frame)
-            scope.taken.clear()
-            kind = kind, dealer.get(scope)
-        example = self._examples.get(kind)
+        type_key, type_generator = skippable
+        if type_generator:
+            self._scope = self._scope or Scope(state, active)
+            scope = self._scope
+            scope.turns_used.clear()
+            type_key = type_key, type_generator.get(scope)
+        example = self._examples.get(type_key)
         if example is None:
             return False
-        if dealer:
+        if type_generator:
             scope.move_on()
         row, seconds = example
-        if row["block_path"] != frame.block.path:
-            row = row | {"block": frame.block.name, "block_path": frame.block.path}
-            self._examples[kind] = row, seconds
+        if row["block_path"] != active.block.path:
+            row = row | {"block": active.block.name, "block_path": active.block.path}
+            self._examples[type_key] = row, seconds
         state.history.rows.append(row)
         result.rows.append(row)
         result.starts.append(result.seconds)
@@ -143,25 +152,28 @@ class Sampler:
 def rehearse(
     paradigm: ParadigmFile,
     conditions: Conditions,
-    performer: Performer = ORDINARY,
-    sampler: Sampler | None = None,
+    participant: MadeUpParticipant = ORDINARY,
+    sampler: TableSampler | None = None,
 ) -> Rehearsal:
     """Go through one session's schedule."""
     _refuse_too_many(paradigm, conditions.factors)
     schedule = Schedule(paradigm, conditions)
     if sampler is None:
-        return rehearse_rest(schedule, None, performer)
+        return rehearse_rest(schedule, None, participant)
     result = Rehearsal()
-    sampler.run(schedule, performer, result)
+    sampler.run(schedule, participant, result)
     return result
 
 
 def rehearse_rest(
-    schedule: Schedule, command: str | None, performer: Performer = ORDINARY
+    schedule: Schedule, command: str | None, participant: MadeUpParticipant = ORDINARY
 ) -> Rehearsal:
-    """Use up a schedule from where it is, starting with the experimenter's `command`."""
+    """Rehearse a schedule from where it is to its end, which uses it up.
+
+    `command` is the experimenter's skip_block or restart_block, if it is to begin with one.
+    """
     result = Rehearsal()
-    for _ in rehearsal_steps(schedule, command, performer, result):
+    for _ in rehearsal_steps(schedule, command, participant, result):
         pass
     return result
 
@@ -169,15 +181,16 @@ def rehearse_rest(
 def rehearsal_steps(
     schedule: Schedule,
     command: str | None,
-    performer: Performer = ORDINARY,
+    participant: MadeUpParticipant = ORDINARY,
     result: Rehearsal | None = None,
 ) -> Iterator[Trial | Pause]:
     """Do what `rehearse_rest` does a trial or pause at a time, yielding each when it is done."""
     paradigm, conditions = schedule.paradigm, schedule.state.conditions
     result = result or Rehearsal()
-    random, trigger_s = Random(conditions.seed), 0.0
-    template = None
-    asked: dict[tuple[int, str], Place] = {}
+    random = Random(conditions.seed)
+    trigger_s = 0.0  # when the scanner's last trigger came
+    checked_template = None  # trials that share a template need only one check for a clash
+    asked: dict[tuple[int, str], Place] = {}  # where pauses asked questions, by trial and name
     try:
         while item := schedule.advance(command):
             command = None
@@ -188,16 +201,16 @@ def rehearsal_steps(
             if item.settings.get("text"):
                 result.texts[item.settings["text"]] = None
             if isinstance(item, Pause):
-                _sit_through(item, result, random, asked)
+                _rehearse_pause(item, result, random, asked)
                 if item.wait == "trigger":
                     trigger_s = result.seconds
             else:
-                if item.template is not template and item.settings["type"]:
-                    template = item.template
-                    chain = [frame.step for frame in item.scope.frame.chain]
-                    refuse_clash(paradigm, chain, item.settings["type"])
+                if item.template is not checked_template and item.settings["type"]:
+                    checked_template = item.template
+                    nested_steps = [active.step for active in item.scope.frame.chain]
+                    refuse_clash(paradigm, nested_steps, item.settings["type"])
                 result.sound_is_cue |= item.settings.get("go_cue") == "sound"
-                _perform(item, performer(random, item.number), result, random)
+                _rehearse_trial(item, participant(random, item.number), result, random)
             yield item
     except InputError as error:
         where = [f"trial {schedule.state.trial}"]
@@ -211,7 +224,7 @@ def rehearsal_steps(
         raise task_error(error, paradigm) from None
 
 
-def _sit_through(
+def _rehearse_pause(
     pause: Pause, result: Rehearsal, random: Random, asked: dict[tuple[int, str], Place]
 ) -> None:
     """Add a pause to `result`, with made-up answers. `asked` is as in `refuse_lost_answers`."""
@@ -221,12 +234,12 @@ def _sit_through(
         result.seconds += rehearse_questions(pause.scope, questions, answers, random, result.needs)
         refuse_lost_answers(pause.scope, questions, answers, asked)
         pause.record(answers)
-        if result.rows:  # as the stored trials have them
+        if result.rows:  # a pause's answers are stored with the trial before it
             result.rows[-1] = result.rows[-1] | answers
     result.seconds += KEY_WAIT_S if isinstance(pause.wait, str) else pause.wait
 
 
-def _perform(trial: Trial, error: float | None, result: Rehearsal, random: Random) -> None:
+def _rehearse_trial(trial: Trial, error: float | None, result: Rehearsal, random: Random) -> None:
     """Make up one trial's row, `error` degrees off or missed, and add it to `result`."""
     settings, task = trial.settings, trial.task
     row = trial.begin(1)
@@ -237,7 +250,7 @@ def _perform(trial: Trial, error: float | None, result: Rehearsal, random: Rando
     asking_s = _ask(trial, "before", row, result, random)
     missed = error is None and not trial.repeats({"timeout"})
     if not missed:
-        if trial.gives("missed_score"):
+        if trial.gives("missed_score"):  # which only a miss would compute
             trial.rehearse_miss(row)
         row.update(task.rehearse(settings, RETRY_DEG if error is None else error, trial.ask))
     if optional := trial.paradigm.optional_columns:
@@ -252,24 +265,24 @@ def _perform(trial: Trial, error: float | None, result: Rehearsal, random: Rando
     trial.judge(row, faults, missed=missed)
     if trial.questions and not missed:
         asking_s += _ask(trial, "after_movement", row, result, random)
-        trial.judge(row, faults, missed=missed)
+        trial.judge(row, faults, missed=missed)  # again, since the score may read the answers
     _fire_events(trial, row, result, late=True)
-    for name in trial.template.late:
+    for name in trial.template.after_movement:
         if name not in ("reward", "score", "missed_score", "payment"):
-            trial.look(name)
+            trial.look(name)  # only to see that it can be computed
     if not missed:
         asking_s += _ask(trial, "after_feedback", row, result, random)
-    length = task.expected_s(settings) + asking_s
-    row["end_s"] = result.seconds + min(length, settings["period"] or math.inf)
-    result.seconds += settings["period"] or length + settings["intertrial"]
-    _widen(result, task.extent(settings, trial.ask), trial, _PLACING)
+    length_s = task.expected_s(settings) + asking_s
+    row["end_s"] = result.seconds + min(length_s, settings["period"] or math.inf)
+    result.seconds += settings["period"] or length_s + settings["intertrial"]
+    _widen_extent(result, task.extent(settings, trial.ask), trial, _LAYOUT_SETTINGS)
     trial.close(row)
     trial.record(row)
     result.rows.append(row)
 
 
 def _ask(trial: Trial, asked: str, row: Row, result: Rehearsal, random: Random) -> float:
-    """Answer the trial's questions of the time `asked`. Return the seconds that they take."""
+    """Answer the questions that are `asked` at this point of the trial. Return their seconds."""
     if not trial.questions:
         return 0.0
     questions = [question for question in trial.questions if question.asked == asked]
@@ -280,11 +293,14 @@ def _fire_events(trial: Trial, row: Row, result: Rehearsal, *, late: bool) -> No
     """Fire the trial's events that come before its outcome or, if `late`, those after it."""
     if trial.events:
         for extent in rehearse_events(trial, row, result.needs, late=late):
-            _widen(result, extent, trial, ["events"])
+            _widen_extent(result, extent, trial, ["events"])
 
 
-def _widen(result: Rehearsal, extent: Extent, trial: Trial, blamed: Sequence[str]) -> None:
-    """Take in a trial's extent. The first of the `blamed` settings that it has is its cause."""
+def _widen_extent(result: Rehearsal, extent: Extent, trial: Trial, blamed: Sequence[str]) -> None:
+    """Widen the session's extent to hold a trial's, and note which line of the file caused that.
+
+    That is the line of the first of the `blamed` settings that the trial has, or else of its step.
+    """
     wider = union(result.extent, extent)
     if wider != result.extent:
         written = trial.scope.written
@@ -301,13 +317,13 @@ def union(a: Extent, b: Extent) -> Extent:
 
 
 def _refuse_too_many(paradigm: ParadigmFile, factors: Any) -> None:
-    """Refuse too many trials at once, where the factors alone give their number."""
+    """Refuse a schedule with too many trials before rehearsing it, if the factors alone show it."""
 
     def known_ahead(value: Any, otherwise: int) -> Any:
         """Return a value if it is constant or reads only factors, and else `otherwise`."""
         if isinstance(value, Expression) and value.compiled.names <= factors.keys():
             with suppress(InputError):
-                return otherwise if value.compiled.calls else value.get(factors)
+                return otherwise if value.compiled.random_or_past_calls else value.get(factors)
         return value.value if isinstance(value, Constant) else otherwise
 
     def fewest_trials(step: Step) -> int:

@@ -1,9 +1,11 @@
 """Rehearse events and questions, to find before the start what would fail in mid-session.
 
-An event's chain is the events that lead to it by `after`, itself last. Its `lasting` values are
-what it sets and shows, and it is `moving` if they follow the time or the hand. An extent is the box
-that must fit on the screen. A question's `simulate` is the answer that a simulated participant is
-to give.
+`rehearsal` calls this for each made-up trial or pause. Every value of its events and questions is
+computed, and most results are thrown away: the point is that a mistake raises its error now. What
+is kept is what the session `Needs` of the rig, and the extent of each target that an event moves,
+which is the rectangle that must fit on the screen.
+
+An event's chain is the events that lead to it by `after`, from the first to itself.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,14 +25,14 @@ from rig.paradigm.trial import Trial
 from rig.paradigm.within_trial import AFTER_MOVEMENT
 
 ANSWER_S = 2.0  # allowed for each question
-_TIMES_TRIED = 5  # of a value that uses `t`
+_TIMES_TRIED = 5  # how many values of the time `t` are tried, for an event that changes with it
 
 
 @dataclass
 class Needs:
     """What a session's events and questions need of a rig, each with the place that asks for it."""
 
-    markers: dict[tuple[str, int], Place] = field(default_factory=dict)  # by output and code
+    markers: dict[tuple[str, int], Place] = field(default_factory=dict)  # by device and code
     answer_keys: dict[str, Place] = field(default_factory=dict)
 
 
@@ -63,9 +65,11 @@ def rehearse_events(trial: Trial, row: Row, needs: Needs, *, late: bool) -> Iter
     This yields what must fit on the screen while each is in force.
     """
     events = trial.events
-    for event in sorted(events, key=lambda one: len(chain_to(one, events))):
+    # An event comes after those that it waits for.
+    for event in sorted(events, key=lambda event: len(chain_to(event, events))):
         chain = chain_to(event, events)
-        if (chain[0].cause in AFTER_MOVEMENT) != late:
+        is_late = chain[0].cause in AFTER_MOVEMENT
+        if is_late != late:
             continue
         if len(chain) > 1 and row[f"{chain[-2].name}_s"] is None:
             continue  # the event that it waits for has not fired
@@ -86,14 +90,15 @@ def _fire(trial: Trial, event: TrialEvent, row: Row, needs: Needs) -> Iterator[E
         needs.markers.setdefault(output_and_code, event.values["marker"].place)
     movement_s = trial.task.expected_s(settings) - settings["hold"] - settings["feedback_time"]
     lasts_s = min(midtrial.work_out(scope, event, "for") or movement_s, max(movement_s, 0.0))
-    for step in range(_TIMES_TRIED if event.moving else 1):
-        t = lasts_s * step / (_TIMES_TRIED - 1)
+    # What it sets and shows is `lasting`. Of that, what follows the time or the hand is `moving`.
+    for index in range(_TIMES_TRIED if event.moving else 1):
+        t = lasts_s * index / (_TIMES_TRIED - 1)
         values = {key: midtrial.work_out(scope, event, key, t=t) for key in event.lasting}
         changed = midtrial.changed_settings(settings, midtrial.changes_of(event, values))
         if any(name.startswith(("target", "distance")) for name in changed):
-            after = settings | changed
-            after |= trial.task.derive(after, after, lambda column: None)
-            extent = trial.task.extent(after, trial.ask)
+            new_settings = settings | changed
+            new_settings |= trial.task.derive(new_settings, new_settings, lambda column: None)
+            extent = trial.task.extent(new_settings, trial.ask)
             if max(map(abs, extent)) > LARGEST_SCREEN_M:
                 problem = "This puts the target off any screen, over 1 m from the rig's start."
                 raise InputError(problem, "Check its units.", event.place)
@@ -110,7 +115,8 @@ def refuse_lost_answers(
 ) -> None:
     """Refuse a pause's answer that would replace an earlier one in the table of trials.
 
-    `asked` holds where each answer so far was asked for, by its trial and name. These are added.
+    `asked` holds where each question so far was asked, by its trial and name. This pause's
+    questions are added to it.
     """
     trial = max(scope.trial - 1, 1)  # the one before the pause, or else the first
     for question in questions:

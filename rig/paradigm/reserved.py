@@ -1,8 +1,8 @@
-"""The names that a paradigm cannot use for its own factors and values.
+"""The names that a paradigm cannot use for its factors and named values.
 
-These lists are closed: never add to them. Any other name belongs to the paradigm that uses it,
-even when reachrig or a lab's task gains a setting or column of that name. That is why adding a
-setting or column cannot break an existing file.
+Never add to these lists. Any other name belongs to the paradigm that uses it, even when reachrig or
+a lab's task gains a setting or column of that name. That is why adding a setting or column cannot
+break an existing file.
 """
 
 _SETTINGS = """

@@ -1,10 +1,9 @@
 """Choose which rows of long tables `check` rehearses again, after it has rehearsed them all once.
 
-Thousands of rows, for every group, day and made-up participant, would keep a person waiting. A
-row that is left out is counted as a copy of the last rehearsed row of its type.
-
-A table is a file of trials, with a row for each. A row's type is its trial type: a named set of
-settings. A cycle is a generator that gives its values in turn, and a shuffle in a random order.
+A table is a file of trials, with a row for each. Rehearsing thousands of rows for every group, day
+and made-up participant would keep a person waiting. So only some representative rows are rehearsed
+each time. `rehearsal.TableSampler` counts any other row as a copy of the last rehearsed row with
+the same trial type.
 """
 
 from collections.abc import Hashable, Iterator
@@ -13,44 +12,45 @@ from typing import NamedTuple
 from rig.paradigm.model import ParadigmFile, Step
 from rig.paradigm.values import Constant, Cycle, Expression, Value
 
-LONG_TABLE = 500  # rows
-FEW = 60  # with no more different cells or rows than this, each one is rehearsed
-SPREAD = 20  # rows are also taken evenly from all over the table
+LONG_TABLE = 500  # rows, in all tables together; with no more than this, none is left out
+MAX_DIFFERENT = 60  # with no more different cells or rows than this, each one is rehearsed
+EVENLY_SPACED_ROWS = 20  # rows are also taken evenly from all over the table
 
 
-class Spare(NamedTuple):
+class SkippableRow(NamedTuple):
     """A row of a table that may be left out of a rehearsal.
 
-    Rows with the same `kind` have the same trial type. But if a cycle or shuffle gives the row its
-    type, `dealer` is that generator, and the type has to be drawn from it.
+    Rows with the same `type_key` have the same trial type. But if a cycle or shuffle gives the row
+    its type, that is the `type_generator`, and the type has to be drawn from it.
     """
 
-    kind: Hashable
-    dealer: Value | None
+    type_key: Hashable
+    type_generator: Value | None
 
 
-def rows_to_leave_out(paradigm: ParadigmFile) -> dict[Step, Spare]:
+def rows_to_leave_out(paradigm: ParadigmFile) -> dict[Step, SkippableRow]:
     """Return the rows that need no second rehearsal."""
     tables = list(_tables(paradigm.root, paradigm.defaults.get("type")))
     if sum(len(_rows(table)) for table, _ in tables) <= LONG_TABLE:
         return {}
-    has_clock = any(step.at for step in paradigm.root.walk())
-    left_out: dict[Step, Spare] = {}
+    has_timed_step = any(step.at for step in paradigm.root.walk())
+    left_out: dict[Step, SkippableRow] = {}
     for table, inherited_type in tables:
         rows = _rows(table)
-        deciding = _deciding_type(paradigm, rows, inherited_type)
+        deciding = _names_deciding_type(paradigm, rows, inherited_type)
         if deciding is None:
             continue
         chosen = _representatives(rows)
-        if has_clock:  # a later step may count from the end of a block
+        if has_timed_step:  # a later step may count from the end of a block
             chosen |= {group.children[-1] for group in table.walk() if group.children}
         numbers: dict[Hashable, int] = {}  # a number is quicker to look up than what it stands for
         for row in rows:
             if row not in chosen:
-                kind = tuple(_identity(_cells(row).get(name)) for name in deciding)
-                given = row.settings.get("type", inherited_type)
-                dealer = given if isinstance(given, Cycle) else None
-                left_out[row] = Spare((table, numbers.setdefault(kind, len(numbers))), dealer)
+                deciding_cells = tuple(_identity(_cells(row).get(name)) for name in deciding)
+                written_type = row.settings.get("type", inherited_type)
+                type_generator = written_type if isinstance(written_type, Cycle) else None
+                number = numbers.setdefault(deciding_cells, len(numbers))
+                left_out[row] = SkippableRow((table, number), type_generator)
     return left_out
 
 
@@ -68,13 +68,16 @@ def _rows(table: Step) -> list[Step]:
     return [row for row in table.walk() if row.kind == "trials"]
 
 
-def _deciding_type(
+def _names_deciding_type(
     paradigm: ParadigmFile, rows: list[Step], inherited: Value | None
 ) -> set[str] | None:
-    """Return the columns that decide a row's type, or None if more than those has a say."""
+    """Return the names that decide a row's trial type.
+
+    This is None if the type depends on more than the row's cells and what is fixed for the session.
+    """
     deciding: set[str] = set()
     for value in {row.settings.get("type", inherited) for row in rows}:
-        if isinstance(value, Expression) and not value.compiled.calls:
+        if isinstance(value, Expression) and not value.compiled.random_or_past_calls:
             deciding |= value.compiled.names
         elif value and not all(isinstance(part, Constant | Cycle) for part in value.walk()):
             return None
@@ -90,27 +93,31 @@ def _cells(row: Step) -> dict[str, Value]:
 
 
 def _identity(value: Value | None) -> Hashable:
+    """Return something that is equal for two cells that are written alike."""
     return None if value is None else value.identity()
 
 
 def _representatives(rows: list[Step]) -> set[Step]:
     """Return rows that show each column's different cells or, if it has many, its extremes."""
     cells = {row: _cells(row) for row in rows}
-    names = list(dict.fromkeys(name for given in cells.values() for name in given))
-    written = {row: [_identity(given.get(name)) for name in names] for row, given in cells.items()}
-    different = {tuple(identities): row for row, identities in written.items()}
-    if len(different) <= FEW:
-        return set(different.values())
-    chosen = set(rows[:: max(len(rows) // SPREAD, 1)])
+    names = list(dict.fromkeys(name for row_cells in cells.values() for name in row_cells))
+    written = {
+        row: [_identity(row_cells.get(name)) for name in names] for row, row_cells in cells.items()
+    }
+    different_rows = {tuple(identities): row for row, identities in written.items()}
+    if len(different_rows) <= MAX_DIFFERENT:
+        return set(different_rows.values())
+    chosen = set(rows[:: max(len(rows) // EVENLY_SPACED_ROWS, 1)])
     for index, name in enumerate(names):
+        # One row for each different cell in this column.
         examples = list({written[row][index]: row for row in rows}.values())
         numbers = {}
         for row in examples:
             cell = cells[row].get(name)
             if isinstance(cell, Constant) and isinstance(cell.value, int | float):
                 numbers[row] = cell.value
-        if len(numbers) > FEW:
+        if len(numbers) > MAX_DIFFERENT:
             chosen |= {min(numbers, key=numbers.__getitem__), max(numbers, key=numbers.__getitem__)}
             examples = [row for row in examples if row not in numbers]
-        chosen.update(examples[:: len(examples) // FEW + 1])
+        chosen.update(examples[:: len(examples) // MAX_DIFFERENT + 1])
     return chosen

@@ -1,13 +1,14 @@
-"""Walk a paradigm's schedule, a trial or a pause at a time.
+"""Go through a paradigm's schedule, a trial or a pause at a time.
 
-The walk is a set of Python generators that call each other as the steps are nested. It stops at
-each `yield` of a trial or pause, and goes on when `Schedule.advance` is called again. A `Frame` is
-a step that the walk is in, and `outer` is the frame of the group around it.
+A session, live or rehearsed, has one `Schedule`, and calls its `advance` for each next thing to do.
+Behind that is the walk: a set of Python generator functions that call each other as the steps are
+nested. The walk stops at each `yield` of a trial or pause, and goes on at the next `advance`. In
+these functions, `active` is the step that the walk is in, and `outer` is the group around it.
 
 A named value under `let` is worked out once for each pass of its step, and one under `each` before
-every trial. A due time is when a step with an `at` is to begin, and a trigger is an MRI scanner's
-pulse. To move a generator on is to use up its turn, so that it next gives its next item. Looks are
-the settings that say how the screen looks.
+every trial. To move on one of the paradigm's generators, such as a cycle, is to make it give its
+next item next time. A due time is when a step with an `at` is to begin, and a trigger is an MRI
+scanner's pulse.
 """
 
 from collections.abc import Callable, Generator
@@ -16,20 +17,20 @@ from typing import Any
 from rig.errors import InputError
 from rig.paradigm import draws
 from rig.paradigm.model import ParadigmFile, Step
-from rig.paradigm.scope import Block, Conditions, Frame, Scope, State
+from rig.paradigm.scope import ActiveStep, Block, Conditions, ScheduleState, Scope
 from rig.paradigm.settings import LOOKS
-from rig.paradigm.trial import DueTime, Pause, Trial, TrialTemplate, lacks_declared
+from rig.paradigm.trial import DueTime, Pause, Trial, TrialTemplate, reads_missing_answer_or_event
 from rig.paradigm.two_hand_trial import TwoHandTrial
 from rig.paradigm.value_reader import MAX_TRIALS
 from rig.paradigm.values import Expression, Value
 
-MAX_ENTRIES = 4 * MAX_TRIALS  # of steps and passes, with or without a trial in them
-MAX_TEMPLATES = 1000
+MAX_STEPS_AND_PASSES = 4 * MAX_TRIALS  # in one session, with or without a trial in them
+MAX_TEMPLATES = 1000  # that are kept for reuse
 Walk = Generator[Trial | Pause, None, None]
 
 
 class _LeaveBlock(Exception):
-    """The experimenter's skip or restart of a block. It is thrown into the walk."""
+    """The experimenter's skip or restart of a block. It is raised where the walk has stopped."""
 
     def __init__(self, restart: bool) -> None:
         self.restart = restart
@@ -43,18 +44,19 @@ class Schedule:
 
     def __init__(self, paradigm: ParadigmFile, conditions: Conditions) -> None:
         self.paradigm = paradigm
-        self.state = State(paradigm, conditions)
+        self.state = ScheduleState(paradigm, conditions)
         self._templates: dict[Any, TrialTemplate] = paradigm.templates
-        self._block_ends: dict[str, float] = {}
-        self._triggered = False
+        self._block_ends: dict[str, float] = {}  # when each block ended, in seconds, by its name
+        self._triggered = False  # whether a `pause: trigger` has come
         self._due: DueTime | None = None
-        self._entries = 0
-        # For `check`: it is offered each row of a table, and says whether it has dealt with it.
-        self.copy_row: Callable[[Step, Frame], bool] | None = None
-        self._last: Trial | None = None
+        self._steps_and_passes = 0
+        # `check` sets this to save time on long tables. It is called before each step in a group,
+        # and returns True if it has put a copied row in that step's place.
+        self.copy_row: Callable[[Step, ActiveStep], bool] | None = None
+        self._last_trial: Trial | None = None
         no_block = Block(name=None, path=None, first_trial=1, score_before=0)
-        outside = Frame(paradigm.root, around=None, settings={}, block=no_block, first_trial=1)
-        self._walk = self._step(paradigm.root, outside)
+        outside = ActiveStep(paradigm.root, around=None, settings={}, block=no_block, first_trial=1)
+        self._walk = self._run_step(paradigm.root, outside)
 
     def advance(self, command: str | None = None) -> Trial | Pause | None:
         """Return the next thing to do, or None at the end.
@@ -68,93 +70,93 @@ class Schedule:
         except StopIteration:
             return None
 
-    def _work_out(self, value: Value, frame: Frame) -> Any:
+    def _work_out(self, value: Value, active: ActiveStep) -> Any:
         """Work out a value outside any trial, and move its generators on."""
-        scope = Scope(self.state, frame)
+        scope = Scope(self.state, active)
         result = value.get(scope)
         scope.move_on()
         return result
 
-    def _step(self, step: Step, outer: Frame) -> Walk:
+    def _run_step(self, step: Step, outer: ActiveStep) -> Walk:
         """Walk one step if its `when` is true, and again each time that its block is restarted."""
-        self._count_entry(step)
+        self._count_step_or_pass(step)
         if step.when and not self._work_out(step.when, outer):
             return
         restarted = False
         while True:
             settings = outer.settings | step.settings
-            frame = Frame(step, outer.chain, settings, outer.block, self.state.trial)
+            active = ActiveStep(step, outer.chain, settings, outer.block, self.state.trial)
             try:
-                yield from self._enter(frame, outer, restarted=restarted)
+                yield from self._enter(active, outer, restarted=restarted)
             except _LeaveBlock as leave:
                 # Outside every block, a step of the top level stands in for one.
-                is_top_level = len(frame.chain) == 2  # the whole schedule, and this step
+                is_top_level = len(active.chain) == 2  # the whole schedule, and this step
                 if not step.block and not is_top_level:
                     raise
                 if leave.restart:
                     restarted = True
                     continue
-            self._close_block(frame)
+            self._close_block(active)
             return
 
-    def _count_entry(self, step: Step) -> None:
+    def _count_step_or_pass(self, step: Step) -> None:
         """Count a step or a pass, and refuse a session that has too many of them or of trials."""
-        self._entries += 1
-        if self._entries > MAX_ENTRIES or self.state.trial > MAX_TRIALS + 1:
+        self._steps_and_passes += 1
+        if self._steps_and_passes > MAX_STEPS_AND_PASSES or self.state.trial > MAX_TRIALS + 1:
             raise _too_long(step)
 
-    def _enter(self, frame: Frame, outer: Frame, *, restarted: bool) -> Walk:
+    def _enter(self, active: ActiveStep, outer: ActiveStep, *, restarted: bool) -> Walk:
         """Work out a step's count, named values and due time, and yield its trials and pauses."""
-        step = frame.step
+        step = active.step
         # A ramp under `let` needs the count first, and a count may need a name under `let`.
         count_reads_let = (
             isinstance(step.count, Expression) and step.let.keys() & step.count.compiled.names
         )
         if step.count and not count_reads_let:
-            frame.count = self._work_out(step.count, frame)
-        self.state.enter(frame, restarted=restarted)
-        if not frame.count:
+            active.count = self._work_out(step.count, active)
+        self.state.enter(active, restarted=restarted)
+        if not active.count:
             return
-        self._begin_pass(frame, outer)
+        self._begin_pass(active, outer)
         if step.count and count_reads_let:
-            frame.count = self._work_out(step.count, frame)
+            active.count = self._work_out(step.count, active)
         if step.at and step.after:
-            self._due = self._due_time(self._work_out(step.at, frame), step.after, frame)
+            self._due = self._due_time(self._work_out(step.at, active), step.after, active)
         if step.kind == "pause":
-            yield self._pause(frame)
+            yield self._make_pause(active)
         elif step.kind == "trials":
-            yield from self._trials(frame)
+            yield from self._run_trials(active)
         else:
-            yield from self._passes(frame, outer)
+            yield from self._run_passes(active, outer)
 
-    def _begin_pass(self, frame: Frame, outer: Frame) -> None:
+    def _begin_pass(self, active: ActiveStep, outer: ActiveStep) -> None:
         """Work out a step's `let` for its next pass, and begin a new block if it names one."""
-        step, state = frame.step, self.state
-        frame.passes += 1
+        step, state = active.step, self.state
+        active.passes += 1
         if step.pass_name:
-            frame.names[step.pass_name] = frame.passes
+            active.names[step.pass_name] = active.passes
         for name, value in step.let.items():
-            given = state.conditions.given
-            frame.names[name] = (
-                given[name] if name in given else _copy_if_list(self._work_out(value, frame))
-            )
+            if name in state.conditions.given:  # by the experimenter
+                active.names[name] = state.conditions.given[name]
+            else:
+                active.names[name] = _copy_if_list(self._work_out(value, active))
         if step.block:
-            name = self._work_out(step.block, frame)
-            if frame.passes == 1 or name != frame.block.name:
-                if frame.passes > 1:
-                    self._close_block(frame)
+            name = self._work_out(step.block, active)
+            if active.passes == 1 or name != active.block.name:
+                if active.passes > 1:
+                    self._close_block(active)
                 path = f"{outer.block.path}/{name}" if outer.block.path else name
                 score = state.history.latest("total_score", None) or 0
-                frame.block = Block(name, path, state.trial, score)
+                active.block = Block(name, path, state.trial, score)
 
-    def _close_block(self, frame: Frame) -> None:
+    def _close_block(self, active: ActiveStep) -> None:
         """Note when a step's block ended, since a later step's `at` may count from there."""
-        if frame.step.block and frame.block.name:
-            self._block_ends[frame.block.name] = self.state.history.latest("end_s", 0.0)
+        if active.step.block and active.block.name:
+            self._block_ends[active.block.name] = self.state.history.latest("end_s", 0.0)
 
-    def _due_time(self, seconds: float, after: Value, frame: Frame) -> DueTime:
+    def _due_time(self, seconds: float, after: Value, active: ActiveStep) -> DueTime:
         """Return the time that lies `seconds` after the block or trigger that `after` names."""
-        name = self._work_out(after, frame)
+        name = self._work_out(after, active)
         if name == "trigger" and self._triggered:
             return DueTime(seconds, from_trigger=True)
         if name not in self._block_ends:
@@ -167,111 +169,117 @@ class Schedule:
         due, self._due = self._due, None
         return due
 
-    def _passes(self, frame: Frame, outer: Frame) -> Walk:
+    def _run_passes(self, active: ActiveStep, outer: ActiveStep) -> Walk:
         """Walk a group's steps, once for each of its passes."""
-        step = frame.step
-        for number in range(frame.count):
+        step = active.step
+        for number in range(active.count):
             if number:
-                self._count_entry(step)
-                self._begin_pass(frame, outer)
-            for child in self._in_order(frame):
-                if not (self.copy_row and self.copy_row(child, frame)):
-                    yield from self._step(child, frame)
-            if self._ends_sooner(frame):
+                self._count_step_or_pass(step)
+                self._begin_pass(active, outer)
+            for child in self._in_order(active):
+                if not (self.copy_row and self.copy_row(child, active)):
+                    yield from self._run_step(child, active)
+            if self._until_is_met(active):
                 return
 
-    def _in_order(self, frame: Frame) -> list[Step]:
+    def _in_order(self, active: ActiveStep) -> list[Step]:
         """Return a group's steps in the order of the pass that begins now."""
-        step = frame.step
+        step = active.step
         if not step.shuffled:
             return step.children
-        scope = Scope(self.state, frame)
-        if step.limit:
+        scope = Scope(self.state, active)
+        if step.run_limit:
             key = f"{step.key}/order"
-            order = self.state.limited_order(key, step.limit, scope.turn(key))
+            order = self.state.limited_order(key, step.run_limit, scope.turn(key))
             scope.move_on()
         else:
             order = draws.order(scope.draw_key(step.key), len(step.children))
         return [step.children[index] for index in order]
 
-    def _trials(self, frame: Frame) -> Walk:
+    def _run_trials(self, active: ActiveStep) -> Walk:
         """Yield the trials of a step, working out every `each` around it before each trial."""
-        for _ in range(frame.count):
+        for _ in range(active.count):
             if self.state.trial > MAX_TRIALS:
-                raise _too_long(frame.step)
-            scope = Scope(self.state, frame, of_trial=True)
-            for owner in frame.chain:
+                raise _too_long(active.step)
+            scope = Scope(self.state, active, of_trial=True)
+            for owner in active.chain:
                 for name, value in owner.step.each.items():
                     # It updates the `let` of that name, so that it can run on across steps.
                     holder = next(
-                        (outer for outer in reversed(frame.chain) if name in outer.names), owner
+                        (outer for outer in reversed(active.chain) if name in outer.names), owner
                     )
                     scope[name] = holder.names[name] = _copy_if_list(value.get(scope))
                     scope.forget_settings()
             try:
                 if self.paradigm.two_hands:
-                    self._last = TwoHandTrial(scope, self._template, self._take_due())
+                    self._last_trial = TwoHandTrial(scope, self._template, self._take_due())
                 else:
-                    self._last = Trial(scope, self._template(scope), self._take_due())
-                yield self._last
+                    self._last_trial = Trial(scope, self._template(scope), self._take_due())
+                yield self._last_trial
             finally:
                 if self.state.trial > scope.trial:  # it was done, and not skipped
                     scope.move_on()
-            if self._ends_sooner(frame):
+            if self._until_is_met(active):
                 return
 
     def _template(self, scope: Scope) -> TrialTemplate:
         """Return what this trial shares with the others of its step, type and hand."""
-        written, key = scope.written, (scope.frame.step, scope["type"], scope.side())
+        written = scope.written
+        key = scope.frame.step, scope["type"], scope.side()
         if key not in self._templates:
             if len(self._templates) >= MAX_TEMPLATES:  # each row of a table is a step of its own
-                del self._templates[next(iter(self._templates))]
+                oldest = next(iter(self._templates))
+                del self._templates[oldest]
             self._templates[key] = TrialTemplate(self.paradigm, written)
         return self._templates[key]
 
-    def _ends_sooner(self, frame: Frame) -> bool:
+    def _until_is_met(self, active: ActiveStep) -> bool:
         """Whether a step's `until` is true. It reads the number and row of the last trial."""
-        if not frame.step.until or not self.state.history.rows or not self._last:
+        if not active.step.until or not self.state.history.rows or not self._last_trial:
             return False
-        scope, row = Scope(self.state, frame), self.state.history.rows[-1]
-        scope.update({**self._last.settings, "reward": row.get("rewarded"), **row, **scope})
+        scope = Scope(self.state, active)
+        row = self.state.history.rows[-1]
+        scope.update({**self._last_trial.settings, "reward": row.get("rewarded"), **row, **scope})
         scope.update(self.state.history.newest_answers())
-        scope["trial"] -= 1
+        scope["trial"] -= 1  # a new scope has the numbers of the next trial
         scope["block_trial"] -= 1
         try:
-            return bool(frame.step.until.get(scope))
+            return bool(active.step.until.get(scope))
         except InputError:
-            if row["missed"] or lacks_declared(frame.step.until, scope):
-                return False
+            if row["missed"] or reads_missing_answer_or_event(active.step.until, scope):
+                return False  # it needs a result that the last trial does not have
             raise
 
-    def _pause(self, frame: Frame) -> Pause:
-        """Work out a pause's length, content and looks."""
-        step = frame.step
+    def _make_pause(self, active: ActiveStep) -> Pause:
+        """Work out a pause's length and content, and the colours and font of its screen."""
+        step = active.step
         assert step.wait is not None
-        scope = Scope(self.state, frame)
-        settings = {name: value.get(scope) for name, value in step.content.items()}
-        for look in LOOKS:
-            # A trial's scenery stays out of a pause, and so does a look that needs a trial.
-            own = look.name in step.settings
+        scope = Scope(self.state, active)
+        settings = {name: value.get(scope) for name, value in step.pause_content.items()}
+        for setting in LOOKS:
+            # A pause inherits these settings, except scenery and any that needs a trial to compute.
+            set_by_pause = setting.name in step.settings
+            is_trials_scenery = setting.name == "scenery" and not set_by_pause
             try:
-                settings[look.name] = scope[look.name] if own or look.name != "scenery" else ()
+                settings[setting.name] = () if is_trials_scenery else scope[setting.name]
             except InputError:
-                if own:
+                if set_by_pause:
                     raise
-                settings[look.name] = look.default
+                settings[setting.name] = setting.default
         wait = step.wait.get(scope)
-        own_values = [*step.entry_values(), *step.settings.values()]
-        own_keys = {part.key for value in own_values for part in value.walk()}
+        pause_values = [*step.values_outside_trials(), *step.settings.values()]
+        pause_keys = {part.key for value in pause_values for part in value.walk()}
         # A generator that the pause only inherits is left for the trials.
-        scope.taken = {key: turn for key, turn in scope.taken.items() if key in own_keys}
+        scope.turns_used = {
+            key: turn for key, turn in scope.turns_used.items() if key in pause_keys
+        }
         scope.move_on()
         self._triggered |= wait == "trigger"
-        return Pause(wait, settings, frame.block.name, self._take_due(), scope)
+        return Pause(wait, settings, active.block.name, self._take_due(), scope)
 
 
 def _too_long(step: Step) -> InputError:
-    problem = f"The session has over {MAX_TRIALS:,} trials or {MAX_ENTRIES:,} steps."
+    problem = f"The session has over {MAX_TRIALS:,} trials or {MAX_STEPS_AND_PASSES:,} steps."
     return InputError(problem, "Check each 'repeat', or split it into days.", step.place)
 
 

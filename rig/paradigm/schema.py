@@ -1,7 +1,12 @@
 """A JSON Schema of the paradigm format, for text editors.
 
-With the schema, a text editor can complete keys and underline mistakes as a paradigm is typed.
-It does not find every mistake: only `reachrig check` decides whether a paradigm can run.
+With the schema, a text editor can complete keys and underline mistakes as a paradigm is typed. It
+does not find every mistake: only `reachrig check` decides whether a paradigm can run.
+
+A schema is a nested dict that says what may be written. `properties` lists a mapping's keys, `enum`
+lists the allowed values, `anyOf` gives alternatives, and `$ref` points to a part that is written
+once, under `definitions`. `json_schema` builds it from the kinds of the settings and the keys of
+steps.
 """
 
 import json
@@ -36,7 +41,8 @@ def _list(item: Schema, **more: Any) -> Schema:
 
 
 _OFF: Schema = {"enum": ["off", False]}
-_TRIALS: Schema = {"type": ["string", "integer", "array"], "items": {"type": "integer"}}
+_WINDOW: Schema = {"type": ["string", "integer", "array"], "items": {"type": "integer"}}
+# The keys of the section `analysis` that are not in `load.ANALYSIS`.
 _SUMMARIES: dict[str, Schema] = {
     "baseline_by": {
         "description": "Columns or settings. Each of their levels has a baseline of its own.",
@@ -44,7 +50,7 @@ _SUMMARIES: dict[str, Schema] = {
     },
     "windows": {
         "description": f"Named stretches of trials, for summaries. {windows.FORMS}",
-        "anyOf": [_with_any_keys(_TRIALS), _OFF],
+        "anyOf": [_with_any_keys(_WINDOW), _OFF],
     },
 }
 
@@ -55,17 +61,17 @@ def _described(docs: Mapping[str, str], schemas: Mapping[str, Schema]) -> dict[s
     return {key: {"description": doc, "allOf": [schemas[key]]} for key, doc in docs.items()}
 
 
-class _Values:
+class _ValueDefinitions:
     """The schema's definitions of values: each kind as a constant, expression or generator."""
 
     def __init__(self) -> None:
         self.definitions: dict[str, Schema] = {}
-        self._names: dict[str, str] = {}
+        self._names: dict[str, str] = {}  # of the definitions, by the JSON of their constant
 
     def of(self, kind: Kind) -> Schema:
         """Define the values of this kind, unless that is done, and return a reference to them."""
         if type(kind) is Kind:
-            return {}
+            return {}  # any value is allowed
         constant = self._constant(kind)
         name = self._names.setdefault(json.dumps(constant), f"value{len(self._names)}")
         items = _list(_ref(name), minItems=1)
@@ -73,14 +79,16 @@ class _Values:
             "cycle": items,
             "shuffle": {"anyOf": [items, _with_any_keys({"type": "integer"})]},
         }
-        if isinstance(kinds.bare(kind), kinds.Number):
+        if isinstance(kinds.without_off(kind), kinds.Number):
             generators |= dict.fromkeys(("uniform", "ramp"), _pair(_ref(name)))
         generator = _with_keys(generators, minProperties=1, maxProperties=1)
-        limited = _with_keys(
+        shuffle_with_max_run = _with_keys(
             {"shuffle": generators["shuffle"], "max_run": MAX_RUN.schema()},
             required=["shuffle", "max_run"],
         )
-        self.definitions[name] = {"anyOf": [constant, _ref("expression"), generator, limited]}
+        self.definitions[name] = {
+            "anyOf": [constant, _ref("expression"), generator, shuffle_with_max_run]
+        }
         return _ref(name)
 
     def _constant(self, kind: Kind) -> Schema:
@@ -112,34 +120,36 @@ def _pair(item: Schema) -> Schema:
     return _list(item, minItems=2, maxItems=2)
 
 
-def _of_settings(
-    tasks: Mapping[str, type[TaskSpec]], values: _Values
+def _setting_schemas(
+    tasks: Mapping[str, type[TaskSpec]], values: _ValueDefinitions
 ) -> tuple[dict[str, Schema], dict[str, Schema]]:
     """Return the schema of each setting's value, and that of each key that gives settings.
 
     The second has the descriptions too, and the keys `left` and `right`.
     """
     settings = load.all_settings(tasks, [])
-    of_settings = {name: values.of(setting.kind) for name, setting in settings.items()}
+    value_schemas = {name: values.of(setting.kind) for name, setting in settings.items()}
     setting_keys = _described(
-        {name: setting.doc for name, setting in settings.items()}, of_settings
+        {name: setting.doc for name, setting in settings.items()}, value_schemas
     )
     for side in hands.SIDES:
         of_side = hands.side_settings(settings, tasks[load.DEFAULT_TASK])
-        own = {name: setting_keys[name] for name in settings if f"{side}_{name}" in of_side}
-        of_settings |= {f"{side}_{name}": of_settings[name] for name in own}
-        setting_keys |= {f"{side}_{name}": of_settings[name] for name in own}
-        setting_keys[side] = _with_keys(own, description=hands.SIDE_DOC.format(side))
-    return of_settings, setting_keys
+        per_hand = {name: setting_keys[name] for name in settings if f"{side}_{name}" in of_side}
+        value_schemas |= {f"{side}_{name}": value_schemas[name] for name in per_hand}
+        setting_keys |= {f"{side}_{name}": value_schemas[name] for name in per_hand}
+        setting_keys[side] = _with_keys(per_hand, description=hands.SIDE_DOC.format(side))
+    return value_schemas, setting_keys
 
 
-def _of_step_keys(of_settings: dict[str, Schema], values: _Values) -> dict[str, Schema]:
+def _step_key_schemas(
+    value_schemas: dict[str, Schema], values: _ValueDefinitions
+) -> dict[str, Schema]:
     """Return the schema of each key of a step that is not a setting, such as `repeat`."""
     single = {
         name: values.of(kind) for name, kind in (steps.PAUSE_CONTENT | steps.SINGLE_VALUES).items()
     }
     max_run = {"anyOf": [MAX_RUN.schema(), _with_any_keys(MAX_RUN.schema())]}
-    crossed = {name: _list(value) for name, value in of_settings.items()}
+    crossed = {name: _list(value) for name, value in value_schemas.items()}
     return {
         **single,
         **dict.fromkeys(("let", "each"), _with_any_keys({})),
@@ -158,20 +168,20 @@ def _of_step_keys(of_settings: dict[str, Schema], values: _Values) -> dict[str, 
 
 def json_schema(tasks: Mapping[str, type[TaskSpec]]) -> Schema:
     """Return the schema of paradigms that may use these tasks."""
-    values = _Values()
-    of_settings, setting_keys = _of_settings(tasks, values)
-    structure = _of_step_keys(of_settings, values)
+    values = _ValueDefinitions()
+    value_schemas, setting_keys = _setting_schemas(tasks, values)
+    step_keys = _step_key_schemas(value_schemas, values)
     step_docs = dict(steps.ANY_STEP)
     for docs in steps.STEP_KEYS.values():
         step_docs = docs | step_docs
     sections: dict[str, Schema] = {
-        **structure,
+        **step_keys,
         **dict.fromkeys(("name", "description", "extends", "currency"), kinds.TEXT.schema()),
         "days": load.DAYS.schema(),
         "factors": _with_any_keys({"anyOf": [_list({}, minItems=1), _OFF]}),
         "defaults": _ref("settings"),
         "trial_types": _with_any_keys(_ref("settings")),
-        "parts": _with_any_keys({"anyOf": [_ref("step"), structure["schedule"]]}),
+        "parts": _with_any_keys({"anyOf": [_ref("step"), step_keys["schedule"]]}),
         "analysis": _with_keys(
             {name: values.of(kind) for name, kind in load.ANALYSIS.items()} | _SUMMARIES
         ),
@@ -184,7 +194,7 @@ def json_schema(tasks: Mapping[str, type[TaskSpec]]) -> Schema:
         "definitions": {
             "expression": {"type": "string", "pattern": "^="},
             "settings": _with_keys(setting_keys),
-            "step": _with_keys(_described(step_docs, structure) | setting_keys),
+            "step": _with_keys(_described(step_docs, step_keys) | setting_keys),
             **values.definitions,
         },
     }

@@ -1,10 +1,12 @@
 """Settings: how a task declares them, and the ones that every task has.
 
-`Column` and `Fault` are offered here too, since a task declares them beside its settings.
+A `Setting` is something that a paradigm can give to a trial, such as `rotation`. It may have a
+`Need`, without which it has no effect. `TaskSpec` is the base class in which a task declares its
+settings, columns and faults, and `COMMON` holds the settings of every task. `Column` and `Fault`
+can be imported from here too, since a task declares them beside its settings.
 
-A *moment* is a named point in an attempt, such as the go cue. An *anchor* is a named, moving point
-that items on the screen follow. A trial is *paced* if it has a `period`, so that the clock decides
-when it begins. *Looks* are the settings of colours, text and scenery.
+A moment is a named point in an attempt, such as the go cue. A trial is paced if it has a `period`,
+so that the clock decides when it begins.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -16,7 +18,7 @@ from rig.paradigm import kinds
 from rig.paradigm.columns import COMMON_FAULTS, FAULTS
 from rig.paradigm.columns import Column as Column
 from rig.paradigm.columns import Fault as Fault
-from rig.paradigm.kinds import ANGLE, COLOR, FLAG, NUMBER, POINT, SHOWN, Choice, Off, Record
+from rig.paradigm.kinds import ANGLE, COLOR, FLAG, NUMBER, POINT, SCREEN_TEXT, Choice, Off, Record
 from rig.paradigm.messages import MESSAGES
 from rig.paradigm.stimuli import PATTERN_FIELDS, PATTERNS, ShapeRecord
 
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
     from rig.paradigm.values import Value
 
 
-Settings = Mapping[str, Any]
-# Gives a column of the last counted trial, or None if there is no such trial.
+Settings = Mapping[str, Any]  # one trial's settings, worked out, by name
+# A function that gives a column's cell on the last counted trial, or None before the first.
 Earlier = Callable[[str], Any]
 
 
@@ -88,36 +90,42 @@ class Setting:
     doc: str
     computed: Literal["trial", "attempt", "end", "tick"] = "trial"
     logged: Literal["always", "if written", "if it varies", "never"] = "if it varies"
-    stem: str = ""  # of its columns' names, where that is not its own name
+    stem: str = ""  # how the names of its columns begin, if not with its own name
     falls_back: str = ""  # the setting that an expression reads while this one is not given
     needs: Need | None = None
-    names_moments: bool = False  # its entries are faults or moments, which must be able to occur
+    names_moments: bool = False  # whether it names faults or moments, which must be able to occur
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         """The columns that log it: none, one, or one for each end of a pair."""
         if self.logged == "never" or self.computed in ("end", "tick"):
             return ()
-        kind = kinds.bare(self.kind)
+        kind = kinds.without_off(self.kind)
         ends = kind.ends if isinstance(kind, kinds.Pair) else ("",)
         names = ["_".join(filter(None, (self.stem or self.name, end, kind.unit))) for end in ends]
         return tuple(Column(name, self.doc, kind.column_type) for name in names)
 
 
-Extent = tuple[float, float, float, float]  # left, bottom, right, top
+# A rectangle that must fit on the screen: left, bottom, right and top, in metres.
+Extent = tuple[float, float, float, float]
 Conflict = tuple[str, str, str]  # the setting to blame, the problem, and a hint
 
 
 class TaskSpec:
-    """What the format knows of a task. rig.engine.task.Task adds what it does.
+    """What reading and checking a paradigm need to know of a task.
 
-    A task declares its `settings`, its `columns`, its `own_faults`, and the `anchors` that it moves
-    besides 'cursor' and 'input'. The columns of the settings in `logged_if_written` stay empty on
-    its trials unless the paradigm gives them. `moment_needs` says what it takes for a fault, or
-    for a moment that can have a sound, to occur; one that is not listed always can. `changeable`
-    names the settings that an event may set in mid-trial, besides those that its base classes name.
-    `moments` likewise names the moments that it tells of, which events may wait for.
-    `remembers` names the columns that `derive` reads of the last trial.
+    `rig.engine.task.Task` builds on this, and adds what the task does. A task declares these:
+
+      settings           its settings, besides the common ones
+      columns            the columns that it fills in
+      own_faults         its faults, besides the common ones
+      anchors            the anchors that it moves, besides 'cursor' and 'input'
+      logged_if_written  settings whose columns stay empty unless the paradigm gives them
+      changeable         settings that an event may set in mid-trial, besides its base classes'
+      moments            the moments that events may wait for, besides its base classes'
+      remembers          the columns of the last trial that `derive` reads
+      moment_needs       what it takes for a fault, or a moment that can have a sound, to
+                         occur. One that is not listed always can.
     """
 
     settings: ClassVar[tuple[Setting, ...]] = ()
@@ -136,6 +144,7 @@ class TaskSpec:
     _setting_names: ClassVar[frozenset[str]]
 
     def __init_subclass__(cls) -> None:
+        """Complete a task's declarations. Python calls this when the task's class is defined."""
         super().__init_subclass__()
         cls.all_faults = {fault.name: fault for fault in (*COMMON_FAULTS, *cls.own_faults)}
         cls.is_own_code = not cls.__module__.startswith("rig.")
@@ -156,6 +165,7 @@ class TaskSpec:
     @classmethod
     def all_moments(cls) -> list[str]:
         """The moments of an attempt that an event may wait for."""
+        # `__mro__` holds the class and all its base classes.
         return [name for base in cls.__mro__ for name in vars(base).get("moments", ())]
 
     @classmethod
@@ -196,7 +206,7 @@ class TaskSpec:
 
     @classmethod
     def usual_reward(cls, row: dict[str, Any]) -> int | None:
-        """What that rule makes of a finished movement: 1, 0, or None if no reward was on offer."""
+        """Apply that rule to a finished movement: 1, 0, or None if no reward was on offer."""
         return None
 
     @classmethod
@@ -211,10 +221,10 @@ class TaskSpec:
 
     @classmethod
     def rehearse(cls, settings: Settings, error: float, ask: Callable[..., Any]) -> dict[str, Any]:
-        """Make up results for `check`.
+        """Make up a trial's results for `check`.
 
-        `error` runs from 0 for a perfect trial to about 50 either way. `ask(name, t=...)` computes
-        a setting that is worked out on every tick.
+        `error` is in degrees, from 0 for a perfect trial to about 50 either way. `ask(name, t=...)`
+        computes a setting that is worked out on every tick.
         """
         return {column.name: "" if column.type == "text" else abs(error) for column in cls.columns}
 
@@ -224,12 +234,12 @@ def _complete_columns(declared: Iterable[Column], faults: Iterable[Fault]) -> tu
 
     The main one is the last that is marked, or else the first that holds a number.
     """
-    flags = [fault.column for fault in faults]
-    columns = [column for column in declared if column not in flags]
+    fault_columns = [fault.column for fault in faults]
+    columns = [column for column in declared if column not in fault_columns]
     marked = [column for column in columns if column.main]
     numbers = [column for column in columns if column.type in ("float", "int")]
     main = marked[-1] if marked else next(iter(numbers), None)
-    return (*(column._replace(main=column is main) for column in columns), *flags)
+    return (*(column._replace(main=column is main) for column in columns), *fault_columns)
 
 
 SHAPES = ("circle", "ring", "arc", "rect", "box", "cross", "burst", "smile", "frown")
@@ -237,7 +247,7 @@ _SIZE = kinds.length(0, 2)
 SHAPE = ShapeRecord(
     {
         "shape": Choice((*SHAPES, *PATTERNS), "shape"),
-        "text": SHOWN,
+        "text": SCREEN_TEXT,
         "picture": kinds.Picture(),
         "position": POINT,
         "direction": ANGLE,
@@ -256,14 +266,14 @@ SHAPE = ShapeRecord(
     }
 )
 SHAPE_LIST = Off(kinds.ListOf(SHAPE), ())
-# The first fault, `interrupted`, is the rig's own and has no sound.
+# What can be given a sound. The first fault, `interrupted`, is the rig's and has none.
 SOUND_EVENTS = ("hold", "preview", "go", "movement_end", "reward", "miss", *FAULTS[1:])
 
 
 def _kinds_that_name_faults(faults: Iterable[str]) -> dict[str, kinds.Kind]:
     """The kinds of the settings whose choices include these faults."""
     faults = tuple(faults)
-    messages = Record(dict.fromkeys((*MESSAGES, *faults), Off(SHOWN, "")))
+    messages = Record(dict.fromkeys((*MESSAGES, *faults), Off(SCREEN_TEXT, "")))
     sounds = Record(dict.fromkeys((*SOUND_EVENTS, *faults[1:]), Off(kinds.Sound())))
     return {
         "messages": Off(messages, dict.fromkeys(faults, "")),
@@ -272,9 +282,9 @@ def _kinds_that_name_faults(faults: Iterable[str]) -> dict[str, kinds.Kind]:
     }
 
 
-_USUAL_KINDS = _kinds_that_name_faults(FAULTS)
+_KINDS_WITH_COMMON_FAULTS = _kinds_that_name_faults(FAULTS)
 
-# A pause takes these too.
+# The settings that say how the screen looks. A pause takes these too.
 LOOKS = (
     Setting("background", COLOR, "#000000", "The screen's colour."),
     Setting("text_color", COLOR, "#e6e6e6", "The colour of all text."),
@@ -282,7 +292,7 @@ LOOKS = (
     Setting("font", Off(kinds.Font(), ""), "", "Off: a font that has the text's letters."),
     Setting(
         "messages",
-        _USUAL_KINDS["messages"],
+        _KINDS_WITH_COMMON_FAULTS["messages"],
         {},
         "Your own words for built-in messages. `off` hides one, or all those of faults.",
         logged="never",
@@ -296,7 +306,7 @@ LOOKS = (
     ),
 )
 COMMON = (
-    Setting("text", Off(SHOWN), None, "A line that is shown during the trial."),
+    Setting("text", Off(SCREEN_TEXT), None, "A line that is shown during the trial."),
     Setting("text_position", POINT, (0.0, -0.022), "Where a trial's lines of text begin."),
     Setting(
         "intertrial",
@@ -315,7 +325,7 @@ COMMON = (
     ),
     Setting(
         "repeat_on",
-        _USUAL_KINDS["repeat_on"],
+        _KINDS_WITH_COMMON_FAULTS["repeat_on"],
         ("too_early", "timeout"),
         "The faults that repeat a trial.",
         needs=UNPACED,
@@ -360,7 +370,12 @@ COMMON = (
         needs=all_of(SCORED, switched_on("show_score")),
     ),
     Setting(
-        "feedback_text", Off(SHOWN), None, "Shown with the feedback.", "end", needs=FEEDBACK_SHOWN
+        "feedback_text",
+        Off(SCREEN_TEXT),
+        None,
+        "Shown with the feedback.",
+        "end",
+        needs=FEEDBACK_SHOWN,
     ),
     Setting(
         "feedback_shapes",
@@ -372,7 +387,7 @@ COMMON = (
     ),
     Setting(
         "sounds",
-        _USUAL_KINDS["sounds"],
+        _KINDS_WITH_COMMON_FAULTS["sounds"],
         {},
         "A sound for each of these events.",
         logged="never",
@@ -384,8 +399,8 @@ COMMON = (
 
 def fault_names(tasks: Iterable[type[TaskSpec]]) -> tuple[str, ...]:
     """The common faults, and those that these tasks declare."""
-    own = [fault.name for task in tasks for fault in task.own_faults]
-    return tuple(dict.fromkeys((*FAULTS, *own)))
+    declared = [fault.name for task in tasks for fault in task.own_faults]
+    return tuple(dict.fromkeys((*FAULTS, *declared)))
 
 
 def common_settings(tasks: Iterable[type[TaskSpec]]) -> list[Setting]:

@@ -1,4 +1,9 @@
-"""The files that make up a paradigm: itself, those that it extends, its tables and its media."""
+"""The files that make up a paradigm: itself, those that it extends, its tables and its media.
+
+A paradigm that `extends` another is a variant of it, and the other is its base. `Sources` merges a
+variant's YAML over its base's, finds the other files that it names, and remembers them all, so that
+a session can store copies of them.
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,10 +16,10 @@ from rig.files import shipped
 from rig.files.nodes import MAX_BYTES, Node, read_yaml
 from rig.files.text import read_text
 
-MAX_EXTENDS = 10
+MAX_EXTENDS = 10  # bases, each of which extends the next
 MAX_NEIGHBOURS = 500  # files in the paradigm's folder that are searched for variants
-# How many levels of each section are merged with the base's. Anything deeper is replaced.
-_MERGED = {"trial_types": 2} | dict.fromkeys(
+# How deep each section's mappings are merged with the base's. Anything deeper is replaced.
+_MERGE_DEPTH = {"trial_types": 2} | dict.fromkeys(
     ("factors", "defaults", "let", "each", "parts", "analysis", "tasks"), 1
 )
 
@@ -22,14 +27,15 @@ _MERGED = {"trial_types": 2} | dict.fromkeys(
 class Sources:
     """Finds files by the names that a paradigm gives them, and remembers them.
 
-    `stored` holds a session's own copies by those names; with it, nothing else is looked at.
-    `folder` is where the paradigm's own file looks for others, if that is not beside itself.
+    `stored` holds the copies in a session's folder, by those names. With it, no other file is
+    looked at. `folder` is where the files that the paradigm names are looked for, if not beside it.
     """
 
     def __init__(
         self, stored: Mapping[str, Path] | None = None, folder: Path | None = None
     ) -> None:
         self.stored, self.folder = stored, folder
+        # The paradigm itself has the name '', and its bases 'extends 1', 'extends 2' and so on.
         self.files: dict[str, Path] = {}
         # Each factor's levels in this paradigm, its bases, and the variants beside it.
         self.levels: dict[str, list[Node]] = {}
@@ -50,34 +56,37 @@ class Sources:
     def read(self, path: Path) -> Node:
         """Read the paradigm at `path`, merged over those that it extends."""
         self.files[""] = path
-        chain = [read_yaml(path)]
-        while link := chain[-1].fields().get("extends"):
-            if len(chain) > MAX_EXTENDS:
+        documents = [read_yaml(path)]
+        while extends := documents[-1].fields().get("extends"):
+            if len(documents) > MAX_EXTENDS:
                 problem = f"These files extend each other in a circle, or over {MAX_EXTENDS} deep."
-                raise link.error(problem, "Start from one that extends nothing.")
-            name = f"extends {len(chain)}"
-            base = self.stored[name] if self.stored is not None else self._base(link)
-            chain.append(read_yaml(self._remember(name, base, link.place)))
+                raise extends.error(problem, "Start from one that extends nothing.")
+            name = f"extends {len(documents)}"
+            base = self.stored[name] if self.stored is not None else self._base(extends)
+            documents.append(read_yaml(self._remember(name, base, extends.place)))
         fields: dict[str, Node] = {}
-        for node in reversed(chain):
+        for node in reversed(documents):
             # A variant that kept its base's name would share its days and history.
             fields.pop("name", None)
             self._note_levels(node.fields().get("factors"))
             for key, child in node.fields().items():
-                fields[key] = _merge(fields.get(key), child, _MERGED.get(key, 0))
+                fields[key] = _merge(fields.get(key), child, _MERGE_DEPTH.get(key, 0))
         if "factors" in fields and self.stored is None:
-            self._note_variants(chain)
-        return replace(chain[0], value=fields)
+            self._note_variants(documents)
+        return replace(documents[0], value=fields)
 
-    def _note_variants(self, chain: list[Node]) -> None:
-        """Note the factor levels of the variants in this folder, which the base may mention."""
+    def _note_variants(self, documents: list[Node]) -> None:
+        """Note the factor levels of the variants in this folder, which the base may mention.
+
+        `documents` holds the YAML of the paradigm and of its bases.
+        """
         variants: dict[str, list[Path]] = {}  # by the name of the file that they extend
         for path in islice(self.files[""].parent.glob("*.y*ml"), MAX_NEIGHBOURS):
             with suppress(InputError):  # a neighbour's mistakes are not this paradigm's
                 may_extend = "extends" in read_text(path, MAX_BYTES)
                 if may_extend and (base := read_yaml(path).fields().get("extends")):
                     variants.setdefault(Path(base.text()).stem, []).append(path)
-        bases = [node.place.file for node in chain if node.place.file]
+        bases = [node.place.file for node in documents if node.place.file]
         while bases:
             for path in variants.pop(bases.pop().stem, []):
                 bases.append(path)
@@ -102,23 +111,23 @@ class Sources:
         assert place.file is not None
         return self.folder if self.folder and place.file == self.files[""] else place.file.parent
 
-    def _base(self, link: Node) -> Path:
+    def _base(self, extends: Node) -> Path:
         """Find the paradigm that an `extends` names."""
         try:
-            base = shipped.find("paradigm", link.text(), self._folder_of(link.place))
+            base = shipped.find("paradigm", extends.text(), self._folder_of(extends.place))
         except InputError as error:
-            raise error.at(link.place) from None
-        if link.place.file and base.samefile(link.place.file):
+            raise error.at(extends.place) from None
+        if extends.place.file and base.samefile(extends.place.file):
             # A lab's demo.yaml may extend the shipped demo.
-            return shipped.shipped("paradigm").get(link.text(), base)
+            return shipped.shipped("paradigm").get(extends.text(), base)
         return base
 
 
-def _merge(base: Node | None, own: Node, levels: int) -> Node:
-    """Lay a variant's section over its base's, merging mappings this many `levels` deep."""
-    if base is None or not levels or not isinstance(own.value, dict):
-        return own
+def _merge(base: Node | None, variant: Node, depth: int) -> Node:
+    """Lay a variant's section over its base's, merging nested mappings to this `depth`."""
+    if base is None or not depth or not isinstance(variant.value, dict):
+        return variant
     fields = dict(base.fields())
-    for key, child in own.value.items():
-        fields[key] = _merge(fields.get(key), child, levels - 1)
-    return replace(own, value=fields)
+    for key, child in variant.value.items():
+        fields[key] = _merge(fields.get(key), child, depth - 1)
+    return replace(variant, value=fields)

@@ -1,11 +1,12 @@
-"""Read the steps of a schedule.
+"""Read the steps of a schedule from the YAML.
 
 A step has one of four forms, which are the keys of STEP_KEYS: some trials, a group with a
-`schedule` of its own, a table or a pause. A part is a step with a name, which `use` takes in.
+`schedule` of its own, a table or a pause. `StepReader.read` turns one into a `Step`, and calls
+itself for the steps within a group. It leaves single values to `value_reader`, and tables to
+`table`.
 
-To deal is to hand out a shuffle's items one at a time, like cards. A `trigger` is an MRI scanner's
-pulse. The reader's `prefix` says through which `use` a step was reached, so that each use of a part
-has random draws of its own.
+A part is a step that is written once, under `parts`, and that other steps take in with `use`. A
+`trigger` is an MRI scanner's pulse.
 """
 
 import itertools
@@ -29,6 +30,7 @@ from rig.paradigm.value_reader import COUNT, MAX_TRIALS, ValueReader
 
 MAX_STEPS = 5_000  # with every use of a part written out; a table is one step
 
+# The keys that any step may have, with the descriptions that a text editor shows.
 ANY_STEP = {
     "block": "The name of the block that this step makes.",
     "when": "Run this step only if this is true.",
@@ -45,6 +47,7 @@ _PASSES = {
     "order": "`shuffle` gives the steps a new order on each pass.",
     "max_run": _MAX_RUN,
 }
+# The further keys of each form of step.
 STEP_KEYS = {
     "trials": {
         "trials": "How many trials.",
@@ -100,15 +103,16 @@ class Wait(kinds.Kind):
 
 
 PAUSE_CONTENT: dict[str, kinds.Kind] = {
-    "text": kinds.Off(kinds.SHOWN),
+    "text": kinds.Off(kinds.SCREEN_TEXT),
     "picture": kinds.Off(kinds.Picture()),
     "sound": kinds.Off(kinds.Sound()),
-    "pages": kinds.ListOf(kinds.SHOWN),
+    "pages": kinds.ListOf(kinds.SCREEN_TEXT),
     "introduction": kinds.FLAG,
     "curve": kinds.ListOf(kinds.NUMBER),
     "countdown": kinds.FLAG,
     "ask": kinds.Off(QuestionList(on_pause=True), ()),
 }
+# The keys of a step that hold one value and are not settings, with their kinds.
 SINGLE_VALUES: dict[str, kinds.Kind] = {
     "trials": COUNT,
     "repeat": COUNT,
@@ -131,18 +135,21 @@ def check_name(name: str, node: Node) -> str:
 
 
 class StepReader:
-    """A reader of steps and all that is within them. `short_names` is as in `TableReader`."""
+    """A reader of steps and all that is within them.
+
+    `unmarked_settings` are those that a table's `columns` can name without {setting: NAME}.
+    """
 
     def __init__(
         self,
         reader: ValueReader,
         settings: dict[str, Setting],
         parts: dict[str, Node],
-        short_names: Collection[str],
+        unmarked_settings: Collection[str],
     ) -> None:
         self.reader, self.settings, self.parts = reader, settings, parts
-        self.short_names = short_names
-        self.steps = self.rows = 0
+        self.unmarked_settings = unmarked_settings
+        self.step_count = self.row_count = 0
 
     def read_settings(self, fields: dict[str, Node]) -> Values:
         """Read those of these fields that are settings, and those under `left` and `right`."""
@@ -174,26 +181,27 @@ class StepReader:
                 fields.setdefault("cursors", Node("separate", node.place))
         return fields
 
-    def read(self, node: Node, repeater: Step | None = None, depth: int = 0) -> Step:
-        """Read a step. `repeater` is the nearest group that repeats, or else the outermost."""
-        self.steps += 1
-        if self.steps > MAX_STEPS or depth > MAX_DEPTH:
+    def read(self, node: Node, repeating_group: Step | None = None, depth: int = 0) -> Step:
+        """Read a step, which lies within `depth` other steps and parts.
+
+        `repeating_group` is the nearest group around it that repeats, or else the whole schedule.
+        """
+        self.step_count += 1
+        if self.step_count > MAX_STEPS or depth > MAX_DEPTH:
             problem = f"The schedule has over {MAX_STEPS:,} steps, or parts that use each other."
             raise node.error(problem, "Use 'repeat' or a table.")
         if "use" in node.fields():
-            return self._read_part(node, repeater, depth)
-        form = _form(node)
+            return self._read_part(node, repeating_group, depth)
+        form = _form_of(node)
         allowed = [look.name for look in LOOKS] if form == "pause" else [*self.settings, *SIDES]
         fields = node.fields({*ANY_STEP, *STEP_KEYS[form], *allowed})
         kind: Any = form if form in ("trials", "pause") else "group"
         step = Step(kind, node.place, self.reader.prefix + node.place.path)
         self._read_single_values(step, fields)
-        step.let, step.each = (
-            self._read_named_values(fields.get("let")),
-            self._read_named_values(fields.get("each")),
-        )
+        step.let = self._read_named_values(fields.get("let"))
+        step.each = self._read_named_values(fields.get("each"))
         if form == "pause":
-            step.content = self._read_pause_content(fields)
+            step.pause_content = self._read_pause_content(fields)
             fields = {key: child for key, child in fields.items() if key not in PAUSE_CONTENT}
         step.settings = self.read_settings(fields)
         if "cross" in fields:
@@ -201,13 +209,13 @@ class StepReader:
         if step.until and not step.count:
             hint = f"Add '{'trials' if form == 'trials' else 'repeat'}' for the most."
             raise fields["until"].error("'until' can only end a step sooner.", hint)
-        repeater = repeater or step
+        repeating_group = repeating_group or step
         if kind == "group":
-            self._read_group(step, fields, step if step.count else repeater, depth)
+            self._read_group(step, fields, step if step.count else repeating_group, depth)
         if "max_run" in fields and not (step.shuffled or "cross" in fields):
             hint = "Add 'cross' or 'order: shuffle', or write {shuffle: [...], max_run: N}."
             raise fields["max_run"].error("This step shuffles nothing.", hint)
-        assign_generators(step, repeater)
+        assign_generators(step, repeating_group)
         return step
 
     def _read_pause_content(self, fields: dict[str, Node]) -> Values:
@@ -224,26 +232,33 @@ class StepReader:
             if key in SINGLE_VALUES
         }
         step.count = read.get("trials") or read.get("repeat")
-        step.when, step.until, step.block = read.get("when"), read.get("until"), read.get("block")
-        step.at, step.after, step.wait = read.get("at"), read.get("after"), read.get("pause")
+        step.when = read.get("when")
+        step.until = read.get("until")
+        step.block = read.get("block")
+        step.at = read.get("at")
+        step.after = read.get("after")
+        step.wait = read.get("pause")
         if (step.at is None) != (step.after is None):
             hint = "Write both, as in 'at: 2 min' and 'after: training', or 'after: trigger'."
             raise (fields.get("at") or fields["after"]).error("'at' and 'after' go together.", hint)
 
-    def _read_part(self, node: Node, repeater: Step | None, depth: int) -> Step:
+    def _read_part(self, node: Node, repeating_group: Step | None, depth: int) -> Step:
         """Read a step with `use`: the part that it names, with the step's own keys on top."""
-        own = dict(node.fields())
-        name = own.pop("use")
+        step_fields = dict(node.fields())
+        name = step_fields.pop("use")
         if name.text() not in self.parts:
             raise name.error(f"There is no part '{name.text()}'.", suggest(name.text(), self.parts))
         part = self.parts[name.text()]
-        fields = {"schedule": part} if isinstance(part.value, list) else part.fields()
-        if "let" in own and "let" in fields:
-            own["let"] = Node(fields["let"].fields() | own["let"].fields(), own["let"].place)
-        outer = self.reader.prefix
+        part_fields = {"schedule": part} if isinstance(part.value, list) else part.fields()
+        if "let" in step_fields and "let" in part_fields:
+            step_fields["let"] = Node(
+                part_fields["let"].fields() | step_fields["let"].fields(), step_fields["let"].place
+            )
+        # The prefix goes into the key of each value, so each use of a part has its own draws.
+        outer_prefix = self.reader.prefix
         self.reader.prefix += node.place.path
-        step = self.read(Node(fields | own, node.place), repeater, depth + 1)
-        self.reader.prefix = outer
+        step = self.read(Node(part_fields | step_fields, node.place), repeating_group, depth + 1)
+        self.reader.prefix = outer_prefix
         return step
 
     def _read_named_values(self, node: Node | None) -> Values:
@@ -255,7 +270,11 @@ class StepReader:
         }
 
     def _read_cross(self, step: Step, node: Node, max_run: Node | None) -> None:
-        """Read `cross`. Each crossed setting becomes a shuffle, and all are dealt in one order."""
+        """Read `cross`, which gives every combination of some settings' values in a random order.
+
+        Each crossed setting becomes a shuffle with one item for each combination. The shuffles
+        share one key, so they all get the same order.
+        """
         fields = self._with_sides_spelt_out(node.fields({*self.settings, *SIDES, "max_run"}))
         if max_run and "max_run" in fields:
             raise max_run.error("'max_run' is set twice.", "Keep one of them.")
@@ -271,33 +290,37 @@ class StepReader:
         combinations = [
             dict(zip(lists, items, strict=True)) for items in itertools.product(*lists.values())
         ]
-        limit = None
+        run_limit = None
         if max_run:
-            whole = [_identity(combination) for combination in combinations]
-            limit = self._run_limit(max_run, whole, combinations)
+            identities = [_identity_of_values(combination) for combination in combinations]
+            run_limit = self._run_limit(max_run, identities, combinations)
         for name in lists:
             if name in step.settings:
                 raise node.error(f"'{name}' is both crossed and set.", "Keep one of them.")
             items = [combination[name] for combination in combinations]
-            step.settings[name] = values.Shuffle(items[0].kind, node.place, key, items, limit)
+            step.settings[name] = values.Shuffle(items[0].kind, node.place, key, items, run_limit)
         step.count = step.count or values.Constant(COUNT, node.place, key, count)
 
-    def _run_limit(self, node: Node, whole: list[Hashable], given: list[Values]) -> RunLimit:
+    def _run_limit(
+        self, node: Node, identities: list[Hashable], item_values: list[Values]
+    ) -> RunLimit:
         """Read the `max_run` of a shuffle of combinations, steps or rows.
 
-        `max_run: N` compares the items as a whole, by what `whole` holds for each. `max_run: {NAME:
-        N}` compares only their values of that name, which are in `given`.
+        `max_run: N` compares the items as a whole, by their `identities`. `max_run: {NAME: N}`
+        compares only their values of that name, which are in `item_values`.
         """
         if not isinstance(node.value, dict):
-            return self.reader.run_limit(node, whole)
-        fields = node.fields({name for item in given for name in item})
+            return self.reader.run_limit(node, identities)
+        fields = node.fields({name for item in item_values for name in item})
         if len(fields) != 1:
             raise node.error("'max_run' can follow one setting.", "Write it like {target: 1}.")
         ((name, number),) = fields.items()
-        compared = [item[name].identity() if name in item else None for item in given]
+        compared = [item[name].identity() if name in item else None for item in item_values]
         return self.reader.run_limit(number, compared)
 
-    def _read_group(self, step: Step, fields: dict[str, Node], repeater: Step, depth: int) -> None:
+    def _read_group(
+        self, step: Step, fields: dict[str, Node], repeating_group: Step, depth: int
+    ) -> None:
         """Fill in a group's inner steps, from its table or its `schedule`, and their order."""
         if "as" in fields:
             step.pass_name = check_name(fields["as"].text(), fields["as"])
@@ -306,33 +329,37 @@ class StepReader:
         if "table" in fields:
             self._read_table(step, fields)
         else:
-            self._read_schedule(step, fields, repeater, depth)
+            self._read_schedule(step, fields, repeating_group, depth)
         if step.shuffled and "max_run" in fields:
-            given = [_values_of(child) for child in step.children]
-            whole = [_identity(item) for item in given]
+            item_values = [_values_of(child) for child in step.children]
+            identities = [_identity_of_values(item) for item in item_values]
             if not step.is_table:
-                whole = [_written(node) for node in fields["schedule"].items()]
-            step.limit = self._run_limit(fields["max_run"], whole, given)
+                identities = [_identity_of_node(node) for node in fields["schedule"].items()]
+            step.run_limit = self._run_limit(fields["max_run"], identities, item_values)
 
     def _read_table(self, step: Step, fields: dict[str, Node]) -> None:
-        step.is_table, step.overriding = True, set(step.settings)
-        step.children = TableReader(self.reader, self.settings, self.short_names).read(fields)
-        self.rows += sum(1 for _ in step.walk())
-        if self.rows > 2 * MAX_TRIALS:
+        """Fill in a table's rows. The settings on its step beat those of a trial type."""
+        step.is_table = True
+        step.overriding = set(step.settings)
+        step.children = TableReader(self.reader, self.settings, self.unmarked_settings).read(fields)
+        self.row_count += sum(1 for _ in step.walk())
+        if self.row_count > 2 * MAX_TRIALS:
             raise fields["table"].error("The tables are too long.", "Split the session.")
 
     def _read_schedule(
-        self, step: Step, fields: dict[str, Node], repeater: Step, depth: int
+        self, step: Step, fields: dict[str, Node], repeating_group: Step, depth: int
     ) -> None:
+        """Fill in a group's `override` and its inner steps."""
         if "override" in fields:
             overriding = self.read_settings(fields["override"].fields({*self.settings, *SIDES}))
             if twice := overriding.keys() & step.settings.keys():
                 raise fields["override"].error(f"'{min(twice)}' is set twice.", "Keep one of them.")
             step.settings |= overriding
             step.overriding = set(overriding)
-        if not (children := fields["schedule"].items()):
+        children = fields["schedule"].items()
+        if not children:
             raise fields["schedule"].error("The schedule is empty.", "Add '- {trials: 10}'.")
-        step.children = [self.read(child, repeater, depth + 1) for child in children]
+        step.children = [self.read(child, repeating_group, depth + 1) for child in children]
 
 
 def _values_of(step: Step) -> Values:
@@ -340,12 +367,12 @@ def _values_of(step: Step) -> Values:
     return step.settings | step.let | ({"block": step.block} if step.block else {})
 
 
-def _identity(given: Values) -> Hashable:
+def _identity_of_values(given: Values) -> Hashable:
     """Return something that is equal for two sets of values that are written alike."""
     return frozenset((name, value.identity()) for name, value in given.items())
 
 
-def _written(node: Node) -> Hashable:
+def _identity_of_node(node: Node) -> Hashable:
     """Return something that is equal for two steps that are written alike."""
     return json.dumps(node.plain(), sort_keys=True)
 
@@ -361,13 +388,15 @@ def _refuse_crowded_pause(content: dict[str, Node], wait: Node) -> None:
         raise content["pages"].error("Only a key turns pages.", "Write 'pause: key'.")
 
 
-def _form(node: Node) -> str:
+def _form_of(node: Node) -> str:
     """Return a step's form, and refuse a key that belongs to another form."""
     fields = node.fields()
     form = next((key for key in ("schedule", "table", "pause") if key in fields), "trials")
     for key, child in fields.items():
-        owners = [other for other, keys in STEP_KEYS.items() if key in keys]
-        if owners and form not in owners and key not in ("text", "ask"):
-            problem = f"'{key}' belongs to a step with '{owners[0]}', and this is one of '{form}'."
+        its_forms = [other for other, keys in STEP_KEYS.items() if key in keys]
+        if its_forms and form not in its_forms and key not in ("text", "ask"):
+            problem = (
+                f"'{key}' belongs to a step with '{its_forms[0]}', and this is one of '{form}'."
+            )
             raise child.error(problem, "Make it two steps, or nest one in the other's 'schedule'.")
     return form

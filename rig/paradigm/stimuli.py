@@ -1,4 +1,4 @@
-"""What a paradigm can say of a grating or a pattern of moving dots, beside its place and size.
+"""The fields of a grating or a patch of moving dots, besides those that any shape has.
 
 Both are called patterns. A grating's `mask` is the outline through which it is seen. The dots'
 `coherence` is the share of them that move the same way.
@@ -12,7 +12,7 @@ from rig.paradigm.kinds import Choice, Kind, Number
 
 MAX_DOTS = 2000
 _SHARE = Number(0, 1)
-# For each of these shapes, its own keys, with their kinds and their usual values.
+# For each pattern, its fields, each with its kind and its default.
 PATTERNS: dict[str, dict[str, tuple[Kind, Any]]] = {
     "grating": {
         "wavelength": (kinds.length(), 0.01),
@@ -30,11 +30,11 @@ PATTERNS: dict[str, dict[str, tuple[Kind, Any]]] = {
         "seed": (Number(0, 2**31, whole=True), None),
     },
 }
-PATTERN_FIELDS = {key: kind for own in PATTERNS.values() for key, (kind, _) in own.items()}
+PATTERN_FIELDS = {key: kind for fields in PATTERNS.values() for key, (kind, _) in fields.items()}
 
 
 class ShapeRecord(kinds.Record):
-    """The kind of a shape, which refuses the keys of a pattern that it is not."""
+    """The kind of a shape. It refuses a pattern's field, such as `contrast`, on any other shape."""
 
     def accept(self, value: Any) -> Any:
         """Check every field, and that each belongs to this shape."""

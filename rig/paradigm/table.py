@@ -1,4 +1,10 @@
-"""Read a trial table into steps, one for each row."""
+"""Read a table of trials, a CSV or Excel file, into a step for each row.
+
+`steps` calls `TableReader.read` for a step that has `table`. That first decides what each column
+means: a setting (as the header `rotation` or `distance_cm` does), the block, a named value, or
+nothing. It then refuses the slips that are common in spreadsheets, and last reads each cell as a
+value. A blank cell gives nothing, so that its trial inherits the setting.
+"""
 
 import itertools
 from collections.abc import Collection
@@ -18,61 +24,63 @@ from rig.paradigm.value_reader import MAX_TRIALS, ValueReader
 from rig.paradigm.values import Constant, DrawnNoise, Expression, Value
 
 MAX_BYTES = 20_000_000
-UNUSED = ("trial", "note", "notes", "comment", "comments", "remarks")  # columns not read
+IGNORED_HEADERS = ("trial", "note", "notes", "comment", "comments", "remarks")  # columns not read
 # What Excel leaves of a cell that it took for a formula of its own.
 EXCEL_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#N/A", "#NUM!", "#NULL!")
+# For each unit that settings are held in, the units that may end a header, as in distance_cm.
 HEADER_UNITS = {"m": ("m", "cm", "mm"), "s": ("s", "ms"), "deg": ("deg",)}
 IDENTIFYING = ("target", "type", "task")  # the settings that say which trial a row is
-LONGEST_CODE = 2  # in a name as short as 'A' or 'aB', the capitals may be the meaning
+LONGEST_CODE = 2  # letters; block names as short as 'A' and 'a' may be meant to differ
 MISSPELT_FROM = 0.88  # a new name that is this like a setting's, from 0 to 1, is taken for a slip
 
 
-class Meaning(NamedTuple):
-    """What a column of a table holds. `unit` is that of its bare numbers."""
+class ColumnMeaning(NamedTuple):
+    """What a table's column holds. `unit` is that of its plain numbers, from its header."""
 
     role: Literal["setting", "named value", "block", "ignored"]
     name: str = ""
     unit: str = ""
 
 
-IGNORED = Meaning("ignored")
+IGNORED = ColumnMeaning("ignored")
 
 
 class TableReader:
     """Reads the table of one step.
 
-    `short_names` are the settings that a bare name under `columns` means. Any other setting is
-    written as {setting: NAME} there, so that a paradigm's own names outlast new settings.
+    Under the step's `columns`, a name among `unmarked_settings` means that setting. Any other
+    setting has to be marked there as {setting: NAME}, because a name by itself makes a named value.
+    So a paradigm keeps its meaning when reachrig gains a setting of that name.
     """
 
     def __init__(
-        self, reader: ValueReader, settings: dict[str, Setting], short_names: Collection[str]
+        self, reader: ValueReader, settings: dict[str, Setting], unmarked_settings: Collection[str]
     ) -> None:
         self.reader, self.settings = reader, settings
         self.headers = _headers(settings)
-        self.short_names = _headers(
-            {name: setting for name, setting in settings.items() if name in short_names}
+        self.unmarked_headers = _headers(
+            {name: setting for name, setting in settings.items() if name in unmarked_settings}
         )
-        self._read_before: dict[tuple[Meaning, str], Value] = {}  # most cells repeat
+        self._read_before: dict[tuple[ColumnMeaning, str], Value] = {}  # most cells repeat
 
     def read(self, fields: dict[str, Node]) -> list[Step]:
         """Return the steps that the rows make. `fields` are the table step's keys."""
         source = fields["table"]
         path = self.reader.sources.locate(source.text(), source.place)
-        given = fields["columns"].fields() if "columns" in fields else {}
+        column_nodes = fields["columns"].fields() if "columns" in fields else {}
         sheet = fields["sheet"].text() if "sheet" in fields else None
-        expected = {*self.headers, *UNUSED, *map(column_name, given)}
+        expected = {*self.headers, *IGNORED_HEADERS, *map(column_name, column_nodes)}
         table = read_table(path, expected, MAX_BYTES, MAX_TRIALS, sheet=sheet)
         if not table.rows:
             header = Place(path, table.header_line)
             raise InputError("The table has no rows.", "Add one for each trial.", header)
-        meanings = self._meanings(table, given)
+        meanings = self._meanings(table, column_nodes)
         _refuse_unclear_empty_rows(table, meanings, fields.keys())
         for index, meaning in enumerate(meanings):
             if meaning.role == "setting" and not meaning.unit:
-                self._refuse_flags_as_angles(table, index, meanings)
+                self._refuse_switch_as_angle(table, index, meanings)
         _refuse_zero_as_no_clamp(table, meanings)
-        _refuse_block_in_two_cases(table, meanings)
+        _refuse_block_in_two_spellings(table, meanings)
         rows = []
         for number, (line, cells) in enumerate(zip(table.lines, table.rows, strict=True)):
             key = f"{source.place.path}/{number}"
@@ -84,22 +92,22 @@ class TableReader:
             rows.append(row)
         return _in_blocks(rows)
 
-    def _meanings(self, table: Table, given: dict[str, Node]) -> list[Meaning]:
-        """Decide what each column holds, from its header or the step's `columns`, in `given`."""
-        mapped: dict[str, Meaning] = {}
-        for name, node in given.items():
+    def _meanings(self, table: Table, column_nodes: dict[str, Node]) -> list[ColumnMeaning]:
+        """Decide what each column holds, from its header or from the step's `columns`."""
+        explained: dict[str, ColumnMeaning] = {}
+        for name, node in column_nodes.items():
             column = table.find(name)
             if column is None:
                 problem = f"{table.path.name} has no column '{name}'."
                 raise node.error(problem, suggest(name, table.columns))
-            if column in mapped:
+            if column in explained:
                 raise node.error(f"The column '{column}' is given twice.", "Keep one of them.")
-            mapped[column] = self._read_meaning(node)
-        if "trial" in table.columns and "trial" not in mapped:
+            explained[column] = self._read_meaning(node)
+        if "trial" in table.columns and "trial" not in explained:
             _refuse_unnumbered(table)
-        known = dict.fromkeys(UNUSED, IGNORED) | self.headers | mapped
+        known = dict.fromkeys(IGNORED_HEADERS, IGNORED) | self.headers | explained
         header = Place(table.path, table.header_line)
-        meanings: list[Meaning] = []
+        meanings: list[ColumnMeaning] = []
         for column in table.columns:
             if column not in known:
                 hint = f"{suggest(column, known)} Or say what it is under the step's 'columns'."
@@ -110,7 +118,7 @@ class TableReader:
             meanings.append(meaning)
         return meanings
 
-    def _read_meaning(self, node: Node) -> Meaning:
+    def _read_meaning(self, node: Node) -> ColumnMeaning:
         """Read one entry of `columns`."""
         if isinstance(node.value, dict):
             fields = node.fields(("setting",))
@@ -121,20 +129,20 @@ class TableReader:
         name = node.text()
         if name in ("trial", "ignore"):
             return IGNORED
-        if name in self.short_names:
-            return self.short_names[name]
+        if name in self.unmarked_headers:
+            return self.unmarked_headers[name]
         if not name.isidentifier():
             hint = "Give a setting, `ignore`, or a new name that the step's settings can use."
             raise node.error(f"'{name}' cannot be a name.", hint)
         # A misspelt setting would pass for a new name, and the column would do nothing.
-        words = {*self.short_names, "ignore"}
+        words = {*self.unmarked_headers, "ignore"}
         if near := get_close_matches(name.casefold(), words, n=1, cutoff=MISSPELT_FROM):
             hint = f"Did you mean '{near[0]}'? A new name must be less like it."
             raise node.error(f"'{name}' is not a setting.", hint)
-        return Meaning("named value", name)
+        return ColumnMeaning("named value", name)
 
-    def _value(self, text: str, meaning: Meaning, place: Place, table_key: str) -> Value:
-        """Read one cell. A text that has been read before is reused, unless it draws."""
+    def _value(self, text: str, meaning: ColumnMeaning, place: Place, table_key: str) -> Value:
+        """Read one cell. A text that was read before is reused, unless it draws or calls past()."""
         value = self._read_before.get((meaning, text))
         if isinstance(value, Expression):
             return replace(value, place=place)
@@ -146,28 +154,32 @@ class TableReader:
         value = self.reader.read(_cell_as_node(text, meaning.unit, place), kind)
         if isinstance(value, DrawnNoise):  # a seeded sequence runs down the column
             value = replace(value, key=f"{self.reader.prefix}{table_key}/{meaning.name}")
-        draws_nothing = isinstance(value, Expression) and not value.compiled.calls
-        if isinstance(value, Constant) or draws_nothing:
+        is_plain_expression = (
+            isinstance(value, Expression) and not value.compiled.random_or_past_calls
+        )
+        if isinstance(value, Constant) or is_plain_expression:
             self._read_before[meaning, text] = value
         return value
 
-    def _refuse_flags_as_angles(self, table: Table, index: int, meanings: list[Meaning]) -> None:
+    def _refuse_switch_as_angle(
+        self, table: Table, index: int, meanings: list[ColumnMeaning]
+    ) -> None:
         """Refuse a column that switches a clamp or mirror with 0 and 1, which here are degrees."""
         name = meanings[index].name
-        if getattr(kinds.bare(self.settings[name].kind), "dimension", None) != "angle":
+        if getattr(kinds.without_off(self.settings[name].kind), "dimension", None) != "angle":
             return
         cells = {_plain_number(row[index]) for row in table.rows}
-        looks_like_flag = cells - {""} == {0, 1}
-        if name == "clamp" and cells - {""} <= {0, 1} and not looks_like_flag:
-            # Only 0s, or 1s among blanks, are a flag too if they would hide a rotation.
+        looks_like_switch = cells - {""} == {0, 1}
+        if name == "clamp" and cells - {""} <= {0, 1} and not looks_like_switch:
+            # A column of only 0s, or of 1s and blanks, is a switch too if it would hide a rotation.
             rotation_columns = [
                 i for i, meaning in enumerate(meanings) if meaning.name == "rotation"
             ]
             hides = any(
                 row[index] and _plain_number(row[i]) for row in table.rows for i in rotation_columns
             )
-            looks_like_flag = hides and cells != {0, ""}
-        if looks_like_flag:
+            looks_like_switch = hides and cells != {0, ""}
+        if looks_like_switch:
             column = table.columns[index]
             problem = f"This column looks like a 0/1 switch, but '{name}' is an angle, even at 0."
             hint = (
@@ -177,9 +189,9 @@ class TableReader:
             raise InputError(problem, hint, Place(table.path, table.header_line, column))
 
 
-def _refuse_zero_as_no_clamp(table: Table, meanings: list[Meaning]) -> None:
+def _refuse_zero_as_no_clamp(table: Table, meanings: list[ColumnMeaning]) -> None:
     """Refuse a column of clamps whose 0 on a rotated row is surely meant as 'no clamp'."""
-    clamp = Meaning("setting", "clamp")
+    clamp = ColumnMeaning("setting", "clamp")
     rotations = [index for index, meaning in enumerate(meanings) if meaning.name == "rotation"]
     if clamp not in meanings or not rotations:
         return
@@ -194,7 +206,7 @@ def _refuse_zero_as_no_clamp(table: Table, meanings: list[Meaning]) -> None:
             raise InputError(problem, hint, Place(table.path, line, table.columns[index]))
 
 
-def _refuse_block_in_two_cases(table: Table, meanings: list[Meaning]) -> None:
+def _refuse_block_in_two_spellings(table: Table, meanings: list[ColumnMeaning]) -> None:
     """Refuse 'Baseline' among rows of 'baseline', which would be taken for another block."""
     columns = [index for index, meaning in enumerate(meanings) if meaning.role == "block"]
     first_spelling: dict[str, str] = {}
@@ -211,22 +223,25 @@ def _refuse_block_in_two_cases(table: Table, meanings: list[Meaning]) -> None:
 def _plain_number(cell: str) -> float | str:
     """Return the number in a cell, or the cell's text if it holds anything else."""
     parts = units.split(cell)
-    return parts[0] if parts and not parts[1] else cell
+    if not parts:
+        return cell
+    number, unit = parts
+    return cell if unit else number
 
 
-def _headers(settings: dict[str, Setting]) -> dict[str, Meaning]:
+def _headers(settings: dict[str, Setting]) -> dict[str, ColumnMeaning]:
     """Return the meaning of each header that needs no explaining."""
-    headers = {"block": Meaning("block", "block")}
+    headers = {"block": ColumnMeaning("block", "block")}
     for name, setting in settings.items():
-        headers[name] = Meaning("setting", name)
-        kind = kinds.bare(setting.kind)
+        headers[name] = ColumnMeaning("setting", name)
+        kind = kinds.without_off(setting.kind)
         if isinstance(kind, kinds.Number):
             for unit in HEADER_UNITS.get(kind.unit, ()):
-                headers[f"{name}_{unit}"] = Meaning("setting", name, unit)
+                headers[f"{name}_{unit}"] = ColumnMeaning("setting", name, unit)
     return headers
 
 
-def _put_in_row(row: Step, meaning: Meaning, value: Value) -> None:
+def _put_in_row(row: Step, meaning: ColumnMeaning, value: Value) -> None:
     if meaning.role == "block":
         row.block = value
     elif meaning.role == "setting":
@@ -246,12 +261,12 @@ def _refuse_unnumbered(table: Table) -> None:
 
 
 def _refuse_unclear_empty_rows(
-    table: Table, meanings: list[Meaning], step_keys: Collection[str]
+    table: Table, meanings: list[ColumnMeaning], step_keys: Collection[str]
 ) -> None:
     """Refuse an empty row that may be a gap, or a trial that inherits every setting.
 
     It is surely a gap if the table has no other blank cell, or if all other rows say which trial
-    they are.
+    they are, in a column such as `trial`, `target` or `type`.
     """
     if not table.empty_lines:
         return
@@ -272,7 +287,7 @@ def _cell_as_node(text: str, unit: str, place: Place) -> Node:
     if text in EXCEL_ERRORS:
         hint = "In Excel, type an apostrophe before an expression's '='."
         raise InputError(f"This cell holds the spreadsheet's error {text}.", hint, place)
-    if text.startswith("'="):
+    if text.startswith("'="):  # the apostrophe kept Excel from computing it
         text = text[1:]
     if text[0] in "[{":
         try:

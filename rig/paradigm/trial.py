@@ -1,15 +1,14 @@
-"""What the schedule hands out: a pause, or a trial, which judges its attempts.
+"""What the schedule hands out: a `Pause`, or a `Trial` with its settings worked out.
 
-For each attempt, a task calls the trial's `begin` for a new row and fills in what it measures.
-`judge` then adds the outcome, reward and score, `close` finishes the row, and `record` adds it to
-the history. A derived setting is one that the task works out from others, as it does the target's
-position from its direction and distance.
+A trial may take several attempts, each of which has a row in the trials table. For each attempt:
 
-An attempt is missed if it has no finished movement, and interrupted if the device was lost or the
-rig stalled. A trial with a `period` lasts a fixed time, so it is never repeated. The flip here is
-the sign by which the analysis multiplies the angles. A column is displaced, and so renamed, if the
-paradigm has taken its name for a value of its own. The declared columns are those of the paradigm's
-events and questions.
+1. `begin` gives a new row, in which the task fills in what it measures.
+2. `judge` adds the outcome ('ok' or a fault), the reward and the score.
+3. `close` finishes the row.
+4. `record` adds it to the history, for later trials to read, if the attempt counted.
+
+A derived setting is one that the task works out from others, as it does the target's position from
+its direction and distance. An attempt is interrupted if the device was lost or the rig stalled.
 """
 
 import json
@@ -34,7 +33,7 @@ from rig.paradigm.values import Constant, Cycle, Expression, Value
 
 
 class DueTime(NamedTuple):
-    """When a step should begin: session time, or time from the run's first scanner pulse."""
+    """When a step should begin: seconds on the session's clock, or from the scanner's pulse."""
 
     seconds: float
     from_trigger: bool
@@ -45,30 +44,30 @@ class Pause:
     """A pause of the schedule, with its values worked out."""
 
     wait: float | str  # seconds, 'key', 'trigger' or 'experimenter'
-    settings: dict[str, Any]  # its looks, text, picture, sound and countdown
+    settings: dict[str, Any]  # its text, picture, sound, colours and so on
     block: str | None
     due: DueTime | None
     scope: Scope
 
     def record(self, answers: Row) -> None:
-        """Note the answers to its questions. Later steps can look back on them."""
+        """Note the answers to its questions, which later steps can read with past()."""
         self.scope.state.history.add_answers(answers, self.scope.frame.block.path)
 
 
-def lacks_declared(value: Value, scope: Scope) -> bool:
+def reads_missing_answer_or_event(value: Value, scope: Scope) -> bool:
     """Whether a value reads an answer that was not given, or the time of what never happened."""
-    declared = scope.state.paradigm.declared
+    declared = scope.state.paradigm.declared_columns
     if not declared:
         return False
     return any(scope.get(name) is None for name in names_read(value) & declared)
 
 
-def _cell(value: Any) -> Any:
+def _as_cell(value: Any) -> Any:
     """A value as the trials table holds it."""
-    kind = type(value)
-    if kind is bool:
+    value_type = type(value)
+    if value_type is bool:
         return int(value)
-    return json.dumps(value, ensure_ascii=False) if kind in (list, tuple, dict) else value
+    return json.dumps(value, ensure_ascii=False) if value_type in (list, tuple, dict) else value
 
 
 def log_setting(row: Row, setting: Setting, value: Any) -> None:
@@ -77,49 +76,48 @@ def log_setting(row: Row, setting: Setting, value: Any) -> None:
         if not isinstance(value, str):  # a word, such as `previous`, is logged once it is a pair
             row[setting.columns[0].name], row[setting.columns[1].name] = value
     elif value is not None:
-        row[setting.columns[0].name] = _cell(value)
+        row[setting.columns[0].name] = _as_cell(value)
 
 
 class TrialTemplate:
-    """What all trials of one step and type have in common, worked out once.
-
-    `settings` holds the constant settings, and `varying` names those that each trial works out.
-    Of these, `waits` are drawn again for each attempt. `late` names those that are worked out
-    when the movement has ended. `row` holds the cells that are the same on every trial.
-    """
+    """What all trials of one step and trial type have in common, worked out once."""
 
     def __init__(self, paradigm: ParadigmFile, written: Values) -> None:
+        # The defaults, and the settings that are constant.
         self.settings = {name: setting.default for name, setting in paradigm.settings.items()}
-        self.varying: list[str] = []
-        self.waits: list[str] = []
-        self.late: list[str] = []
-        self.late_generators: list[str] = []
+        self.per_trial: list[str] = []  # the settings that each trial has to work out
+        self.per_attempt: list[str] = []  # those of them that are drawn again for each attempt
+        self.after_movement: list[str] = []  # the settings that wait for the movement's results
+        # The cycles and shuffles in settings that are worked out during or after the movement.
+        self.later_generator_keys: list[str] = []
         for name, value in written.items():
             computed = paradigm.settings[name].computed
             if computed in ("end", "tick"):
                 if computed == "end":
-                    self.late.append(name)
-                self.late_generators += [
+                    self.after_movement.append(name)
+                self.later_generator_keys += [
                     part.key for part in value.walk() if isinstance(part, Cycle)
                 ]
             elif isinstance(value, Constant):
                 self.settings[name] = value.value
             else:
-                self.varying.append(name)
+                self.per_trial.append(name)
                 if computed == "attempt":
-                    self.waits.append(name)
+                    self.per_attempt.append(name)
         self.has_events = bool(entries_in(written.get("events")))
         self.asks = bool(entries_in(written.get("ask")))
         # Usually the score reads the reward, but a reward may read the score instead.
-        rules = written["reward"].walk() if "reward" in written else ()
+        reward_parts = written["reward"].walk() if "reward" in written else ()
         self.score_first = any(
-            isinstance(rule, Expression) and "score" in rule.compiled.names for rule in rules
+            isinstance(part, Expression) and "score" in part.compiled.names for part in reward_parts
         )
-        # The first two columns, participant and session, are filled in when the row is stored.
+        # The cells that are the same on every trial. The first two columns, participant and
+        # session, are filled in when the row is stored.
         self.row: Row = dict.fromkeys(column.name for column in paradigm.columns[2:])
-        self.logged = [setting for setting in paradigm.logged if setting.name in self.varying]
+        # The settings whose cells each trial has to fill in.
+        self.logged = [setting for setting in paradigm.logged if setting.name in self.per_trial]
         for setting in paradigm.logged:
-            if setting.name not in self.varying:
+            if setting.name not in self.per_trial:
                 log_setting(self.row, setting, self.settings[setting.name])
         # For each task, the cells to empty: those of the settings that do not apply to it.
         self.empty_cells = {
@@ -138,31 +136,38 @@ def _cells_to_empty(paradigm: ParadigmFile, task: type[TaskSpec], written: Value
 
 
 def task_error(error: Exception, paradigm: ParadigmFile) -> InputError:
-    """Word an exception that a task has raised, at the last line of a lab's own code that ran."""
-    modules = {
+    """Turn a task's exception into an error that names the last line of the lab's code that ran."""
+    lab_modules = {
         base.__module__
         for task in paradigm.tasks.values()
         for base in task.__mro__
         if getattr(base, "is_own_code", False)
     }
-    frames = list(traceback.walk_tb(error.__traceback__))
-    own = [(frame, line) for frame, line in frames if frame.f_globals.get("__name__") in modules]
+    frames = list(traceback.walk_tb(error.__traceback__))  # Python's calls under way, with lines
+    lab_frames = [
+        (frame, line) for frame, line in frames if frame.f_globals.get("__name__") in lab_modules
+    ]
     problem = f"{type(error).__name__}: {str(error).rstrip('.')}"
     problem += "" if problem.endswith("?") else "."
-    if modules and not own:  # the engine has found fault with what the task gave it
+    if lab_modules and not lab_frames:  # the engine has found fault with what the task gave it
         names = " or ".join(
             f"'{name}'" for name, task in paradigm.tasks.items() if task.is_own_code
         )
         return InputError(problem, f"Correct the Python file of the task {names}.")
-    frame, line = (own or frames)[-1]
-    hint = "Correct this Python file." if own else "This is a fault in reachrig; please report it."
+    frame, line = (lab_frames or frames)[-1]
+    hint = (
+        "Correct this Python file."
+        if lab_frames
+        else "This is a fault in reachrig; please report it."
+    )
     return InputError(problem, hint, Place(Path(frame.f_code.co_filename), line))
 
 
 class Trial:
     """One trial of the schedule, with its `settings` worked out. It may take several attempts.
 
-    A trial is `clocked` if it has a `period`. `attempts` counts those that have ended.
+    A trial is `clocked` if it has a `period`: it then lasts a fixed time, and is never repeated.
+    `attempts` counts those that have ended.
     """
 
     def __init__(self, scope: Scope, template: TrialTemplate, due: DueTime | None) -> None:
@@ -170,9 +175,10 @@ class Trial:
         self.number, self.block = scope.trial, scope.frame.block.name
         self.paradigm = paradigm = scope.state.paradigm
         self.settings = template.settings.copy()
-        for name in template.varying:
+        for name in template.per_trial:
             self.settings[name] = scope[name]
-        for key in template.late_generators:  # now, since a resume does not compute those again
+        # These generators are marked as used now, since a resume does not compute their settings.
+        for key in template.later_generator_keys:
             scope.turn(key)
         self.task = self._choose_task()
         self.settings.update(paradigm.overruled_defaults[self.settings["task"]])
@@ -183,10 +189,10 @@ class Trial:
         if conflict := self.task.validate(self.settings):
             name, problem, hint = conflict
             raise InputError(problem, hint, (scope.written.get(name) or scope.frame.step).place)
-        flip = paradigm.analysis and paradigm.analysis.flip
+        flip = paradigm.analysis and paradigm.analysis.flip  # the sign that aligns the angles
         if flip and self._derived and not names_read(flip).isdisjoint(self._derived):
             self._let_derived_be_read()
-        self._flip = {FLIP.name: flip.get(scope)} if flip else {}
+        self._flip_cell = {FLIP.name: flip.get(scope)} if flip else {}
         self._named = {name: scope.get(name) for name in paradigm.named}
         self.events: tuple[TrialEvent, ...] = self.settings["events"] if template.has_events else ()
         self.questions: tuple[ParticipantQuestion, ...] = (
@@ -194,9 +200,10 @@ class Trial:
         )
         self.clocked: bool = self.settings["period"] is not None
         self.attempts = 0
-        self._tries = 0  # the attempts that were not interrupted
+        self._uninterrupted_attempts = 0
 
     def _choose_task(self) -> type[TaskSpec]:
+        """Return the class of the task that runs this trial."""
         return self.paradigm.tasks[self.settings["task"]]
 
     def _refuse_early_reading(self) -> None:
@@ -219,8 +226,8 @@ class Trial:
         return self._cell_of(rows[-1], column) if rows else None
 
     def _cell_of(self, row: Row, column: str) -> Any:
-        """Return a built-in column's cell, also where the paradigm has taken its name."""
-        return row.get(self.paradigm.displaced.get(column, column))
+        """Return a built-in column's cell, also if this paradigm has that column renamed."""
+        return row.get(self.paradigm.renamed_columns.get(column, column))
 
     def begin(self, attempt: int) -> Row:
         """The row of a new attempt, as far as it is known before the attempt."""
@@ -232,15 +239,15 @@ class Trial:
         for name in ("day", "trial", "block", "block_trial"):
             row[name] = scope[name]
         for name, value in (scope.state.conditions.factors | self._named).items():
-            if name not in self.paradigm.displaced:
-                row[name] = _cell(value)
+            if name not in self.paradigm.renamed_columns:
+                row[name] = _as_cell(value)
         for setting in template.logged:
             log_setting(row, setting, settings[setting.name])
         if self._derived:
             for setting in self.paradigm.logged:
                 if setting.name in self._derived:
                     log_setting(row, setting, settings[setting.name])
-        row.update(template.empty_cells[settings["task"]], **self._flip)
+        row.update(template.empty_cells[settings["task"]], **self._flip_cell)
         if self.number == 1:  # answers on later pauses are stored with the trial before them
             row.update(scope.state.history.newest_answers())
         row["attempt"], row["block_path"] = attempt, scope.frame.block.path
@@ -252,21 +259,25 @@ class Trial:
         scope, settings = self.scope, self.settings
         # `timeout` is both a setting and a column. The last attempt's column overwrote it.
         scope["timeout"] = settings.get("timeout")
-        scope.salt = f"attempt {self.attempts + 1}"
-        for name in self.template.waits:  # all first, since one may read another
+        scope.draw_suffix = f"attempt {self.attempts + 1}"
+        for name in self.template.per_attempt:  # all first, since one may read another
             del scope[name]
-        for name in self.template.waits:
+        for name in self.template.per_attempt:
             with suppress(InputError):  # an impossible draw leaves the last one standing
                 settings[name] = scope[name]
             scope[name] = settings[name]
-        scope.salt = ""
+        scope.draw_suffix = ""
 
     def close(self, row: Row) -> None:
-        """Finish a row. Where a paradigm's own name is also a column's, it keeps that column."""
-        if self.paradigm.displaced:
-            own = self.scope.state.conditions.factors | self._named
-            for name, renamed in self.paradigm.displaced.items():
-                row[renamed], row[name] = row[name], _cell(own.get(name))
+        """Finish a row, by moving each result whose name the paradigm uses to its renamed column.
+
+        The column with the original name then gets the paradigm's factor or named value.
+        """
+        if self.paradigm.renamed_columns:
+            factors_and_named = self.scope.state.conditions.factors | self._named
+            for name, renamed in self.paradigm.renamed_columns.items():
+                row[renamed] = row[name]
+                row[name] = _as_cell(factors_and_named.get(name))
 
     @cached_property
     def expects_score(self) -> bool:
@@ -279,19 +290,22 @@ class Trial:
         score = self.scope.written["score"]
         expressions = [part for part in score.walk() if isinstance(part, Expression)]
         # These names may have a value already, but will have another after the movement.
-        later = {"timeout", "reward", *self.paradigm.declared}
+        later = {"timeout", "reward", *self.paradigm.declared_columns}
         if not any(later & part.compiled.names for part in expressions):
             with suppress(InputError):
                 return score.get(self.scope) is not None
         return self.scope.state.history.latest("total_score", None) is not None
 
     def gives(self, name: str) -> bool:
-        """Whether a setting that is computed later is written here, and is not simply off."""
+        """Whether this setting is written for this trial, as anything but a constant `off`."""
         value = self.scope.written.get(name)
         return value is not None and getattr(value, "value", True) is not None
 
     def ask(self, name: str, t: float | None = None) -> Any:
-        """Work out a setting that is computed at the movement's end, or at the time `t`."""
+        """Work out a setting that is computed at the movement's end, or at the time `t`.
+
+        If it reads an answer or an event's time that is missing, it gets its default.
+        """
         value = self.scope.written.get(name)
         if value is None:
             return self.settings[name]
@@ -300,12 +314,16 @@ class Trial:
         try:
             return value.get(self.scope)
         except InputError:
-            if lacks_declared(value, self.scope):
+            if reads_missing_answer_or_event(value, self.scope):
                 return self.paradigm.settings[name].default
             raise
 
     def look(self, name: str) -> Any:
-        """Work out a setting of the feedback. It is off if it needs a result that is missing."""
+        """Work out a setting of the feedback, as `ask` does, also on an attempt without results.
+
+        If it cannot be computed on an attempt that was missed or did not count, it gets its
+        default.
+        """
         try:
             return self.ask(name)
         except InputError:
@@ -314,7 +332,7 @@ class Trial:
             raise
 
     def totals(self) -> Row:
-        """The running totals, which take this trial in once it has been judged."""
+        """The running totals of score and payment. They include this trial after `judge`."""
         return {name: self.scope[name] for name in ("total_score", "block_score", "payment")}
 
     def repeats(self, faults: Collection[str]) -> bool:
@@ -325,9 +343,10 @@ class Trial:
             return True
         if not any(self._repeats_on(fault) for fault in faults):
             return False
-        return bool(self._tries + 1 < self.settings["max_attempts"])
+        return bool(self._uninterrupted_attempts + 1 < self.settings["max_attempts"])
 
     def _repeats_on(self, fault: str) -> bool:
+        """Whether this fault repeats the trial: by `repeat_on`, or else by the task's own rule."""
         if fault in self.settings["repeat_on"]:
             return True
         return self.task.all_faults[fault].repeats and "repeat_on" not in self.scope.written
@@ -342,11 +361,13 @@ class Trial:
         row["outcome"] = "ok"
         if faults:
             row.update(dict.fromkeys(faults, 1))
+            # The outcome is the fault that comes first in the task's list.
             row["outcome"] = min(faults, key=list(self.task.all_faults).index)
         row.update(counted=int(counted), missed=int(missed), rewarded=None, score=None)
         row["payment"] = history.latest("payment", None)
-        self._total(row, history.latest("total_score", None))
-        # A named value or factor keeps its own form; its cell may have another.
+        self._set_totals(row, history.latest("total_score", None))
+        # The score may read this row. Named values and factors are put in after it, because their
+        # cells may have another form, such as a list turned into text.
         scope.update(self._derived)
         scope.update(row)
         scope.update(self._named)
@@ -354,7 +375,8 @@ class Trial:
         scope.update(total_score=row["total_score"] or 0, block_score=row["block_score"] or 0)
         scope.update(payment=row["payment"] or 0, reward=None)
         if counted and missed:
-            scope["rewarded"] = row["rewarded"] = 0 if self._offers_reward() else None
+            row["rewarded"] = 0 if self._offers_reward() else None
+            scope["rewarded"] = row["rewarded"]
             if "interrupted" not in faults and self.gives("missed_score"):  # not the rig's fault
                 scope["reward"] = row["rewarded"]
                 self._add_score(row, self.ask("missed_score"))
@@ -364,9 +386,10 @@ class Trial:
 
     def rehearse_miss(self, row: Row) -> None:
         """For `check`: judge a copy of this row as a last attempt that has timed out."""
-        tries, self._tries = self._tries, self.settings["max_attempts"]
+        attempts_so_far = self._uninterrupted_attempts
+        self._uninterrupted_attempts = self.settings["max_attempts"]
         self.judge(dict(row), {"timeout"}, missed=True)
-        self._tries = tries
+        self._uninterrupted_attempts = attempts_so_far
 
     def _reward_and_score(self, row: Row) -> None:
         """Fill in the reward, score and payment of a counted attempt that has a movement."""
@@ -374,16 +397,17 @@ class Trial:
         if self.template.score_first:
             scope["score"] = self.ask("score")
         reward = self.ask("reward")
-        row["rewarded"] = _cell(self.task.usual_reward(row) if reward is None else reward)
+        row["rewarded"] = _as_cell(self.task.usual_reward(row) if reward is None else reward)
         scope["rewarded"] = scope["reward"] = row["rewarded"]
         self._add_score(row, self.ask("score"))
         if (payment := self.ask("payment")) is not None:
             scope["payment"] = row["payment"] = payment
 
     def _add_score(self, row: Row, score: float | None) -> None:
+        """Fill in the trial's score, and add it to the totals."""
         row["score"] = score
         if score is not None:
-            self._total(row, round((row["total_score"] or 0) + score, 9))
+            self._set_totals(row, round((row["total_score"] or 0) + score, 9))
             self.scope.update((name, row[name]) for name in ("score", "total_score", "block_score"))
 
     def _pay_after_miss(self, row: Row) -> None:
@@ -400,16 +424,16 @@ class Trial:
         except InputError:  # it needs a result, which a missed trial lacks
             return True
 
-    def _total(self, row: Row, total: float | None) -> None:
+    def _set_totals(self, row: Row, total: float | None) -> None:
         """Fill in the session's total score, and the block's."""
         row["total_score"] = total
         before = self.scope.frame.block.score_before
         row["block_score"] = None if total is None else round(total - before, 9)
 
     def record(self, row: Row) -> None:
-        """Note that an attempt is over. Later trials can look back on it if it counted."""
+        """Note that an attempt is over. If it counted, later trials can read it with past()."""
         self.attempts += 1
         if not row["interrupted"]:
-            self._tries += 1
+            self._uninterrupted_attempts += 1
         if row["counted"]:
             self.scope.state.history.rows.append(row)

@@ -1,8 +1,12 @@
 """A trial of a paradigm for two hands. If both move, each has a trial of its own within it.
 
-`cursors` is 'separate' if each hand has a cursor, and 'shared' if both move one. A plain column has
-no prefix 'left_' or 'right_'. A late setting is worked out during or after the movement, as a score
-is. An attempt is `missed` if no movement was finished, and with `again` it does not count.
+The schedule hands out a `TwoHandTrial` in place of a `Trial`. If both hands move, it holds a
+`SideTrial` for each, with that hand's settings and row. The outcome, reward and score belong to the
+whole trial.
+
+`cursors` is 'separate' if each hand has a cursor, and 'shared' if both move one. A column such as
+`hand_angle_deg` has a copy for each hand, with 'left_' or 'right_' in front. The one without that
+prefix is called the plain column.
 """
 
 import weakref
@@ -18,17 +22,20 @@ from rig.paradigm.scope import Scope
 from rig.paradigm.settings import TaskSpec
 from rig.paradigm.trial import DueTime, Trial, TrialTemplate
 
-# Among a trial's settings, each hand's own trial. No paradigm can write a name with a space.
+# The key under which a trial's settings hold the `SideTrial` of each hand. It cannot collide with a
+# real setting, because no paradigm can write a name with a space.
 SIDE_TRIALS = "trial of each hand"
-_OF_WHOLE_TRIAL = (*(column.name for column in RESULT_COLUMNS), "outcome", "counted")
+_SHARED_COLUMNS = (*(column.name for column in RESULT_COLUMNS), "outcome", "counted")
 _MANIPULATIONS = ("mirror", "rotation", "gain")
-# What a hand can have of its own while it shares the cursor.
-_OWN_WHILE_SHARING = ("start", *_MANIPULATIONS, "force")
+# The settings that can differ between the hands while they share a cursor.
+_PER_HAND_WITH_SHARED_CURSOR = ("start", *_MANIPULATIONS, "force")
 
 
-def _is_never_both(of_step: Values) -> bool:
-    """Whether one step writes both `cursors` and a `hand` that rules it out."""
-    hands = of_step[HAND.name].possible() if of_step.keys() >= {HAND.name, CURSORS.name} else None
+def _is_never_both(step_settings: Values) -> bool:
+    """Whether one step writes `cursors`, and also a `hand` that is always left or right."""
+    if HAND.name not in step_settings or CURSORS.name not in step_settings:
+        return False
+    hands = step_settings[HAND.name].possible()
     return hands is not None and set(hands) <= set(SIDES)
 
 
@@ -39,16 +46,17 @@ class TwoHandTrial(Trial):
         self, scope: Scope, template_of: Callable[[Scope], TrialTemplate], due: DueTime | None
     ) -> None:
         written, names = scope.written, scope.state.paradigm.side_settings
-        self._own = {side: own_values(written, side, names) for side in SIDES}
-        has_own = any(self._own.values())
+        self._values_of_side = {side: own_values(written, side, names) for side in SIDES}
+        has_side_settings = any(self._values_of_side.values())
         self.cursors: str | None = scope[CURSORS.name] if CURSORS.name in written else None
-        self.hand: str = scope.side() or ("both" if has_own or self.cursors else "right")
+        default_hand = "both" if has_side_settings or self.cursors else "right"
+        self.hand: str = scope.side() or default_hand
         self.sides: dict[str, SideTrial] = {}
         if self.hand == "both":
-            self.cursors = self.cursors or ("separate" if has_own else "shared")
+            self.cursors = self.cursors or ("separate" if has_side_settings else "shared")
             for side in SIDES:
-                own_scope = scope.of_side(side)
-                self.sides[side] = SideTrial(side, self, own_scope, template_of(own_scope))
+                side_scope = scope.of_side(side)
+                self.sides[side] = SideTrial(side, self, side_scope, template_of(side_scope))
         elif self.cursors and _is_never_both(scope.frame.step.settings):
             problem = f"'cursors' needs both hands, and this is for the {self.hand} one alone."
             raise InputError(problem, "Remove it, or write 'hand: both'.", written["cursors"].place)
@@ -59,36 +67,40 @@ class TwoHandTrial(Trial):
             trial._refuse_early_reading()
 
     def _earlier(self, column: str) -> Any:
-        """Return a column of the last counted trial, for a start that follows on from it.
+        """Return a column of the last counted trial, as `start: previous` needs.
 
-        After a trial with two cursors, one hand gets its own cell, and both hands get the mean.
+        After a trial with two cursors, a trial for one hand gets that hand's cell, and a trial for
+        both gets the mean of the two.
         """
         rows = self.scope.state.history.rows
-        own = {side: self._cell_of(rows[-1], f"{side}_{column}") for side in SIDES if rows}
-        if not own or None in own.values():
+        cell_of_side = {side: self._cell_of(rows[-1], f"{side}_{column}") for side in SIDES if rows}
+        if not cell_of_side or None in cell_of_side.values():
             return super()._earlier(column)
-        return own[self.hand] if self.hand in SIDES else sum(own.values()) / 2
+        return cell_of_side[self.hand] if self.hand in SIDES else sum(cell_of_side.values()) / 2
 
     def _choose_task(self) -> type[TaskSpec]:
         """Put the hand and the cursors among the settings, check them, and return the task."""
         settings = self.settings
         settings.update({HAND.name: self.hand, CURSORS.name: self.cursors, SIDE_TRIALS: self.sides})
         if self.cursors == "shared":
-            self._refuse_own_settings(settings["task"] == "reach")
+            self._refuse_settings_of_one_hand(settings["task"] == "reach")
         elif self.cursors == "separate" and settings["task"] != "reach":
-            values = [*self._own["left"].values(), *self._own["right"].values()]
+            values = [
+                *self._values_of_side["left"].values(),
+                *self._values_of_side["right"].values(),
+            ]
             place = (self.scope.written.get(CURSORS.name) or values[0]).place
             problem = f"The task '{settings['task']}' cannot give each hand a cursor."
             raise InputError(problem, "Give it 'hand: both', with no 'left' or 'right'.", place)
         return self.paradigm.task_of(settings)
 
-    def _refuse_own_settings(self, is_reach: bool) -> None:
-        """Refuse what a hand cannot have of its own while the cursor is shared."""
-        for side, own in self._own.items():
-            for name, value in own.items():
-                if not is_reach or name not in _OWN_WHILE_SHARING:
+    def _refuse_settings_of_one_hand(self, is_reach: bool) -> None:
+        """Refuse a setting under `left` or `right` that a shared cursor does not allow."""
+        for side, side_values in self._values_of_side.items():
+            for name, value in side_values.items():
+                if not is_reach or name not in _PER_HAND_WITH_SHARED_CURSOR:
                     problem = f"With a shared cursor, the {side} hand has no '{name}' of its own."
-                    hint = f"In a reach it can have: {', '.join(_OWN_WHILE_SHARING)}."
+                    hint = f"In a reach it can have: {', '.join(_PER_HAND_WITH_SHARED_CURSOR)}."
                     raise InputError(problem, hint, value.place)
 
     def begin(self, attempt: int) -> Row:
@@ -101,21 +113,25 @@ class TwoHandTrial(Trial):
         if self.cursors == "separate":
             row.update(self.joined(rows))
         elif rows:  # the plain columns are those of the shared cursor
-            for side, own_row in rows.items():
-                self._log_own_manipulations(side, own_row)
+            for side, side_row in rows.items():
+                self._clear_shared_manipulations(side, side_row)
             plain = {name: row[name] for name in self.paradigm.side_columns}
             row.update(self.joined(rows) | plain)
         return row
 
-    def _log_own_manipulations(self, side: str, own_row: Row) -> None:
-        """The trial's manipulations act on the shared cursor, so they are not a hand's own."""
+    def _clear_shared_manipulations(self, side: str, side_row: Row) -> None:
+        """Reset the manipulations in a hand's row that act on the shared cursor, not on it."""
         for setting in self.paradigm.logged:
-            if setting.name in _MANIPULATIONS and setting.name not in self._own[side]:
-                own_row[setting.columns[0].name] = setting.default
+            if setting.name in _MANIPULATIONS and setting.name not in self._values_of_side[side]:
+                side_row[setting.columns[0].name] = setting.default
 
     def joined(self, rows: Mapping[str, Row]) -> Row:
-        """The two hands' cells under their prefixes, and without one wherever they agree."""
-        cells, left_row, right_row = {}, rows["left"], rows["right"]
+        """Merge the rows of the two hands, into cells with the prefixes 'left_' and 'right_'.
+
+        The plain column gets their value where the two agree, and is otherwise empty.
+        """
+        cells = {}
+        left_row, right_row = rows["left"], rows["right"]
         for name, left_name, right_name in self.paradigm.prefixed_columns:
             left = cells[left_name] = left_row.get(name)
             right = cells[right_name] = right_row.get(name)
@@ -136,19 +152,23 @@ class TwoHandTrial(Trial):
 
 
 class SideTrial(Trial):
-    """One hand's part of a trial in which both move.
+    """One hand's part of a trial in which both move. `whole` is the trial of both.
 
-    It is not judged by itself: `verdict` keeps the faults of its hand, for the whole trial.
+    It has no outcome by itself. Its `judge` only keeps how this hand did in `verdict`, from which
+    the task then judges the whole trial.
     """
 
     def __init__(
         self, side: str, whole: TwoHandTrial, scope: Scope, template: TrialTemplate
     ) -> None:
         self.side = side
-        # Two objects that hold each other would stay in a live session's memory for good.
+        # A weak reference does not keep its object in memory. Without it, the two trials would hold
+        # each other and never be freed, since a live session collects no garbage.
         self.whole: TwoHandTrial = weakref.proxy(whole)
         self.row: Row = {}
-        self.verdict: tuple[frozenset[str], bool, bool] | None = None  # faults, missed, again
+        # This hand's faults, whether it finished no movement, and whether the attempt must not
+        # count.
+        self.verdict: tuple[frozenset[str], bool, bool] | None = None
         super().__init__(scope, template, None)
         self.questions = ()  # the whole trial asks them
 
@@ -156,12 +176,13 @@ class SideTrial(Trial):
         """A coordinate of this hand's last target, on the last trial in which it moved."""
         start_column = column.replace("target", "start")
         for row in reversed(self.scope.state.history.rows):
-            own, plain = self._cell_of(row, f"{self.side}_{column}"), self._cell_of(row, column)
-            if own is not None or plain is None:
-                return own
-            own_start = self._cell_of(row, f"{self.side}_{start_column}")
-            if own_start is not None:  # it shared the cursor, and went as far as that did
-                return round(own_start + plain - self._cell_of(row, start_column), 12)
+            side_cell = self._cell_of(row, f"{self.side}_{column}")
+            plain_cell = self._cell_of(row, column)
+            if side_cell is not None or plain_cell is None:
+                return side_cell
+            side_start = self._cell_of(row, f"{self.side}_{start_column}")
+            if side_start is not None:  # it shared the cursor, and went as far as that did
+                return round(side_start + plain_cell - self._cell_of(row, start_column), 12)
         return None
 
     def judge(
@@ -173,13 +194,19 @@ class SideTrial(Trial):
 
     def take_result(self, whole_row: Row) -> None:
         """Take over the outcome, reward and score of the whole trial."""
-        self.row.update((name, whole_row[name]) for name in _OF_WHOLE_TRIAL)
+        self.row.update((name, whole_row[name]) for name in _SHARED_COLUMNS)
         self.scope.update(self.whole.scope)
-        names, own = self.paradigm.side_names, self.settings | self.row
-        self.scope.update(zip(names, map(own.get, names), strict=True))
+        # In this hand's expressions, a name such as `hand_angle_deg` means this hand's.
+        names = self.paradigm.side_names
+        of_this_hand = self.settings | self.row
+        self.scope.update(zip(names, map(of_this_hand.get, names), strict=True))
 
     def ask(self, name: str, t: float | None = None) -> Any:
-        """Work out a late setting: from this hand's results, if a hand can have it of its own."""
+        """Work out a setting that is computed during or after the movement.
+
+        One that can differ between the hands reads this hand's results, and any other those of the
+        whole trial.
+        """
         if f"{self.side}_{name}" in self.paradigm.side_settings:
             return super().ask(name, t)
         return self.whole.ask(name, t)

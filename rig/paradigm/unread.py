@@ -2,11 +2,12 @@
 
 A task reads a setting by its name, as in `self.given["speed"]`. So this collects every text in the
 code that the task's methods can reach, be it the lab's or the engine's. A setting whose name is
-among them is taken to be read, and so is one whose name the code could put together.
+among them is taken to be read, and so is one whose name the code could put together. `usage`
+refuses a paradigm that gives any other, since it would have no effect.
 
-The search looks into Python's own objects. A function's code object lists its constants
-(`co_consts`), the global names and attributes that it uses (`co_names`), and its local names
-(`co_varnames`).
+The search does not read source files, but looks into Python's own objects. Each function has a code
+object, which lists its constants (`co_consts`), the global names and attributes that it uses
+(`co_names`), and its local names (`co_varnames`). The module `dis` lists its instructions.
 """
 
 import dis
@@ -21,10 +22,11 @@ from typing import Any, cast
 
 from rig.paradigm.settings import COMMON, Setting, TaskSpec
 
-# These members describe a task to `check`. A name that stands only in them changes no trial.
+# These attributes and methods only describe a task to `check`, so they are not searched.
 _DESCRIPTIONS = {*vars(TaskSpec), *TaskSpec.__annotations__}
 _DESCRIPTIONS -= {"derive", "offers_reward", "usual_reward"}
-# The base of all tasks is not searched: it reads only these, and has other words of its own.
+# Nor is the base class of all tasks. It reads only these settings, and its other texts could be
+# mistaken for the names of a lab's.
 _BASE_MODULE = "rig.engine.task"
 _READ_BY_THE_BASE = {"recentre", *(setting.name for setting in COMMON)}
 # Code with one of these names, or with `**`, may turn the settings into arguments or attributes.
@@ -49,29 +51,31 @@ class _ReachableCode:
     """The texts and names in a task's methods, and in all the code that those refer to."""
 
     def __init__(self, task: type[TaskSpec]) -> None:
+        # The packages in which the lab's classes are written.
         self._packages = {_package(base.__module__) for base in task.__mro__} - {"rig", "builtins"}
         self._texts: set[str] = set()
-        self._own_names: set[str] = set()  # the attributes and global names in the lab's functions
-        self._parameters: set[str] = set()
-        self._unpacks_settings = self._may_read_any = False
-        seen: dict[int, Any] = {}
+        self._lab_names: set[str] = set()  # the attributes and global names in the lab's functions
+        self._parameters: set[str] = set()  # of the lab's functions
+        self._unpacks_settings = False  # whether settings may become arguments or attributes
+        self._may_read_any = False  # whether the search cannot tell what the code reads
+        seen: dict[int, Any] = {}  # by id; the objects are kept so that no id is used again
         pending: list[Any] = [task]
         while pending:
             found = pending.pop()
             if id(found) not in seen:
                 seen[id(found)] = found
-                pending += self._leads_of(found)
+                pending += self._follow(found)
 
     def may_read(self, name: str) -> bool:
         """Whether the code may read the setting of this name."""
         if name in self._texts or self._may_read_any:
             return True
-        if self._unpacks_settings and name in self._own_names | self._parameters:
+        if self._unpacks_settings and name in self._lab_names | self._parameters:
             return True
-        return any(_is_part(text, name) for text in self._texts)
+        return any(_could_make_name(text, name) for text in self._texts)
 
-    def _leads_of(self, found: Any) -> list[Any]:
-        """Note what this object says, and return the objects that it leads to."""
+    def _follow(self, found: Any) -> list[Any]:
+        """Note this object if it is a text, and return the objects that it refers to."""
         if isinstance(found, str):
             self._texts.add(found)
         elif isinstance(found, Setting):
@@ -85,18 +89,18 @@ class _ReachableCode:
         elif isinstance(found, cached_property):
             return [found.func]
         elif isinstance(found, partial | itemgetter):
-            return gc.get_referents(found)
+            return gc.get_referents(found)  # all that it holds, such as its arguments
         elif isinstance(found, FunctionType):
-            return self._leads_of_function(found)
+            return self._follow_function(found)
         elif isinstance(found, type):
-            return self._leads_of_class(found)
+            return self._follow_class(found)
         elif hasattr(found, "__wrapped__"):  # a class method, or a cached function
             return [found.__wrapped__]
         elif self._is_followed(type(found).__module__):
             return [type(found), getattr(found, "__dict__", None)]
         return []
 
-    def _leads_of_class(self, found: type) -> list[Any]:
+    def _follow_class(self, found: type) -> list[Any]:
         """Return a class's bases and members, unless it is a library's or the base of all tasks."""
         if found.__module__ == _BASE_MODULE or not self._is_followed(found.__module__):
             return []
@@ -104,29 +108,30 @@ class _ReachableCode:
         members = [member for name, member in vars(found).items() if name not in skipped]
         return [*found.__bases__, *members]
 
-    def _leads_of_function(self, function: FunctionType) -> list[Any]:
+    def _follow_function(self, function: FunctionType) -> list[Any]:
         """Return a function's defaults and constants, and the objects that it names."""
-        leads: list[Any] = [function.__defaults__, function.__kwdefaults__, vars(function)]
+        reached: list[Any] = [function.__defaults__, function.__kwdefaults__, vars(function)]
         if not self._is_followed(function.__module__):
-            return leads
-        for cell in function.__closure__ or ():
+            return reached
+        for cell in function.__closure__ or ():  # the variables of a function around it
             with suppress(ValueError):  # the name has no value yet
-                leads.append(cell.cell_contents)
+                reached.append(cell.cell_contents)
         for code in _with_inner_code(function.__code__):
-            leads.append(code.co_consts)
+            reached.append(code.co_consts)
             named = [function.__globals__.get(name) for name in code.co_names]
             imported = [sys.modules.get(name) for name in code.co_names]  # within the function
-            for module in (one for one in (*named, *imported) if isinstance(one, ModuleType)):
-                leads += [vars(module).get(name) for name in code.co_names]
-            leads += named
+            for module in (*named, *imported):
+                if isinstance(module, ModuleType):
+                    reached += [vars(module).get(name) for name in code.co_names]
+            reached += named
             if _package(function.__module__) != "rig":
                 self._note_labs_code(code)
-        return leads
+        return reached
 
     def _note_labs_code(self, code: CodeType) -> None:
         """Note the names in a lab's function, and signs that it reads settings indirectly."""
         parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        self._own_names.update(code.co_names)
+        self._lab_names.update(code.co_names)
         self._parameters.update(parameters)
         instructions = list(dis.get_instructions(code))
         imports = {
@@ -134,9 +139,10 @@ class _ReachableCode:
             for instruction in instructions
             if instruction.opname == "IMPORT_NAME"
         }
-        self._may_read_any |= not imports <= sys.modules.keys()  # code that is not here yet
+        self._may_read_any |= not imports <= sys.modules.keys()  # code that is not loaded yet
         self._may_read_any |= "settings" in code.co_names  # it goes through the declarations
-        unpacks = any(instruction.opname == "DICT_MERGE" for instruction in instructions)  # **
+        # DICT_MERGE is the instruction for ** in a call.
+        unpacks = any(instruction.opname == "DICT_MERGE" for instruction in instructions)
         self._unpacks_settings |= unpacks or not _UNPACKING_NAMES.isdisjoint(code.co_names)
 
     def _is_followed(self, module: str | None) -> bool:
@@ -160,12 +166,13 @@ def _with_inner_code(code: CodeType) -> Iterator[CodeType]:
             yield from _with_inner_code(constant)
 
 
-def _is_part(text: str, name: str) -> bool:
+def _could_make_name(text: str, name: str) -> bool:
     """Whether a name could be made from this text, as in f"speed_{side}", or is a field in it."""
     if "{" + name in text:
         return True
-    start = text.partition("{")[0].partition("%")[0]
-    numbered = name.startswith(start) and name.removeprefix(start).isdigit()
-    begins = start.endswith("_") and name.startswith(start)
-    end = text.rpartition("}")[2]
-    return bool(start and (numbered or begins)) or (end.startswith("_") and name.endswith(end))
+    start = text.partition("{")[0].partition("%")[0]  # what comes before the first placeholder
+    end = text.rpartition("}")[2]  # what comes after the last
+    numbered = name.startswith(start) and name.removeprefix(start).isdigit()  # as in speed2
+    begins = start.endswith("_") and name.startswith(start)  # as in speed_left
+    ends = end.startswith("_") and name.endswith(end)  # as in left_speed
+    return bool(start and (numbered or begins)) or ends

@@ -1,8 +1,12 @@
-"""Read values from YAML, and note what they refer to.
+"""Turn the YAML that is written for a setting into a `Value`.
 
-A part, in `prefix` and the limit on values, is a named piece of schedule under `parts`, which steps
-can use again and again. `max_run` is the most times in a row that a shuffle may give one item. A
-bare kind is a kind without its permission to be `off`.
+`ValueReader.read` is given a node (one item of the YAML file) and the kind of value that is wanted.
+It makes a constant of `30`, an expression of `= 30 * side`, a generator of `{cycle: [30, -30]}`, or
+a list or mapping of such values. On the way it collects the `Media` that the paradigm names, so
+that the display can load them before the session.
+
+A part is a step that is written once, under `parts`, and that other steps take in with `use`. It is
+read anew for each use.
 """
 
 import ast
@@ -15,7 +19,7 @@ from rig.errors import InputError, Place
 from rig.files.nodes import MAX_NODES, Node
 from rig.paradigm import kinds, values
 from rig.paradigm.entries import EntryList
-from rig.paradigm.expressions import Compiled, compile_expression
+from rig.paradigm.expressions import CompiledExpression, compile_expression
 from rig.paradigm.functions import UNIT_NAMES
 from rig.paradigm.kinds import Kind
 from rig.paradigm.orders import RunLimit
@@ -31,7 +35,8 @@ GENERATORS = {
     "uniform": values.Uniform,
     "ramp": values.Ramp,
 }
-COUNT = kinds.Number(0, MAX_TRIALS, whole=True)
+COUNT = kinds.Number(0, MAX_TRIALS, whole=True)  # the kind of a number of trials or passes
+# The kind of `max_run`: the most times in a row that a shuffle may give the same item.
 MAX_RUN = kinds.Number(1, 1000, whole=True)
 
 
@@ -40,10 +45,11 @@ class Media:
     """The pictures, sounds, texts and fonts that a paradigm names."""
 
     pictures: dict[str, Path] = field(default_factory=dict)
-    sounds: dict[str, Path | None] = field(default_factory=dict)
+    sounds: dict[str, Path | None] = field(default_factory=dict)  # None for a built-in one
+    # Of these two, only the keys matter. Unlike a set, a dict keeps them in order.
     texts: dict[str, None] = field(default_factory=dict)
     fonts: dict[str, None] = field(default_factory=dict)
-    patterns: set[str] = field(default_factory=set)  # the shapes that PsychoPy draws
+    patterns: set[str] = field(default_factory=set)  # gratings and moving dots, if it has them
 
 
 class ValueReader:
@@ -52,21 +58,23 @@ class ValueReader:
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self.media = Media()
-        self.prefix = ""  # sets apart the draws of each use of a part
-        self.count = 0  # of the values that have been read within parts
+        # Within a part, the path of the step that uses it. This begins each value's key, so that
+        # each use of the part has random draws of its own.
+        self.prefix = ""
+        self.values_in_parts = 0  # how many have been read
 
     def read(self, node: Node, kind: Kind) -> Value:
         """Read a constant, generator or expression of this kind."""
         if self.prefix:
-            self.count += 1
-            if self.count > MAX_VALUES_IN_PARTS:
+            self.values_in_parts += 1
+            if self.values_in_parts > MAX_VALUES_IN_PARTS:
                 problem = f"The parts expand to over {MAX_VALUES_IN_PARTS:,} values."
                 raise node.error(problem, "Use 'repeat' or a table.")
         try:
             value = self._read(node, kind)
         except InputError as error:
             raise error.at(node.place) from None
-        if isinstance(kinds.bare(kind), kinds.Noise) and not isinstance(value, values.Cycle):
+        if isinstance(kinds.without_off(kind), kinds.Noise) and not isinstance(value, values.Cycle):
             return values.DrawnNoise(kind, node.place, value.key, value)
         return value
 
@@ -87,11 +95,12 @@ class ValueReader:
         if isinstance(node.value, str):
             return self._scalar(node, kind, key)
         is_generator = isinstance(node.value, dict) and GENERATORS.keys() & node.value.keys()
-        if isinstance(listed := kinds.bare(kind), EntryList) and not is_generator:
-            return listed.read_entries(self, node, key)
+        inner_kind = kinds.without_off(kind)
+        if isinstance(inner_kind, EntryList) and not is_generator:  # events or questions
+            return inner_kind.read_entries(self, node, key)
         if isinstance(node.value, list):
             return self._list(node, kind, key)
-        own_keys = getattr(kinds.bare(kind), "fields", {})  # a force has a `ramp` of its own
+        own_keys = getattr(kinds.without_off(kind), "fields", {})  # a force has a `ramp` of its own
         if (GENERATORS.keys() - own_keys) & node.value.keys():
             return self._generator(node, kind, key)
         return self._mapping(node, kind, key)
@@ -102,46 +111,59 @@ class ValueReader:
         if text.startswith("="):
             return self._expression(text[1:].strip(), kind, node.place, key)
         # An unquoted '#rrggbb' is a comment in YAML, and the colour has its own message for that.
-        if not text and not node.quoted and kinds.bare(kind) is not kinds.COLOR:
+        if not text and not node.quoted and kinds.without_off(kind) is not kinds.COLOR:
             raise InputError("The value is missing.", "Give one, or remove the line.")
-        as_text = node.quoted and type(kinds.bare(kind)) in (Kind, kinds.Shown, kinds.Text)
+        as_text = node.quoted and type(kinds.without_off(kind)) in (
+            Kind,
+            kinds.ScreenText,
+            kinds.Text,
+        )
         value = kind.accept(text if as_text else kind.read(text))
         self._note_media(kind, value, node.place)
         return Constant(kind, node.place, key, value, node)
 
     def _list(self, node: Node, kind: Kind, key: str) -> Value:
+        """Read a list. Where a single value is wanted, suggest a cycle or shuffle instead."""
         try:
             items = [self.read(item, kind.part(i)) for i, item in enumerate(node.items())]
         except InputError as error:
-            if type(kinds.bare(kind)) is Kind or isinstance(kinds.bare(kind), kinds.ListOf):
+            if type(kinds.without_off(kind)) is Kind or isinstance(
+                kinds.without_off(kind), kinds.ListOf
+            ):
                 raise
             hint = "To take turns, write {cycle: [...]} or {shuffle: [...]}."
             raise InputError(error.problem, hint) from None
         return _constant_if_possible(values.Listed(kind, node.place, key, items), node)
 
     def _mapping(self, node: Node, kind: Kind, key: str) -> Value:
-        if not isinstance(kinds.bare(kind), kinds.Record) and type(kinds.bare(kind)) is not Kind:
+        """Read a mapping that is not a generator, such as the fields of a shape."""
+        inner_kind = kinds.without_off(kind)
+        if not isinstance(inner_kind, kinds.Record) and type(inner_kind) is not Kind:
             node.fields(GENERATORS)  # refuses it as a misspelt generator
         fields = {}
         for name, child in node.fields().items():
             try:
+                # In a named value, a key is read as a factor's level is, so that 30 is a number.
                 label = kinds.as_level(kinds.ANY.read(name)) if type(kind) is Kind else name
                 fields[label] = self.read(child, kind.part(name))
             except InputError as error:
                 raise error.at(child.place) from None
-        return _constant_if_possible(values.Mapped(kind, node.place, key, fields), node)
+        return _constant_if_possible(values.MappingValue(kind, node.place, key, fields), node)
 
     def _expression(self, source: str, kind: Kind, place: Place, key: str) -> Value:
         """Compile an expression, and check those of its results that are written out."""
         compiled = compile_expression(source, key)
-        _refuse_bare_number(source, kind, compiled)
-        for literal in compiled.literals:
+        _refuse_missing_unit(source, kind, compiled)
+        for literal in compiled.literal_results:
             self._note_media(kind, kind.accept(literal), place)
-        if isinstance(kinds.bare(kind), kinds.Picture | kinds.Sound) and not compiled.all_literal:
+        if (
+            isinstance(kinds.without_off(kind), kinds.Picture | kinds.Sound)
+            and not compiled.gives_only_literals
+        ):
             hint = "Choose among names in quotes, so that each file is loaded ahead."
             raise InputError("A file's name cannot be computed.", hint)
-        can_hide = isinstance(kind, kinds.Off) and isinstance(kind.kind, kinds.Shown)
-        if can_hide and "off" not in compiled.literals:
+        can_hide = isinstance(kind, kinds.Off) and isinstance(kind.kind, kinds.ScreenText)
+        if can_hide and "off" not in compiled.literal_results:
             return values.TextExpression(kind, place, key, source, compiled)
         return values.Expression(kind, place, key, source, compiled)
 
@@ -158,10 +180,10 @@ class ValueReader:
                 items += [self.read(Node(text, count.place), kind)] * self.constant(count, COUNT)
                 COUNT.accept(len(items))  # refuses too many
         elif name in ("uniform", "ramp"):
-            number = getattr(kind, "number", kinds.bare(kind))
-            if not isinstance(number, kinds.Number) and type(number) is not Kind:
+            number_kind = getattr(kind, "number", kinds.without_off(kind))
+            if not isinstance(number_kind, kinds.Number) and type(number_kind) is not Kind:
                 raise InputError(f"'{name}' gives numbers.", "Use 'cycle' or 'shuffle' here.")
-            items = [self.read(item, number) for item in body.items()]
+            items = [self.read(item, number_kind) for item in body.items()]
             ends = [end for item in items for end in item.possible() or ()]
             if len(items) != 2 or not all(isinstance(end, int | float) for end in ends):
                 raise InputError(f"'{name}' takes two numbers.", f"Write {{{name}: [a, b]}}.")
@@ -172,13 +194,13 @@ class ValueReader:
         if max_run and name != "shuffle":
             raise max_run.error("Only a shuffle takes 'max_run'.", "Remove it.")
         if max_run:
-            limit = self.run_limit(max_run, [item.identity() for item in items])
-            return values.Shuffle(kind, node.place, key, items, limit)
+            run_limit = self.run_limit(max_run, [item.identity() for item in items])
+            return values.Shuffle(kind, node.place, key, items, run_limit)
         return GENERATORS[name](kind, node.place, key, items)
 
     def _note_media(self, kind: Kind, value: Any, place: Place) -> None:
         """Note a picture, sound, text or font, so that the display can prepare it ahead."""
-        kind = kinds.bare(kind)
+        kind = kinds.without_off(kind)
         if not isinstance(value, str):
             return
         if isinstance(kind, kinds.Picture):
@@ -187,7 +209,7 @@ class ValueReader:
             self.media.sounds[value] = (
                 None if value in kinds.SOUNDS else self.sources.locate(value, place)
             )
-        elif isinstance(kind, kinds.Shown):
+        elif isinstance(kind, kinds.ScreenText):
             self.media.texts[value] = None
         elif isinstance(kind, kinds.Choice) and kind.noun == "shape" and value in PATTERNS:
             self.media.patterns.add(value)
@@ -195,14 +217,16 @@ class ValueReader:
             self.media.fonts[value] = None
 
 
-def _refuse_bare_number(source: str, kind: Kind, compiled: Compiled) -> None:
+def _refuse_missing_unit(source: str, kind: Kind, compiled: CompiledExpression) -> None:
     """Refuse `distance: = 10`, just as `distance: 10` is refused."""
-    unit = {"length": "cm", "time": "ms"}.get(getattr(kinds.bare(kind), "dimension", ""))
+    unit = {"length": "cm", "time": "ms"}.get(getattr(kinds.without_off(kind), "dimension", ""))
     if unit is None or compiled.lookbacks:
         return
     has_unit = any(getattr(node, "id", "") in UNIT_NAMES for node in ast.walk(compiled.tree))
-    gives_number = any(isinstance(value, int | float) and value for value in compiled.literals)
-    if gives_number or not (compiled.names or has_unit or compiled.literals):
+    gives_number = any(
+        isinstance(value, int | float) and value for value in compiled.literal_results
+    )
+    if gives_number or not (compiled.names or has_unit or compiled.literal_results):
         hint = f"Multiply by a unit, as in '10 * {unit}'."
         raise InputError(f"'{source}' gives a number with no unit.", hint)
 

@@ -1,7 +1,12 @@
-"""A setting's value: a constant, a generator or an expression, worked out in a scope.
+"""What a paradigm writes for a setting: a constant, a generator or an expression.
 
-A `Value` is not yet a number. Its `get(scope)` gives the number, text or list for one trial, where
-the scope holds the names that expressions read and how far each generator has moved on.
+  rotation: 30                   is a Constant
+  rotation: {cycle: [30, -30]}   is a Cycle; the other generators are Shuffle, Uniform and Ramp
+  rotation: = 30 * side          is an Expression
+
+Each is a `Value`, which `value_reader` makes from the YAML. A `Value` is not yet a number. Its
+`get(scope)` gives the number, text or list for one trial. The scope (`scope.Scope`) holds the names
+that expressions read there, and knows how many values each generator has given so far.
 """
 
 from collections.abc import Hashable, Iterator
@@ -11,27 +16,31 @@ from typing import Any, Protocol
 from rig.errors import InputError, Place
 from rig.files.nodes import Node
 from rig.paradigm import draws, functions
-from rig.paradigm.expressions import Compiled
-from rig.paradigm.kinds import Kind, bare
+from rig.paradigm.expressions import CompiledExpression
+from rig.paradigm.kinds import Kind, without_off
 from rig.paradigm.orders import RunLimit
 
 
-class Context(functions.Caller, Protocol):
-    """What values need of the schedule. `key` is a generator's place in the file."""
+class Context(functions.CallingScope, Protocol):
+    """What values need of the scope. `key` tells one generator from all others, as in `Value`."""
 
     def turn(self, key: str) -> int:
-        """How many times the generator has moved on since it started."""
+        """Return how many values the generator has given since it started."""
 
-    def dealt(self, key: str, count: int, limit: RunLimit | None) -> int:
+    def shuffled_index(self, key: str, count: int, run_limit: RunLimit | None) -> int:
         """The index that a shuffle of `count` values gives now."""
 
-    def fraction(self, key: str) -> float:
+    def ramp_fraction(self, key: str) -> float:
         """How far along its step a ramp is, from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """Something that gives a value of `kind`. `key` sets its draws apart from all others."""
+    """Something that is written in a paradigm, and gives a value of this `kind`.
+
+    `place` is its file and line, for messages. `key` is its path in the file, such as
+    '/schedule/2/rotation'. The key goes into its random draws, so that they differ from all others.
+    """
 
     kind: Kind
     place: Place
@@ -57,7 +66,7 @@ class Value:
         return type(self), *(part.identity() for part in self.parts())
 
     def parts(self) -> list["Value"]:
-        """Return the values that this one is made of."""
+        """Return the values that this one is made of, such as the items of a list."""
         return []
 
     def walk(self) -> Iterator["Value"]:
@@ -69,7 +78,7 @@ class Value:
 
 @dataclass(frozen=True, eq=False)
 class Constant(Value):
-    """A value that is written out. `node` is its text, which still has its unit."""
+    """A value that is written out. `node` is its piece of the YAML, which still has its unit."""
 
     value: Any
     node: Node | None = None
@@ -83,10 +92,11 @@ class Constant(Value):
         return [self.value]
 
     def identity(self) -> Hashable:
-        """Return the value as text, since a list cannot be hashed."""
+        """Return the value as text, since a list cannot be a key of a dict."""
         return repr(self.value)
 
 
+# For each error that Python may raise in an expression: the reason in plain words, and a remedy.
 _HINTS: dict[type[Exception], tuple[str, str]] = {
     ZeroDivisionError: ("it divides by zero", "Guard it with 'a if condition else b'."),
     IndexError: ("an index is past the end of a list", "Lists count from 0; guard with len()."),
@@ -100,25 +110,25 @@ _FAILURES = tuple(_HINTS)
 
 @dataclass(frozen=True, eq=False)
 class Expression(Value):
-    """A value that is computed from other names."""
+    """A value that is computed from other names. `source` is its text after the '='."""
 
     source: str
-    compiled: Compiled
+    compiled: CompiledExpression
 
     def compute(self, scope: Context) -> Any:
         """Run the expression, and put Python's errors into plain words."""
         try:
             return self.compiled.function(scope)
         except _FAILURES as error:
-            why, hint = next(_HINTS[kind] for kind in _HINTS if isinstance(error, kind))
+            why, hint = next(_HINTS[failure] for failure in _HINTS if isinstance(error, failure))
             why = why.format(error).replace("NoneType", "off").replace("'str'", "'text'")
             raise InputError(f"'{self.source}' cannot be computed: {why}.", hint) from None
 
     def possible(self) -> list[Any] | None:
         """Return its results, if it only chooses among ones that are written out."""
-        if not self.compiled.all_literal:
+        if not self.compiled.gives_only_literals:
             return None
-        return [self.kind.accept(literal) for literal in self.compiled.literals]
+        return [self.kind.accept(literal) for literal in self.compiled.literal_results]
 
     def identity(self) -> Hashable:
         """Return its text."""
@@ -136,7 +146,7 @@ class TextExpression(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Listed(Value):
-    """A list of values. The generators build on it."""
+    """A list of values, such as [1 cm, = height]. The generators hold their items in it too."""
 
     items: list[Value]
 
@@ -150,8 +160,8 @@ class Listed(Value):
 
 
 @dataclass(frozen=True, eq=False)
-class Mapped(Value):
-    """A mapping of names to values."""
+class MappingValue(Value):
+    """A mapping of names to values, such as {shape: ring, radius: = size}."""
 
     fields: dict[Any, Value]
 
@@ -195,16 +205,17 @@ class Cycle(Listed):
 
 @dataclass(frozen=True, eq=False)
 class Shuffle(Cycle):
-    """The generator that gives each item once a pass, in a new order every pass.
+    """The generator that gives each of its items once, and then again in a new order.
 
-    The settings of a `cross` are shuffles with one key, and so are dealt together.
+    `run_limit` holds any `max_run`. The settings under a step's `cross` are shuffles that
+    share one key. They get the same order, and so stay together as combinations.
     """
 
-    limit: RunLimit | None = None
+    run_limit: RunLimit | None = None
 
     def index(self, scope: Context) -> int:
-        """Return the index of the item that is dealt now."""
-        return scope.dealt(self.key, len(self.items), self.limit)
+        """Return the index of the item whose turn it is in the shuffled order."""
+        return scope.shuffled_index(self.key, len(self.items), self.run_limit)
 
 
 class Uniform(Listed):
@@ -213,7 +224,7 @@ class Uniform(Listed):
     def compute(self, scope: Context) -> Any:
         """Draw the number. A count is whole, and may be either end."""
         low, high = super().compute(scope)
-        if getattr(bare(self.kind), "whole", False):
+        if getattr(without_off(self.kind), "whole", False):
             return int(functions.uniform(scope, self.key, min(low, high), max(low, high) + 1))
         return functions.uniform(scope, self.key, low, high)
 
@@ -224,30 +235,36 @@ class Ramp(Listed):
     def compute(self, scope: Context) -> Any:
         """Return the value at this point of the ramp."""
         first, last = super().compute(scope)
-        value = round(first + (last - first) * scope.fraction(self.key), 12)
-        return round(value) if getattr(bare(self.kind), "whole", False) else value
+        value = round(first + (last - first) * scope.ramp_fraction(self.key), 12)
+        return round(value) if getattr(without_off(self.kind), "whole", False) else value
 
 
 @dataclass(frozen=True, eq=False)
 class DrawnNoise(Value):
-    """A value that turns standard deviations into this trial's offsets: (angle, x, y)."""
+    """The value of `noise`, which turns standard deviations into a trial's offsets: (angle, x, y).
+
+    `spread` gives the standard deviations. If it has a `seed`, the offsets are a fixed sequence
+    that does not depend on the session's seed.
+    """
 
     spread: Value
     shared: bool = field(default=False, init=False)
 
     def share_sequence(self) -> None:
-        """Make it take turns with all other shared noise of its seed, rather than count alone."""
+        """Make it go on with the sequence of all shared noise of its seed, not begin its own."""
         object.__setattr__(self, "shared", True)
 
     def get(self, scope: Context) -> Any:
         """Draw the offsets."""
-        if (spread := self.spread.get(scope)) is None:
+        spread = self.spread.get(scope)
+        if spread is None:
             return None
         if "seed" in spread:
             counter = f"noise with seed {spread['seed']}" if self.shared else self.key
             key = f"noise|{spread['seed']}|{scope.turn(counter)}"
         else:
             key = scope.draw_key(self.key)
+        # Adding zero turns -0.0 into 0.0.
         return tuple(
             spread[axis] * draws.normal(f"{key}|{axis}") + 0.0 if axis in spread else 0.0
             for axis in ("angle", "x", "y")

@@ -1,4 +1,8 @@
-"""Windows: the stretches of trials over which a summary takes its means."""
+"""Windows: the stretches of trials over which a summary takes its means.
+
+A window is written as text, such as '49-56' or 'last 8 of washout on day 2', under a paradigm's
+`analysis` or in a command. `Window.read` reads that, and `str` writes it again.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,6 +16,7 @@ FORMS = "Write 49-56, BLOCK, 3-7 of BLOCK, first 8 of BLOCK or last 8 of BLOCK."
 _DAY = re.compile(r"(.*) on day (\d{1,4})", re.IGNORECASE)
 # As in 'trials 3-7 of washout'. The groups are the first trial, the last trial and the block.
 _RANGE = re.compile(r"(?:trials? )?(\d{1,9})(?: ?(?:[-–:]|\.\.|to) ?(\d{1,9}))?(?: of (.+))?", re.I)
+# As in 'last 8 of washout'. The groups are 'first' or 'last', the count and the block.
 _END = re.compile(r"(first|last) (\d{1,9})(?: trials?)?(?: of (.+))?", re.IGNORECASE)
 
 
@@ -29,14 +34,15 @@ class Window:
     from_end: bool = False
     day: int | None = None
     place: Place = field(default=NOWHERE, compare=False)
-    lone_number: bool = field(default=False, compare=False)  # it may name a block too
+    lone_number: bool = field(default=False, compare=False)  # written as one number, like 3
 
     @classmethod
     def read(cls, written: Any, place: Place = NOWHERE) -> "Window":
         """Read a window from its text, or from a pair of its first and last trial."""
         if isinstance(written, list | tuple) and len(written) == 2:
             written = f"{written[0]}-{written[1]}"
-        text, day = " ".join(str(written).split()), None
+        text = " ".join(str(written).split())
+        day = None
         if not text or not isinstance(written, str | int):
             raise InputError("This is no window.", FORMS, place)
         if match := _DAY.fullmatch(text):
@@ -54,7 +60,7 @@ class Window:
         return window
 
     def among_blocks(self, blocks: Collection[str]) -> "Window":
-        """The window in a table with these blocks. A lone number is the block of that name."""
+        """Return the window among these blocks, where '3' means a block '3' if there is one."""
         if self.lone_number and str(self.first) in blocks:
             return Window(str(self.first), day=self.day, place=self.place)
         return self
@@ -88,7 +94,10 @@ def refuse_impossible(
     sessions: Sequence[tuple[int, Sequence[Mapping[str, Any]]]],
     length_varies: bool,
 ) -> None:
-    """Refuse a window that none of these rehearsed sessions has. Each is a day and its rows."""
+    """Refuse a window that none of these rehearsed sessions has. Each is a day and its rows.
+
+    If `length_varies`, a real session may have more trials than these, so only days are checked.
+    """
     for window in windows:
         if window.day is not None and window.day not in (day for day, _ in sessions):
             problem = f"The window '{window}' names a day that the paradigm does not have."

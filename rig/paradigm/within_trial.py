@@ -1,11 +1,12 @@
 """Fit events and questions into a paradigm: its settings, its tasks and its names.
 
-An anchor is a point that an item on the screen follows from tick to tick. An event that moves
-something needs one, and an event that ends an attempt needs an outcome. A task declares both in its
-class, so the tasks are replaced here by subclasses that declare them.
+An event that ends an attempt needs an outcome, which is the name of a fault. One that moves
+something needs an anchor, which is a point that an item on the screen follows from tick to tick. A
+task declares both in its class, so `with_outcomes` and `add_anchors` replace the tasks by
+subclasses that declare them.
 
-An outcome is how an attempt ended: 'ok', or the name of a fault. An event's trigger, or cause, is
-what sets it off.
+The other functions list a paradigm's events and questions, and say which names their expressions
+may read. An event's trigger, or cause, is what sets it off.
 """
 
 from collections.abc import Iterator, Mapping
@@ -24,11 +25,12 @@ from rig.paradigm.values import Value
 Tasks = dict[str, type[TaskSpec]]
 # The names of the anchors that are kept for things that events move.
 MOVING_ANCHORS = ("moving_1", "moving_2", "moving_3", "moving_4")
-AFTER_MOVEMENT = ("movement_end", "feedback")
+AFTER_MOVEMENT = ("movement_end", "feedback")  # the moments at which the results are known
+# The columns that have a value as soon as the movement has begun.
 _KNOWN_ONCE_MOVING = {"onset_s", "go_s", "movement_start_s", "reaction_time_s"}
 
 
-def settings_beside(settings: Mapping[str, Setting]) -> list[Setting]:
+def event_and_question_settings(settings: Mapping[str, Setting]) -> list[Setting]:
     """Return the settings `events` and `ask`, for a paradigm that has these others."""
     events = "What happens in the course of a trial: a list of triggers, each with its actions."
     ask = "Questions that the participant answers with the keyboard."
@@ -39,15 +41,18 @@ def settings_beside(settings: Mapping[str, Setting]) -> list[Setting]:
 
 
 def with_outcomes(tasks: Tasks, top: Node) -> Tasks:
-    """Give the tasks the outcomes that events name under `end`, as faults of their own.
+    """Give the tasks the outcomes that events name under `end`, as further faults.
 
-    They are looked for before the file is read, since `repeat_on` and others may name them.
+    They are looked for in `top`, the YAML of the whole file, before its settings are read, since
+    `repeat_on` and others may name them.
     """
     outcomes = dict.fromkeys(_outcomes(top, under_events=False))
     extended = {}
     for name, task in tasks.items():
         new = [outcome for outcome in outcomes if outcome not in ("ok", *task.all_faults)]
-        faults = [Fault(one, "", f"1 if an event ended the attempt as '{one}'.") for one in new]
+        faults = [
+            Fault(fault, "", f"1 if an event ended the attempt as '{fault}'.") for fault in new
+        ]
         extended[name] = extend(task, own_faults=(*task.own_faults, *faults)) if new else task
     return extended
 
@@ -70,6 +75,7 @@ def add_anchors(paradigm: ParadigmFile) -> None:
     """Give the tasks an anchor for each thing that events may move at one time."""
     most = 0
     for events in event_lists(paradigm):
+        # The values that change with the time or the hand.
         moving = [value for event in events for value in event.moving.values()]
         most = max(most, sum(_things_in(value) for value in moving))
     if paradigm.side_columns:  # with two cursors, each hand takes every other one
@@ -81,6 +87,7 @@ def add_anchors(paradigm: ParadigmFile) -> None:
 
 def _things_in(value: Value) -> int:
     """How many things a value moves: one, unless it is a list of shapes or targets."""
+    # A shape or target with something computed in it is a mapping, which has `fields`.
     return sum(hasattr(part, "fields") for part in value.parts()) or 1
 
 
@@ -94,6 +101,7 @@ def extend(task: type[TaskSpec], **declarations: Any) -> type[TaskSpec]:
 
 @cache  # a trial with both hands asks for its task every time
 def _subclass(task: Any, declarations: tuple[tuple[str, Any], ...]) -> type[TaskSpec]:
+    """Make the subclass for `extend`. The declarations are pairs, since a cache takes no dict."""
     same: dict[str, Any] = {"__module__": task.__module__, "__doc__": task.__doc__}
     same["extended_from"] = getattr(task, "extended_from", task)
     return type(task.__name__, (task,), same | dict(declarations))
@@ -116,7 +124,7 @@ def trial_questions(paradigm: ParadigmFile) -> list[ParticipantQuestion]:
 def pause_questions(paradigm: ParadigmFile) -> list[ParticipantQuestion]:
     """Return the questions that are asked on pauses."""
     steps = paradigm.root.walk()
-    return [question for step in steps for question in entries_in(step.content.get("ask"))]
+    return [question for step in steps for question in entries_in(step.pause_content.get("ask"))]
 
 
 def columns_of(entries: list[Any]) -> set[str]:
@@ -125,7 +133,7 @@ def columns_of(entries: list[Any]) -> set[str]:
 
 
 def named_in(paradigm: ParadigmFile) -> dict[str, str]:
-    """Return words for each named event and each question, by the column that says it happened."""
+    """Return a label for each named event and each question, by the column that it fills in."""
     events = [event for events in event_lists(paradigm) for event in events if event.name]
     questions = trial_questions(paradigm) + pause_questions(paradigm)
     named = {f"{event.name}_s": f"event {event.name}" for event in events}
@@ -139,7 +147,7 @@ def known_too_late(paradigm: ParadigmFile) -> set[str]:
     return columns_of(on_trials + pause_questions(paradigm)) - columns_of(in_time)
 
 
-def names_in_reach(paradigm: ParadigmFile, results: set[str]) -> dict[Value, set[str]]:
+def extra_readable_names(paradigm: ParadigmFile, results: set[str]) -> dict[Value, set[str]]:
     """For each value within an event or a question, the names that it may read besides a trial's.
 
     `results` are the names that have a value once the movement has ended.

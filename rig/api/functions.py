@@ -193,9 +193,9 @@ def _session_data(outcome: Outcome, stays_on_disk: bool = True) -> Sessions:
 
     recorder = outcome.recorder
     if recorder.status == "failed":
-        go_on = (
-            f" To go on, use {Command('resume', recorder.folder.path)}." if stays_on_disk else ""
-        )
+        go_on = ""
+        if stays_on_disk:
+            go_on = f" To go on, use {Command('resume', recorder.folder.path)}."
         raise JobError(f"{recorder.why}{go_on}")
     if recorder.moved_from:  # its folder was removed or changed, so it went on in another
         warnings.warn(recorder.kept, stacklevel=3)

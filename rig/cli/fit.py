@@ -197,9 +197,9 @@ def _print_held_out_and_resampled(results: "Results") -> None:
         width = max(map(len, scores)) + 2
         for label, rows in models:
             gaps = best - scores[str(label)]
-            standard_error = (
-                f" ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.2f}" if len(gaps) > 1 else ""
-            )
+            standard_error = ""
+            if len(gaps) > 1:
+                standard_error = f" ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.2f}"
             wins = f"best for {rows['best_by_cv'].sum()} of {len(rows)}"
             print(f"  {label:<{width}}{gaps.mean():>8.2f}{standard_error}  {wins}")
     if "best_in_resamples" in table:

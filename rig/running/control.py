@@ -120,7 +120,7 @@ def run(parent: Parent, job: ControlJob, links: SessionLinks) -> None:
         priority = raise_priority(start.timing.tick_s) if job.rig.realtime else "normal"
         setup = Setup(
             visible_m=start.screen.visible_m or LARGEST_SCREEN,
-            asks_ready=bool(job.events),
+            asks_ready=bool(job.events),  # after a resume, wait for a key before the first trial
             edge_m=_edge_m(job.rig, opened, start.screen),
         )
         log = start_segment(
@@ -285,8 +285,7 @@ class LiveHost:
         from_parent = self._parent.receive()
         if isinstance(from_parent, Signal):
             signals.append(from_parent)
-        # Any other message from the parent asks this process to end.
-        elif from_parent or self._has_run_too_long:
+        elif from_parent or self._has_run_too_long:  # any other message asks this process to end
             signals.append(Signal("command", "stop"))
         return flips, signals
 

@@ -80,9 +80,10 @@ def prepare(
         if problem := folder.damage:  # its session.json still tells its day and its group
             _log.warning("Restore the earlier session %s from a backup. %s", folder.path, problem)
     day = day or next_day(paradigm, participant, same_paradigm)
-    factors = group or keep_group(
-        paradigm, factors, other_days(paradigm, same_paradigm, day), regroup
-    )
+    if group:
+        factors = group
+    else:
+        factors = keep_group(paradigm, factors, other_days(paradigm, same_paradigm, day), regroup)
     if not guess:
         refuse_open_factors(paradigm, factors)
     factors = {name: factors.get(name, levels[0]) for name, levels in paradigm.factors.items()}
@@ -274,9 +275,8 @@ def next_day(paradigm: ParadigmFile, participant: str, same_paradigm: Sequence[F
             Command("void"),
         )
         raise InputError(f"{participant}'s day {day} is not finished.", hint)
-    done = {
-        folder.record.day for folder in same_paradigm if folder.done
-    }  # a day run twice counts once
+    # A day that was run twice counts once.
+    done = {folder.record.day for folder in same_paradigm if folder.done}
     day = 1 + len(done)
     if missing := set(range(1, day)) - done:
         problem = f"{participant} has finished day {max(done)}, but not day {min(missing)}."

@@ -76,7 +76,8 @@ class Skipper:
 
     def __init__(self, log: Log, body: Body, grid: Grid, endless: EndlessWatch) -> None:
         self._log, self._body, self._grid, self._endless = log, body, grid, endless
-        self._engine, self._stage = log.engine, log.engine.stage
+        self._engine = log.engine
+        self._stage = log.engine.stage  # holds the engine's time, hands, cursor and scene
         self.fewest_ticks = FEWEST_LOGGED if log.keeps_ticks else 2
         self._blank: _BlankRows | None = None
         # A hand's readings have a stream, and a tick counts them in a field of the same name.
@@ -98,6 +99,7 @@ class Skipper:
         stroke = self._skippable_stroke() if stage.leeway else None
         # The body's next key or pulse must be stepped, and so must any movement but that stroke.
         until_s = body.next_signal_s() if stroke else body.still_until()
+        # The engine is settled if another tick like the last would change nothing.
         if until_s <= stage.t or not engine.is_settled():
             return tick, first, frame
         if engine.wake == until_s == inf and not stroke:
@@ -163,11 +165,9 @@ class Skipper:
         if stroke and moving:
             shown = grid.ticks_before(flip_s) - 1  # the number of the tick that the last flip shows
             if frames:
-                drawn = (
-                    self._tick_with_hand_moved(tick, stroke, shown)
-                    if shown >= moving.start
-                    else tick
-                )
+                drawn = tick
+                if shown >= moving.start:
+                    drawn = self._tick_with_hand_moved(tick, stroke, shown)
                 body.see(stage.scene, drawn, flip_s)
             tick = self._tick_with_hand_moved(tick, stroke, ticks[-1])
             body.poll(last_s)
@@ -209,19 +209,17 @@ class Skipper:
         is_still = not (stroke and moving)
         if stroke and moving:
             first_moving, after_moving = moving.start - ticks.start, moving.stop - ticks.start
-            hand_and_cursor = self._engine.glide(
-                stroke.along(rows[first_moving:after_moving, _TIME].tolist())
-            )
-            moved = np.fromiter(hand_and_cursor, float, len(hand_and_cursor)).reshape(
-                len(moving), -1
-            )
+            positions = stroke.along(rows[first_moving:after_moving, _TIME].tolist())
+            fields = self._engine.glide(positions)  # the hand's and cursor's, in one flat list
+            moved = np.fromiter(fields, float, len(fields)).reshape(len(moving), -1)
             rows[first_moving:after_moving, _HAND_X:_AFTER_CURSOR] = moved
             rows[after_moving:, _HAND_X:_AFTER_CURSOR] = moved[-1]
         if self._body.streams:  # it sends a reading on every tick, moving or not
             for stream, hand in self._hands.items():
-                readings[:, X], readings[:, Y] = (
-                    (hand.x, hand.y) if is_still else (rows[:, _HAND_X], rows[:, _HAND_Y])
-                )
+                if is_still:
+                    readings[:, X], readings[:, Y] = hand.x, hand.y
+                else:
+                    readings[:, X], readings[:, Y] = rows[:, _HAND_X], rows[:, _HAND_Y]
                 log.buffers[stream] += readings.data
         else:
             rows[:, self._reading_count_columns] = 0

@@ -49,13 +49,10 @@ class VirtualHost:
         stop: Callable[[], bool],
         skip: bool,
     ) -> None:
-        self._log, self._body, self._record, self._should_stop, self._skip = (
-            log,
-            body,
-            record,
-            stop,
-            skip,
-        )
+        self._log, self._body = log, body
+        self._record = record  # is given each batch of the log
+        self._should_stop = stop  # is asked after each batch
+        self._skip = skip  # whether to skip the ticks on which nothing can happen
         stage = log.engine.stage
         self._grid = Grid(stage.t, stage.timing.tick_s, stage.timing.frame_s)  # the regular times
         self._endless = EndlessWatch(log.engine, body)

@@ -128,7 +128,6 @@ def _make_private_folder(folder: Folder) -> Path:
 def _prepare(root: Path) -> None:
     """Once in a process: close the cache to other users, and forget the sessions that are gone."""
     root.mkdir(mode=0o700, parents=True, exist_ok=True)  # 0o700: only its owner may open it
-
     for path_file in root.glob(f"*/{_SESSION_PATH_FILE}"):
         with suppress(OSError):
             if not Path(os.fsdecode(path_file.read_bytes())).exists():

@@ -104,10 +104,8 @@ _TWO_HAND_DOCS = {
 }
 _OPTIONAL_SAMPLE_DOCS = _FORCE_DOCS | _TWO_HAND_DOCS
 _UNKNOWN_SAMPLE_DOC = "Something more that the engine knew at this tick."
-_STREAM_COLUMNS = (
-    Column("t_s", "When it was measured."),
-    *_TRIAL_COLUMNS,
-)  # every stream has these
+# The columns that every other stream has.
+_STREAM_COLUMNS = (Column("t_s", "When it was measured."), *_TRIAL_COLUMNS)
 # The description and unit that a journal's header gives for a column, by (table, column).
 FieldDocs = dict[tuple[str, str], StreamField]
 

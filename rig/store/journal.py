@@ -287,7 +287,6 @@ def _read_file(path: Path) -> Iterator[Batch]:
                 *rows, events, scenes = parts
                 # The streams' names in the header are preferred to the columns' names, because only
                 # those in the header are protected by the checksum.
-
                 header = Header.among(decode_events(events)) if number == 0 else None
                 if header:
                     names = list(header.streams)

@@ -69,20 +69,17 @@ class Pool:
         pool._set_sessions([Folder(folder.path)], CUTOFF_HZ, {})
         if in_memory:
             pool.tables[0].keep_in_memory()
-
         return pool
 
     def _set_sessions(
         self, folders: list[Folder], cutoff_hz: float, damaged: dict[Path, str]
     ) -> None:
         self.folders, self.cutoff_hz, self.damaged = folders, cutoff_hz, damaged
-        by_participant: dict[
-            str, dict[Path, Folder]
-        ] = {}  # each participant's sessions, by their paths
+        # Each participant's sessions, by their paths. An earlier day's may hold the baseline.
+        by_participant: dict[str, dict[Path, Folder]] = {}
         for folder in folders:
-            by_participant.setdefault(folder.record.participant, {})[folder.path.absolute()] = (
-                folder
-            )
+            their_sessions = by_participant.setdefault(folder.record.participant, {})
+            their_sessions[folder.path.absolute()] = folder
         self.tables = [
             Tables(folder, cutoff_hz, by_participant[folder.record.participant])
             for folder in folders

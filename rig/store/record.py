@@ -105,7 +105,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
 
     study: str | None = None
     study_file: str | None = None  # a relative path
-    participant_fields: dict[str, Any] = {}  # the answers to the study's questions, such as the age
+    participant_fields: dict[str, Any] = {}  # what the study asked about them, such as their age
     between_days_s: list[float | None] | None = None  # the study's [shortest, longest] gap
     backup: str | None = None  # the folder to which the study copies its sessions
     hide_groups: bool = False  # whether its group is kept from whoever runs it

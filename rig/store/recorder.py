@@ -60,7 +60,8 @@ class Recorder:
         self.journal = JournalWriter(folder.next_journal(), copy)
         self._segment = {"journal": self.journal.path.name, **segment}
         segments = [*folder.info["segments"], self._segment]
-        # A session of an earlier format now gets a journal that its own release cannot read.
+        # The format is updated too: a resumed session of an earlier format gets a journal that the
+        # release which began it cannot read.
         folder.update(format_version=FORMAT_VERSION, status="running", segments=segments)
         self._trials_csv = TrialsFile(folder)
         self._trials_csv.begin(earlier_rows)
@@ -192,5 +193,4 @@ class Recorder:
         self.moved_from = self.moved_from or lost.path
         self._trials_csv = TrialsFile(folder)
         self._waiting_for_csv = []  # the new trials.csv is written from the journals
-
         self._trials_csv.catch_up()

@@ -27,7 +27,6 @@ class SafetyCopy:
         self.journal, self._archive = TemporaryFile(), TemporaryFile()  # noqa: SIM115
         paths = [*folder.files.values(), folder.path / "rig.yaml", *folder.journal_files()]
         self._sizes: dict[str, int] = {}  # of each file in bytes, by its path within the folder
-
         with tarfile.open(fileobj=self._archive, mode="w", dereference=True) as archive:
             for path in paths:
                 if path.is_file():

@@ -110,9 +110,8 @@ class _TableBuilder:
         hidden = hidden_by_stream.get(stream, ())
         fields = [field for field in rows.dtype.names or () if field not in hidden]
         if name == "samples":
-            columns = {
-                field: number_array(rows[field]) for field in fields
-            } | self._non_float_sample_columns(rows)
+            columns = {field: number_array(rows[field]) for field in fields}
+            columns |= self._non_float_sample_columns(rows)
         else:
             columns = {column_name(field): number_array(rows[field]) for field in fields}
             columns |= self._attempts(piece, stream)

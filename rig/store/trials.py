@@ -145,7 +145,6 @@ class _HandPathFile:
         """The time, x and y of the readings during these trials, and of some before and after."""
         piece_count = len(self._last_s)
         first, end = 0, 0  # the range of pieces to read
-
         if len(trials) and piece_count:
             begin_s = numbers(trials, "start_s").min() - MARGIN_S
             end_s = numbers(trials, "end_s").max() + MARGIN_S

@@ -136,11 +136,9 @@ class Participant(Body):
         The error that is kept for the learner is that of the first movement, before any correction.
         """
         steering = self._steering
-        cursor = (
-            complex(tick[_CURSOR_X], tick[_CURSOR_Y]) + self._cloud_offset
-            if tick[_VISIBLE]
-            else None
-        )
+        cursor = None
+        if tick[_VISIBLE]:
+            cursor = complex(tick[_CURSOR_X], tick[_CURSOR_Y]) + self._cloud_offset
         if steering and scene.ask.action != "watch":
             self._hand_seen = complex(tick[_HAND_X], tick[_HAND_Y]) - complex(*self.home)
             steering.see(scene, cursor, t)
@@ -154,18 +152,16 @@ class Participant(Body):
     def _correct(self, extent: float, t: float) -> None:
         """Once the cursor has come far enough to judge its direction, turn the rest of the path."""
         error = self._seen_error(self._first_target_deg)
-        if (
-            error is None
-            or not self._path
-            or hypot(*self._cursor or ()) < ERROR_NOTICED_AT * extent
-        ):
+        if error is None or not self._path or self._cursor is None:
+            return
+        if hypot(*self._cursor) < ERROR_NOTICED_AT * extent:
             return
         seconds = self._until_s - self._from_s
-        begins = (t + CORRECTS_AFTER_S - self._from_s) / seconds
-        self._path = turned(
-            self._path, -self._share_to_correct * error, begins, CORRECTION_S / seconds
-        )
-        self._share_to_correct, self._cursor_is_final = 0.0, True
+        from_share = (t + CORRECTS_AFTER_S - self._from_s) / seconds
+        turn_deg = -self._share_to_correct * error
+        self._path = turned(self._path, turn_deg, from_share, CORRECTION_S / seconds)
+        self._share_to_correct = 0.0
+        self._cursor_is_final = True
 
     def _note_cursor(self, place: complex) -> None:
         """Remember where the cursor was seen, as long as that tells how the reach was aimed."""

@@ -57,6 +57,7 @@ SETTLING_M_S = 0.04  # the hand's speed over the last millimetres to home
 BEFORE_VIA_POINT = 0.9
 _RESTING = ("rest", "key", "trigger")  # the actions that ask nothing of the hand
 # Where these fields are in a `ForceRow`, which logs one step of the force loop.
+_T = ForceRow._fields.index("t_s")
 _VX, _VY, _FX, _FY = map(
     ForceRow._fields.index, ("velocity_x_m_s", "velocity_y_m_s", "force_x_n", "force_y_n")
 )
@@ -323,15 +324,16 @@ class SimulatedRobot(Body):
     def _follow(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:
         """Let the hand go exactly as the body moves it, and log the forces that it meets."""
         readings, signals = self._body.poll(t_s)
+        # A still hand gets a step too: on the first tick, while a force acts, and until its
+        # filtered velocity has died away.
         active = self._t == -inf or not self._is_idle(t_s)
         active = active or hypot(self._newest_row[_VX], self._newest_row[_VY]) > AT_REST_M_S
         for reading in readings:
-            x, y = reading[X], reading[Y]
+            x, y = reading[X], reading[Y]  # and reading[TAKEN] is when that was measured
             if active or (x, y) != (self.x, self.y):
                 # The guard takes a jump that is faster than any arm for a fault of the device.
-                if dist((x, y), (self.x, self.y)) > LEAP_M_S * (
-                    reading[TAKEN] - self._newest_row[0]
-                ):
+                seconds = reading[TAKEN] - self._newest_row[_T]
+                if dist((x, y), (self.x, self.y)) > LEAP_M_S * seconds:
                     self.controller.forget_position()  # a recording may begin anywhere
                 self._step(reading[TAKEN], x, y)
         if active and not readings and not self._body.has_more_to_do():

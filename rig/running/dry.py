@@ -37,7 +37,7 @@ from rig.store.recorder import Recorder
 from rig.store.rows import ROW_EVENTS, add_rows
 
 DAY_S = 24 * 3600.0
-USUAL = Timing()  # the default rates of the loop and the screen
+DEFAULT_TIMING = Timing()  # the default rates of the loop and the screen
 _SEED_STEP = 1_000_003  # from one day's seed to the next: far apart, so that people share none
 
 
@@ -45,7 +45,7 @@ def simulate_session(
     paradigm: ParadigmFile,
     conditions: Conditions,
     body: Body,
-    timing: Timing = USUAL,
+    timing: Timing = DEFAULT_TIMING,
     on_batch: Callable[[Batch], object] | None = None,
     *,
     only_movements: bool = False,
@@ -95,7 +95,7 @@ def simulate_days(
     conditions: Conditions,
     learner: Learner,
     days: range,
-    timing: Timing = USUAL,
+    timing: Timing = DEFAULT_TIMING,
     on_batch: Callable[[Batch], object] | None = None,
     store: Callable[..., list[Row]] | None = None,
 ) -> list[Row]:
@@ -167,7 +167,7 @@ def _open_earlier(name: str, paradigm: ParadigmFile, conditions: Conditions) -> 
 def run_dry(
     plan: Plan,
     body: Body,
-    timing: Timing = USUAL,
+    timing: Timing = DEFAULT_TIMING,
     on_progress: Callable[[Recorder], object] = lambda recorder: None,
     stop: Callable[[], bool] = lambda: False,
     on_batch: Callable[[Batch], object] | None = None,

@@ -8,7 +8,8 @@ a rotated block. Two cases are refused:
 - The clamp is written as 0 and 1, as though that switched it off and on. It would really clamp
   the cursor at 0 or 1 degree.
 
-A group here is a step that holds other steps.
+A group here is a step that holds other steps, and a trial type is a named set of settings. A layer
+is one set of settings: the defaults, those of a trial type, or those of a step.
 """
 
 from collections.abc import Iterator

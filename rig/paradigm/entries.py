@@ -4,8 +4,8 @@
 question, is an `Entry`. Other settings are worked out before their trial, but an entry's values are
 worked out only when its time comes, so that they can read the results so far (see `midtrial`).
 
-`EntryList` is the kind of such a setting, which reads the list from the YAML. `Entries` is the
-value that it makes. `events` and `questions` build on these.
+Each setting has a kind, which says what it can hold and how that is read. `EntryList` is the kind
+of these two, and `Entries` is the value that it reads. `events` and `questions` build on these.
 """
 
 from __future__ import annotations

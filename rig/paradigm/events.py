@@ -11,6 +11,8 @@ An event has one trigger and some actions. The trigger is one of these:
 What an event sets or shows lasts `for` a time or `until` a later moment or event, and `freeze_at`
 names the one at which it stops changing. `EventList` reads each event into a `TrialEvent`, which
 `event_checks` checks and `rig.engine.events` runs.
+
+A kind says what a field can hold, such as a length. A node is one item of the YAML file.
 """
 
 from __future__ import annotations

@@ -5,6 +5,9 @@ crossed and read from a table as any other is. In the same way, the trials table
 column for each hand, such as `left_hand_angle_deg`. The plain name of such a setting or column is
 the one without `left_` or `right_`.
 
+A side is 'left' or 'right'. A paradigm's `layers` are its sets of settings: the defaults, those of
+each trial type and those of each step.
+
 The functions come in three sets: those that make and pick out each hand's settings, those that add
 each hand's columns to a paradigm, and those that read them from a table of trials.
 """

@@ -115,7 +115,7 @@ class ParadigmFile:
     tasks: dict[str, type[TaskSpec]]  # those that it uses
     settings: dict[str, Setting]  # all that those tasks take, whether it writes them or not
     files: dict[str, Path]  # that it is made of, by the names that it gives them; its own is ''
-    media: Media
+    media: Media  # the pictures, sounds, texts and fonts that it names
     allow_code: bool = False  # whether it was allowed to run Python files of its own
     # The settings of one hand, each with its name without the side: {'left_target': 'target'}.
     side_settings: dict[str, str] = field(default_factory=dict)
@@ -128,7 +128,7 @@ class ParadigmFile:
     # The rest is filled in by rig.paradigm.names.
     named: list[str] = field(default_factory=list)  # its named values
     own_names: set[str] = field(default_factory=set)  # its factors and named values
-    # Built-in columns whose names are among `own_names`, with their new names, such as 'rig_gain'.
+    # Built-in columns whose names are among `own_names`, with their new names, such as 'rig_hand'.
     renamed_columns: dict[str, str] = field(default_factory=dict)
     declared_columns: set[str] = field(default_factory=set)  # those of its events and questions
     pause_question_columns: set[str] = field(default_factory=set)  # those that pauses fill in

@@ -4,6 +4,9 @@
 and then runs the other checks that need no rehearsal. It reads every expression, even those in
 steps that no rehearsal happens to enter.
 
+A layer is one set of settings: the defaults, those of a trial type, or those of a step. A named
+value is one that the paradigm defines under `let` or `each`.
+
 A paradigm's own names are those of its factors and named values. If one of them is also the name of
 a built-in column, that column is renamed, with the prefix 'rig_'. The few names in `reserved`
 cannot be taken in this way.

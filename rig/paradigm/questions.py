@@ -5,6 +5,8 @@
 A question is answered in one of three forms: by one of some `keys`, by moving along a `scale` with
 the arrows, or by typing a `number`. Its `simulate` is the answer that a simulated participant
 gives. `QuestionList` reads each question into a `ParticipantQuestion`, which the engine then asks.
+
+A kind says what a field can hold, such as a time. A node is one item of the YAML file.
 """
 
 from __future__ import annotations

@@ -207,6 +207,7 @@ def rehearsal_steps(
             else:
                 if item.template is not checked_template and item.settings["type"]:
                     checked_template = item.template
+                    # A group of steps and the trial type must not both give one setting.
                     nested_steps = [active.step for active in item.scope.frame.chain]
                     refuse_clash(paradigm, nested_steps, item.settings["type"])
                 result.sound_is_cue |= item.settings.get("go_cue") == "sound"
@@ -313,6 +314,7 @@ def _widen_extent(result: Rehearsal, extent: Extent, trial: Trial, blamed: Seque
 
 def union(a: Extent, b: Extent) -> Extent:
     """The smallest extent that holds both."""
+    # The sides are left, bottom, right and top.
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 

@@ -202,13 +202,15 @@ class Schedule:
             if self.state.trial > MAX_TRIALS:
                 raise _too_long(active.step)
             scope = Scope(self.state, active, of_trial=True)
-            for owner in active.chain:
-                for name, value in owner.step.each.items():
-                    # It updates the `let` of that name, so that it can run on across steps.
-                    holder = next(
-                        (outer for outer in reversed(active.chain) if name in outer.names), owner
+            for defining_step in active.chain:
+                for name, value in defining_step.step.each.items():
+                    # If a step around it has this name under `let`, the value is kept there, so
+                    # that it carries over from one step to the next.
+                    holding_step = next(
+                        (outer for outer in reversed(active.chain) if name in outer.names),
+                        defining_step,
                     )
-                    scope[name] = holder.names[name] = _copy_if_list(value.get(scope))
+                    scope[name] = holding_step.names[name] = _copy_if_list(value.get(scope))
                     scope.forget_settings()
             try:
                 if self.paradigm.two_hands:

@@ -93,14 +93,15 @@ class ScheduleState:
             turns = self.turns.get(key, 0)
             moved = turns - self.turns_at_entry.get(key, 0)
             if restarted or not turns or not self._continues(generator, moved, active):
-                self.turns[key], self.started_at_trial[key] = 0, self.trial
+                self.turns[key] = 0
+                self.started_at_trial[key] = self.trial
             self.turns_at_entry[key] = self.turns[key]
 
     def _continues(self, generator: GeneratorRule, moved: int, active: ActiveStep) -> bool:
         """Whether a generator that gave `moved` values when its step last ran goes on from there.
 
-        It does if that was a single value, or if the step was too short then, and is too short now,
-        to use all of the generator's items.
+        It does if it never restarts, if that was a single value, or if the step was too short then,
+        and is too short now, to use all of the generator's items.
         """
         if not generator.restarts or moved <= 1:
             return True
@@ -130,7 +131,9 @@ class Scope(dict[str, Any]):
 
     def __init__(self, state: ScheduleState, active: ActiveStep, *, of_trial: bool = False) -> None:
         super().__init__(state.conditions.factors)
-        self.state, self.frame, self.trial = state, active, state.trial
+        self.state = state
+        self.frame = active
+        self.trial = state.trial
         for outer in active.chain:
             self.update(outer.names)
         total = state.history.latest("total_score", None) or 0
@@ -144,7 +147,7 @@ class Scope(dict[str, Any]):
         self.turns_used: dict[str, int] = {}  # the turn of each generator that was used here
         self._written: Values | None = None
         self._in_progress: list[str] = []  # the settings being worked out, to find a circle
-        self._side: str | None = None
+        self._side: str | None = None  # of a hand's scope: 'left' or 'right'
         self._sides: dict[str, Scope] = {}  # of a trial's scope: those of its hands
         self._trial_scope: Scope | None = None  # of a hand's scope: that of its trial
 

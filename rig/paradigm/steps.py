@@ -7,6 +7,8 @@ itself for the steps within a group. It leaves single values to `value_reader`, 
 
 A part is a step that is written once, under `parts`, and that other steps take in with `use`. A
 `trigger` is an MRI scanner's pulse.
+
+A node is one item of the YAML file, and a kind says what a key can hold, such as a time.
 """
 
 import itertools

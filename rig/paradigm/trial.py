@@ -7,6 +7,10 @@ A trial may take several attempts, each of which has a row in the trials table. 
 3. `close` finishes the row.
 4. `record` adds it to the history, for later trials to read, if the attempt counted.
 
+A trial's `scope` is the dict of names that its expressions can read. The scope's `written` holds
+the trial's settings as the paradigm writes them, and its `frame` is the step that is under way. A
+paradigm's `own_names` are those of its factors and named values (under `let` or `each`).
+
 A derived setting is one that the task works out from others, as it does the target's position from
 its direction and distance. An attempt is interrupted if the device was lost or the rig stalled.
 """
@@ -155,11 +159,10 @@ def task_error(error: Exception, paradigm: ParadigmFile) -> InputError:
         )
         return InputError(problem, f"Correct the Python file of the task {names}.")
     frame, line = (lab_frames or frames)[-1]
-    hint = (
-        "Correct this Python file."
-        if lab_frames
-        else "This is a fault in reachrig; please report it."
-    )
+    if lab_frames:
+        hint = "Correct this Python file."
+    else:
+        hint = "This is a fault in reachrig; please report it."
     return InputError(problem, hint, Place(Path(frame.f_code.co_filename), line))
 
 
@@ -173,7 +176,8 @@ class Trial:
     def __init__(self, scope: Scope, template: TrialTemplate, due: DueTime | None) -> None:
         self.scope, self.template, self.due = scope, template, due
         self.number, self.block = scope.trial, scope.frame.block.name
-        self.paradigm = paradigm = scope.state.paradigm
+        paradigm = scope.state.paradigm
+        self.paradigm = paradigm
         self.settings = template.settings.copy()
         for name in template.per_trial:
             self.settings[name] = scope[name]
@@ -181,6 +185,7 @@ class Trial:
         for key in template.later_generator_keys:
             scope.turn(key)
         self.task = self._choose_task()
+        # Where a lab's task has a setting of the same name, this task keeps its own default.
         self.settings.update(paradigm.overruled_defaults[self.settings["task"]])
         self._derived = self.task.derive(self.settings, scope.written, self._earlier)
         if self._derived:
@@ -257,9 +262,9 @@ class Trial:
     def _draw_waits_again(self) -> None:
         """Work out the waits, such as `hold`, anew for an attempt after the first."""
         scope, settings = self.scope, self.settings
-        # `timeout` is both a setting and a column. The last attempt's column overwrote it.
+        # `timeout` is both a setting and a column, and `judge` has put the column in the scope.
         scope["timeout"] = settings.get("timeout")
-        scope.draw_suffix = f"attempt {self.attempts + 1}"
+        scope.draw_suffix = f"attempt {self.attempts + 1}"  # so that the random draws differ
         for name in self.template.per_attempt:  # all first, since one may read another
             del scope[name]
         for name in self.template.per_attempt:

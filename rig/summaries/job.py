@@ -1,10 +1,12 @@
-"""Summarise sessions or tables: the steps from the inputs to a `WindowSummary`.
+"""Summarise stored sessions or tables of trials: every step from the inputs to a `WindowSummary`.
 
-A *contrast* is the difference between two groups, or between two windows. The *flip* gives each
-trial a sign, so that people who were pushed opposite ways can be averaged. A *record* is what a
-stored session's session.json says, and `declared` holds each paradigm's `analysis` section. The
-*naive* part of a baseline comes before any perturbation. *Room directions* are hand angles that
-were not measured from the target.
+`summarize` is what users call. It reads the inputs and hands the trials to `summary_of`, which a
+study's report calls too. That finds the trials of each window, leaves out outliers, subtracts the
+baseline, aligns the signs of people who were perturbed in opposite directions, and averages.
+
+A stored session comes with a `SessionRecord`, the contents of its session.json, which includes the
+`analysis` section of its paradigm. That section supplies the windows, baseline and bin size where
+the user chooses none. A plain table of trials has no such record.
 """
 
 import logging
@@ -33,24 +35,29 @@ from rig.study.file import data_folder
 from rig.summaries import signs
 from rig.summaries.results import WindowSummary
 from rig.summaries.tables import FROM_TRAINED, STATISTICS, Averager
-from rig.summaries.trials import Remarks, Trials, codes, first_few
+from rig.summaries.trials import Remarks, Trials, codes_for, first_few
 from rig.summaries.values import (
     HAND_ANGLE,
     Measure,
     baseline_trials,
-    less_baseline,
-    logged_from_earlier_day,
-    naive_part,
-    warn_of_room_directions,
+    before_first_perturbation,
+    less_stored_baseline,
+    subtract_baseline,
+    warn_of_absolute_angles,
     without_outliers,
 )
-from rig.summaries.windows import spans, trial_axis, warn_of_gaps, window_trials
+from rig.summaries.windows import (
+    axis_positions,
+    warn_of_missing_values,
+    window_spans,
+    window_trials,
+)
 
 MAX_GROUPS = 40
-MAX_CONTRASTS = 5000
+MAX_CONTRASTS = 5000  # a contrast is the difference between two groups, or between two windows
 _log = logging.getLogger("reachrig")
-_MOST_BINS = 120  # of a learning curve, roughly, where the paradigm names no bin
-_LONGEST_CYCLE = 16  # targets: with more, a bin does not hold whole cycles of them
+_MAX_BINS = 120  # of a learning curve, roughly, where the paradigm names no bin
+_MAX_TARGETS_IN_CYCLE = 16  # with more targets, a bin is not made to hold whole cycles of them
 
 
 @dataclass(frozen=True)
@@ -59,11 +66,11 @@ class Choices:
 
     windows: Mapping[str, Window] = field(default_factory=dict)
     baseline: Window | None = None
-    by: Sequence[str] = ()
-    measure: str | None = None
-    flip: str | None = None
+    by: Sequence[str] = ()  # the columns whose values form the groups
+    measure: str | None = None  # the column to average
+    flip: str | None = None  # the source of the signs: a column, 'perturbation' or 'none'
     keep_outliers: bool = False
-    outlier_limit: float | None = None
+    outlier_limit: float | None = None  # values further from zero than this are left out
 
 
 def summarize(
@@ -96,7 +103,7 @@ def summarize(
         remedy = Remedy("Give a positive limit, or {}.", Option("keep_outliers", True))
         raise InputError("This limit for outliers cannot be applied.", remedy)
     choices = Choices(
-        {check_name(str(name)): Window.read(own) for name, own in (windows or {}).items()},
+        {check_name(str(name)): Window.read(window) for name, window in (windows or {}).items()},
         None if baseline is None else Window.read(baseline),
         [by] if isinstance(by, str) else by,
         measure,
@@ -105,20 +112,26 @@ def summarize(
         outlier_limit,
     )
     sources = list_sources(inputs)
-    named = [*choices.by, *filter(None, [measure])]
-    named += [flip] if flip and flip not in (signs.NONE, signs.PERTURBATION) else []
-    read = read_trials(
-        [data_folder(Path(s)) if isinstance(s, str | PathLike) else s for s in sources],
-        {},
+    named_columns = list(choices.by)
+    if measure:
+        named_columns.append(measure)
+    if flip and flip not in (signs.NONE, signs.PERTURBATION):
+        named_columns.append(flip)
+    loaded = read_trials(
+        [
+            data_folder(Path(source)) if isinstance(source, str | PathLike) else source
+            for source in sources
+        ],
+        {},  # no column is required yet
         columns=columns,
         sheet=sheet,
         include=include,
-        accounted_for=named,
+        accounted_for=named_columns,
         participants=Path(participants) if participants else None,
     )
-    summary = summary_of(read.trials, read.records, choices)
-    summary.notes[:0] = read.notes
-    summary.inputs = read.files
+    summary = summary_of(loaded.trials, loaded.records, choices)
+    summary.notes = [*loaded.notes, *summary.notes]
+    summary.inputs = loaded.files
     for warning in summary.warnings:
         _log.warning("%s", warning)
     return summary
@@ -131,15 +144,18 @@ def summary_of(
     remarks = Remarks()
     table, measure = _with_measure(table, records, choices.measure)
     by = _grouping_columns(table, records, choices.by, remarks)
-    stopped = {(one.participant, one.session): one.status != "complete" for one in records}
-    trials = Trials(table, by, remarks, stopped)
+    stopped_early = {
+        (record.participant, record.session): record.status != "complete" for record in records
+    }
+    trials = Trials(table, by, remarks, stopped_early)
     # Where a paradigm was edited during a study, its newest version says how to analyse it.
     newest_last = sorted(records, key=lambda record: record.started_utc)
-    declared = {record.paradigm: record.analysis for record in newest_last if record.analysis}
+    analyses = {record.paradigm: record.analysis for record in newest_last if record.analysis}
+    # A window that is a lone number, such as '3', means the block of that name if there is one.
     blocks = trials.blocks()
-    chosen = {name: window.among_blocks(blocks) for name, window in choices.windows.items()}
+    chosen_windows = {name: window.among_blocks(blocks) for name, window in choices.windows.items()}
     baseline = choices.baseline.among_blocks(blocks) if choices.baseline else None
-    windows = window_trials(trials, chosen, declared, remarks)
+    windows = window_trials(trials, chosen_windows, analyses, remarks)
     in_windows = np.any(list(windows.values()), axis=0)
     _refuse_too_many(trials, in_windows, len(windows))
 
@@ -152,21 +168,23 @@ def summary_of(
     if np.isnan(values[in_windows]).all():
         remedy = Remedy("Choose other windows, or another {}.", Option("measure"))
         raise InputError(f"No trial in the windows has a {measure.column}.", remedy)
-    values = _baselined(trials, values, measure, baseline, declared, in_windows, remarks)
+    values = _with_baseline_subtracted(
+        trials, values, measure, baseline, analyses, in_windows, remarks
+    )
     if measure.is_of_hand:
-        warn_of_room_directions(trials, values, remarks)
-    sign = signs.signs(trials, measure, windows, choices.flip, remarks)
+        warn_of_absolute_angles(trials, values, remarks)
+    sign = signs.trial_signs(trials, measure, windows, choices.flip, remarks)
     values = wrapped(sign * values) if measure.is_angle else sign * values
-    sign = signs.with_earlier_signs(trials, measure, sign)
+    sign = signs.total_signs(trials, measure, sign)
     signs.warn_of_cancelling(trials, measure, windows, values, sign, remarks)
 
     averager = Averager(trials, values, windows, measure.is_angle)
     counts = averager.counts()
-    warn_of_gaps(counts, by, remarks)
-    axis = trial_axis(trials)
+    warn_of_missing_values(counts, by, remarks)
+    positions = axis_positions(trials)
     generalisation = averager.generalisation(sign)
-    from_trained = generalisation is not None and FROM_TRAINED in generalisation
-    is_mirrored = from_trained and bool((sign[in_windows] < 0).any())
+    has_trained_target = generalisation is not None and FROM_TRAINED in generalisation
+    is_mirrored = has_trained_target and bool((sign[in_windows] < 0).any())
     if is_mirrored:
         remarks.notes.append(
             "Generalisation: where the signs were changed, the targets were mirrored about the "
@@ -178,11 +196,11 @@ def summary_of(
         groups=averager.groups(),
         contrasts=averager.contrasts(),
         counts=counts,
-        curves=averager.curves(axis, _bin_size(trials, axis, declared)),
+        curves=averager.curves(positions, _bin_size(trials, positions, analyses)),
         generalisation=generalisation,
         measure=measure,
         by=by,
-        spans=spans(trials, windows, axis),
+        spans=window_spans(trials, windows, positions),
         notes=remarks.notes,
         warnings=remarks.warnings,
         targets_mirrored=is_mirrored,
@@ -194,8 +212,10 @@ def field_measures(table: pd.DataFrame) -> list[str]:
 
     In a field the hand comes back to the target, so its angle there shows little.
     """
-    is_turned = numbers(table, "rotation_deg", 0).any() or numbers(table, "clamp_deg", 0).any()
-    if is_turned or not numbers(table, "curl_ns_m", 0).any():
+    has_rotation_or_clamp = (
+        numbers(table, "rotation_deg", 0).any() or numbers(table, "clamp_deg", 0).any()
+    )
+    if has_rotation_or_clamp or not numbers(table, "curl_ns_m", 0).any():
         return []
     names = ("force_compensation", "lateral_error_m")
     return [name for name in names if name in table and table[name].notna().any()]
@@ -204,11 +224,19 @@ def field_measures(table: pd.DataFrame) -> list[str]:
 def _with_measure(
     table: pd.DataFrame, records: Sequence[SessionRecord], name: str | None
 ) -> tuple[pd.DataFrame, Measure]:
-    """Find the measure, by default that of a field or the task's main one, and make it numbers."""
+    """Find the measure, and return it with the table, whose column for it is turned into numbers.
+
+    Without a `name`, it is the first of these that has values: a measure of force-field learning,
+    the hand angle, the main measure of the sessions' task, or the tracking error.
+    """
     if name is None:
-        main = [column.name for record in records for column in record.columns if column.main]
-        usual = dict.fromkeys([*field_measures(table), HAND_ANGLE, *main, "rms_error_m"])
-        name = next((own for own in usual if own in table and table[own].notna().any()), None)
+        main_measures = [
+            column.name for record in records for column in record.columns if column.main
+        ]
+        candidates = dict.fromkeys(
+            [*field_measures(table), HAND_ANGLE, *main_measures, "rms_error_m"]
+        )
+        name = next((one for one in candidates if one in table and table[one].notna().any()), None)
     if name is None:
         remedy = Remedy(
             "Say which column it is with {}, or choose another with {}. The table has: {}.",
@@ -224,8 +252,11 @@ def _with_measure(
 def _grouping_columns(
     table: pd.DataFrame, records: Sequence[SessionRecord], names: Sequence[str], remarks: Remarks
 ) -> list[str]:
-    """The columns that form the groups. Different paradigms are never pooled."""
-    for name in lacking(table, names):
+    """Check the columns that the user named to form the groups, and return their exact names.
+
+    If there are several paradigms, `paradigm` is added, since they are never averaged together.
+    """
+    for name in lacking(table, names):  # the first that the table does not have
         remedy = Remedy(
             "{} If it is in a table of participants, name that with {}.",
             suggest(name, map(str, table.columns)),
@@ -250,6 +281,7 @@ def _grouping_columns(
 
 
 def _refuse_too_many(trials: Trials, in_windows: Mask, windows: int) -> None:
+    """Refuse a summary with too many groups or contrasts. `windows` is the number of windows."""
     groups = len(np.unique(trials.group[in_windows]))
     contrasts = windows * comb(groups, 2) + groups * comb(windows, 2)
     if groups > MAX_GROUPS or contrasts > MAX_CONTRASTS:
@@ -258,52 +290,72 @@ def _refuse_too_many(trials: Trials, in_windows: Mask, windows: int) -> None:
         raise InputError(problem, hint)
 
 
-def _baselined(
+def _with_baseline_subtracted(
     trials: Trials,
     values: Array,
     measure: Measure,
     chosen: Window | None,
-    declared: Mapping[str, AnalysisRecord],
+    analyses: Mapping[str, AnalysisRecord],
     in_windows: Mask,
     remarks: Remarks,
 ) -> Array:
-    """Subtract the chosen baseline, or else the paradigm's, or else the one that was exported."""
-    blocks = {name: own.baseline for name, own in declared.items() if own.baseline}
-    if chosen and chosen != Window("none"):
-        baseline = str(chosen), baseline_trials(trials, chosen)
-        return less_baseline(trials, values, measure, baseline, in_windows, remarks)
+    """Subtract the baseline that the user has `chosen`, or else a default one.
+
+    Only an angle of the hand has a default: the paradigm's baseline block or, failing that, the
+    column `baseline_deg` of an exported table. `analyses` has each paradigm's `analysis` section.
+    """
+    if chosen and chosen != Window("none"):  # `--baseline none` asks for no baseline
+        in_baseline = baseline_trials(trials, chosen)
+        return subtract_baseline(
+            trials, values, measure, str(chosen), in_baseline, in_windows, remarks
+        )
     if not chosen and measure.is_of_hand:
-        inside, applies = np.full(len(trials), False), np.full(len(trials), False)
+        blocks = {name: one.baseline for name, one in analyses.items() if one.baseline}
+        in_baseline = np.full(len(trials), False)
+        has_baseline = np.full(len(trials), False)  # the trial's paradigm names a baseline block
         for paradigm, block in blocks.items():
-            own = (trials.rows["paradigm"] == paradigm).to_numpy()
-            inside |= own & trials.within(Window(block))
-            applies |= own
-        # A later day's block holds what was retained. It may serve only if its session was aligned.
-        if (aligned := measure.column.replace("_deg", "_aligned_deg")) in trials.rows:
-            inside &= (trials.day == 1) | ~np.isnan(numbers(trials.rows, aligned))
-        # A day that is summarised alone has only the bias that was logged from an earlier one.
-        if inside.any():
-            baseline = first_few(dict.fromkeys(blocks.values())), naive_part(trials, inside)
-            less = less_baseline(trials, values, measure, baseline, in_windows & applies, remarks)
-            stored = logged_from_earlier_day(trials, values, measure)
-            if (is_stored := applies & ~np.isnan(stored)).any():
+            of_paradigm = (trials.rows["paradigm"] == paradigm).to_numpy()
+            in_baseline |= of_paradigm & trials.in_window(Window(block))
+            has_baseline |= of_paradigm
+        # On a later day, that block shows what was retained. It may serve as a baseline only if
+        # the session has aligned angles, which show that a baseline was found for it.
+        aligned_column = measure.column.replace("_deg", "_aligned_deg")
+        if aligned_column in trials.rows:
+            in_baseline &= (trials.day == 1) | ~np.isnan(numbers(trials.rows, aligned_column))
+        if in_baseline.any():
+            name = first_few(dict.fromkeys(blocks.values()))
+            in_baseline = before_first_perturbation(trials, in_baseline)
+            subtracted = subtract_baseline(
+                trials, values, measure, name, in_baseline, in_windows & has_baseline, remarks
+            )
+            # If someone's first day is not among the inputs, use the baseline that was stored.
+            stored = less_stored_baseline(trials, values, measure)
+            uses_stored = has_baseline & ~np.isnan(stored)
+            if uses_stored.any():
+                who = first_few(trials.participant_ids(uses_stored))
                 remarks.notes.append(
-                    f"Baseline: but the stored one for {first_few(trials.names(is_stored))}, whose "
-                    "first day was not given."
+                    f"Baseline: but the stored one for {who}, whose first day was not given."
                 )
-            return np.select([is_stored, applies], [stored, less], values)
-        logged = numbers(trials.rows, "baseline_deg")
-        if measure.column == HAND_ANGLE and not np.isnan(logged).all():
+            return np.select([uses_stored, has_baseline], [stored, subtracted], values)
+        exported_baseline = numbers(trials.rows, "baseline_deg")
+        if measure.column == HAND_ANGLE and not np.isnan(exported_baseline).all():
             remarks.notes.append("Baseline: subtracted the trials' own baseline_deg.")
-            return wrapped(values - logged)
+            return wrapped(values - exported_baseline)
     remarks.notes.append("Baseline: none was subtracted.")
     return values
 
 
-def _bin_size(trials: Trials, axis: Array, declared: Mapping[str, AnalysisRecord]) -> int:
-    """The paradigm's bin, or else whole cycles of targets that do not make too many bins."""
-    if sizes := [analysis.bin for analysis in declared.values() if analysis.bin]:
+def _bin_size(trials: Trials, positions: Array, analyses: Mapping[str, AnalysisRecord]) -> int:
+    """The number of trials in one point of a learning curve.
+
+    It is the paradigm's `bin` if there is one. Otherwise it is large enough to keep within
+    _MAX_BINS, and holds whole cycles through the targets where those are few. `positions` has each
+    trial's position on the curve's axis.
+    """
+    if sizes := [analysis.bin for analysis in analyses.values() if analysis.bin]:
         return max(sizes)
-    targets = codes(numbers(trials.rows, "target_deg")[trials.person == 0]).max() + 1
-    cycle = targets if targets <= min(_LONGEST_CYCLE, axis.max() / 10) else 1
-    return int(cycle * np.ceil(axis.max() / cycle / _MOST_BINS))
+    target_count = codes_for(numbers(trials.rows, "target_deg")[trials.person == 0]).max() + 1
+    trials_in_cycle = (
+        target_count if target_count <= min(_MAX_TARGETS_IN_CYCLE, positions.max() / 10) else 1
+    )
+    return int(trials_in_cycle * np.ceil(positions.max() / trials_in_cycle / _MAX_BINS))

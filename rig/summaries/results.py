@@ -1,8 +1,4 @@
-"""A finished summary, and how it is saved.
-
-A generalisation curve shows the measure at each target, by its angle from the trained one. Where a
-person's signs were changed to align them with the others, their targets may be mirrored too.
-"""
+"""`WindowSummary`, which `summarize` returns. It holds a summary's tables, and can save them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -32,18 +28,19 @@ class WindowSummary:
     """The tables of one call of `summarize`. docs/summaries.md explains their columns."""
 
     participants: pd.DataFrame  # each person's mean in each window
-    groups: pd.DataFrame  # each group's
+    groups: pd.DataFrame  # each group's mean in each window
     contrasts: pd.DataFrame  # the differences between groups, and between windows
     counts: pd.DataFrame  # the number of trials behind each cell of `participants`
     curves: pd.DataFrame  # each group's mean in each bin of trials
     generalisation: pd.DataFrame | None  # each group's mean at each target of each window
-    measure: Measure
+    measure: Measure  # the column that was averaged
     by: list[str]  # the columns whose levels form the groups
-    spans: dict[str, tuple[float, float]]  # where the windows lie on the curves
+    spans: dict[str, tuple[float, float]]  # each window's first and last trial on the curves
     notes: list[str]  # what was used and assumed
     warnings: list[str]
     inputs: list[Path] = field(default_factory=list)  # the table files that were read
-    targets_mirrored: bool = False  # whether `generalisation` mirrors some people's targets
+    # Whether `generalisation` mirrors the targets of those whose signs were changed to align them.
+    targets_mirrored: bool = False
 
     @property
     def target_label(self) -> str:
@@ -65,9 +62,11 @@ class WindowSummary:
         from rig.summaries.figure import save_figure
 
         folder = Path(out)
-        earlier = check_folder(folder, overwrite, self.inputs)
+        to_replace = check_folder(folder, overwrite, self.inputs)
         figure = self.figure()
-        written = output.save(folder, {name: getattr(self, name) for name in TABLES}, (), earlier)
+        written = output.save(
+            folder, {name: getattr(self, name) for name in TABLES}, (), to_replace
+        )
         for name in FIGURES:
             save_figure(figure, folder / name)
         lines = [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
@@ -76,7 +75,10 @@ class WindowSummary:
 
 
 def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> list[Path]:
-    """Return the files that a summary would replace. Refuse to do that unasked, or to an input."""
+    """Check that a summary may be saved in a folder, and return the files that it would replace.
+
+    Files are replaced only with `overwrite`, and never if they are among the summary's `inputs`.
+    """
     check_outside_sessions(folder)
     names = [*(f"{name}.csv" for name in TABLES), *FIGURES, NOTES]
     present = [folder / name for name in names if (folder / name).exists()]

@@ -1,11 +1,12 @@
-"""Put people who were pushed opposite ways on one sign, and notice where signs still cancel.
+"""Align people who were perturbed in opposite directions, so that their values can be averaged.
 
-A trial's *push* is the direction of its perturbation. A trial's *sign*, 1 or -1, is what its value
-is multiplied by before it is averaged.
+Someone who meets a +30° rotation learns to reach at -30°, and someone who meets -30° at +30°, so
+their plain mean is 0. `trial_signs` therefore gives each trial a sign, 1 or -1, by which its value
+is multiplied before averaging. `warn_of_cancelling` then looks for means that still mix directions.
 
-The option `flip` says where the signs come from: a column, the perturbation, or none. Without it,
-they come from the `flip` in the paradigm's analysis, which is stored as `analysis_flip`, or else
-from the perturbation.
+The user's option `flip` says where the signs come from: a column, 'perturbation' or 'none'. Without
+it, they come from `flip` in the paradigm's `analysis`, whose value on each trial is stored in the
+column `analysis_flip`, or else from the direction of the perturbation.
 """
 
 import re
@@ -19,34 +20,41 @@ from rig.errors import InputError, Option, Remedy
 from rig.fit.coordinates import Mask
 from rig.fit.selecting import find_column
 from rig.fit.series import numbers
-from rig.summaries.trials import Remarks, Trials, codes, first_few, texts
+from rig.summaries.trials import Remarks, Trials, cell_texts, codes_for, first_few
 from rig.summaries.values import Measure
 
 NONE, PERTURBATION = "none", "perturbation"  # the values of `flip` that name no column
-_RECENT = 20  # the perturbed trials before a window, which give an after-effect its sign
-_CLEARLY_DEG = 5  # a mean this far from zero is no mere bias
-_KINDS = "rotation, clamp, field, target jump or shifted reward zone"
-_SIDEWAYS = re.compile(r"(left_|right_)?(lateral_error|(expected_|measured_)?curl)_")
+_RECENT_TRIALS = 20  # this many perturbed trials before a window give an after-effect its sign
+_CLEAR_OF_ZERO_DEG = 5  # a mean this far from zero is more than a person's natural bias
+_PERTURBATION_WORDS = "rotation, clamp, field, target jump or shifted reward zone"
+# The measures of force-field trials that are mirrored when the field is.
+_SIDEWAYS_COLUMNS = re.compile(r"(left_|right_)?(lateral_error|(expected_|measured_)?curl)_")
 # These can be negative, but are the same whichever way a person is pushed.
-_NO_DIRECTION = re.compile(r"compensation|^(total_|block_)?score$|^phase_|^target_deg$|_m?s$")
+_COLUMNS_WITHOUT_DIRECTION = re.compile(
+    r"compensation|^(total_|block_)?score$|^phase_|^target_deg$|_m?s$"
+)
 
 
-def pushes(trials: Trials) -> Array:
-    """The way that each trial pushed: its clamp, or else its rotation, or else its curl field.
+def perturbations(trials: Trials) -> Array:
+    """Each trial's perturbation, as a number whose sign is its direction, or 0 if it had none.
 
-    Someone who met none of these may have been drawn aside by a target's jump or a reward zone.
-    To draw the hand one way is as to push it the other.
+    It is the clamp or else the rotation, in degrees, or else 1 or -1 for a curl field. For someone
+    who never met any of these, it comes from a target's jump or a shifted reward zone. Those draw
+    the hand towards them, as a rotation of the opposite sign would, and so are negated.
     """
     rows = trials.rows
     clamp, rotation = numbers(rows, "clamp_deg"), numbers(rows, "rotation_deg", 0)
-    turned = wrapped(np.where(np.isnan(clamp), rotation, clamp))
-    pushed = np.where(turned == 0, np.sign(numbers(rows, "curl_ns_m", 0)), turned)
-    zone = np.nan_to_num(numbers(rows, "reward_low_deg") + numbers(rows, "reward_high_deg")) / 2
-    drawn = wrapped(numbers(rows, "target_jump_deg", 0) + zone).round(6)
-    return np.where(np.isin(trials.person, trials.person[pushed != 0]), pushed, -drawn)
+    cursor_deg = wrapped(np.where(np.isnan(clamp), rotation, clamp))
+    cursor_or_field = np.where(cursor_deg == 0, np.sign(numbers(rows, "curl_ns_m", 0)), cursor_deg)
+    zone_middle_deg = (
+        np.nan_to_num(numbers(rows, "reward_low_deg") + numbers(rows, "reward_high_deg")) / 2
+    )
+    goal_shift_deg = wrapped(numbers(rows, "target_jump_deg", 0) + zone_middle_deg).round(6)
+    person_met_any = np.isin(trials.person, trials.person[cursor_or_field != 0])
+    return np.where(person_met_any, cursor_or_field, -goal_shift_deg)
 
 
-def signs(
+def trial_signs(
     trials: Trials,
     measure: Measure,
     windows: Mapping[str, Mask],
@@ -54,32 +62,38 @@ def signs(
     remarks: Remarks,
 ) -> Array:
     """Give each trial its sign: by `flip`, or by the paradigm's flip, or by the perturbation."""
-    as_they_are = np.ones(len(trials))
     if flip == NONE or (not flip and not _needs_signs(trials, measure)):
         remarks.notes.append("Signs: none was changed.")
-        return as_they_are
+        return np.ones(len(trials))
     if flip:
         _refuse_useless_flip(trials, measure, flip)
     if flip and flip != PERTURBATION:
-        return _of_column(trials, find_column(trials.rows, flip, "flip"), remarks)
-    declared_flips = as_they_are * np.nan if flip else numbers(trials.rows, "analysis_flip")
-    has_flip = np.isin(trials.person, trials.person[~np.isnan(declared_flips)])
-    found = np.where(declared_flips < 0, -1.0, 1.0)
+        return _signs_from_column(trials, find_column(trials.rows, flip, "flip"), remarks)
+
+    # The paradigm's flip comes first, unless the user asked for the perturbation's direction.
+    paradigm_flip = np.full(len(trials), np.nan) if flip else numbers(trials.rows, "analysis_flip")
+    has_flip = np.isin(trials.person, trials.person[~np.isnan(paradigm_flip)])
+    by_paradigm = np.where(paradigm_flip < 0, -1.0, 1.0)
     if has_flip.any():
         remarks.notes.append("Signs: changed where the paradigm's flip is negative.")
     if has_flip.all():
-        return found
-    by_perturbation = np.where(has_flip, 0, _of_people(trials, windows)[trials.person])
-    if not flip and not (by_perturbation.min() < 0 < by_perturbation.max()):
+        return by_paradigm
+
+    # The other people go by their perturbation. Unasked, that is done only if they need aligning.
+    by_perturbation = np.where(
+        has_flip, 0, _signs_from_perturbation(trials, windows)[trials.person]
+    )
+    has_both_directions = by_perturbation.min() < 0 < by_perturbation.max()
+    if not flip and not has_both_directions:
         if not has_flip.any():
             why = "the trials show no two people who were pushed opposite ways"
             if not by_perturbation.any():
-                why = f"the trials show no {_KINDS} that goes one way"
+                why = f"the trials show no {_PERTURBATION_WORDS} that goes one way"
             remarks.notes.append(f"Signs: none was changed, as {why}.")
-        return found
+        return by_paradigm
     if not by_perturbation.any():
         remedy = Remedy("Name a column that holds the signs, with {}.", Option("flip", "COLUMN"))
-        raise InputError(f"The trials show no {_KINDS} that goes one way.", remedy)
+        raise InputError(f"The trials show no {_PERTURBATION_WORDS} that goes one way.", remedy)
     meaning = "against the clamp, rotation or field"
     if not any(numbers(trials.rows, name, 0).any() for name in PERTURBATIONS):
         meaning = "towards the reward zone or the target's jump"
@@ -87,20 +101,23 @@ def signs(
         f"Signs: positive is {meaning}. The signs of "
         f"{len(np.unique(trials.person[by_perturbation < 0]))} of the people were changed."
     )
-    return np.where(by_perturbation == 0, found, by_perturbation)
+    return np.where(by_perturbation == 0, by_paradigm, by_perturbation)
 
 
 def has_direction(trials: Trials, measure: Measure) -> bool:
     """Whether the measure is known to be mirrored when the perturbation is."""
-    if measure.is_of_hand or _SIDEWAYS.match(measure.column):
+    if measure.is_of_hand or _SIDEWAYS_COLUMNS.match(measure.column):
         return True
     return measure.is_angle and not _lacks_direction(trials, measure)
 
 
 def _lacks_direction(trials: Trials, measure: Measure) -> bool:
-    """Whether the measure is known to have no direction, as a time or an absolute error."""
+    """Whether the measure is known to have no direction, as a time or an absolute error has none.
+
+    For a column that a lab has added, this and `has_direction` can both be false.
+    """
     is_signed = (numbers(trials.rows, measure.column) < 0).any()
-    return not is_signed or bool(_NO_DIRECTION.search(measure.column))
+    return not is_signed or bool(_COLUMNS_WITHOUT_DIRECTION.search(measure.column))
 
 
 def _needs_signs(trials: Trials, measure: Measure) -> bool:
@@ -109,71 +126,91 @@ def _needs_signs(trials: Trials, measure: Measure) -> bool:
 
 
 def _refuse_useless_flip(trials: Trials, measure: Measure, flip: str) -> None:
+    """Refuse to change the signs of a measure that has no direction."""
     if _lacks_direction(trials, measure) and not has_direction(trials, measure):
         problem = f"{measure.column} has no direction, so its sign must stay as it is."
         raise InputError(problem, Remedy("Leave out {}.", Option("flip", flip)))
 
 
-def with_earlier_signs(trials: Trials, measure: Measure, sign: Array) -> Array:
-    """The summary's signs, times those that an aligned column has had already."""
+def total_signs(trials: Trials, measure: Measure, sign: Array) -> Array:
+    """Each trial's sign relative to the angles as they were recorded.
+
+    That is `sign`, unless the measure is an aligned column, to which the paradigm's flip was
+    applied before the summary read it.
+    """
     if "_aligned_" not in measure.column:
         return sign
     return np.where(numbers(trials.rows, "analysis_flip") < 0, -sign, sign)
 
 
-def _of_column(trials: Trials, column: str, remarks: Remarks) -> Array:
+def _signs_from_column(trials: Trials, column: str, remarks: Remarks) -> Array:
     """Take the signs from a column of numbers, or from one of two words such as cw and ccw."""
-    cells = pd.Series(texts(trials.rows[column]))
+    cells = pd.Series(cell_texts(trials.rows[column]))
     values = pd.to_numeric(cells, errors="coerce")
     levels = sorted(set(cells) - {""})
     if (values < 0).any():
-        found, where = np.sign(values).replace(0, np.nan), "negative"
+        sign, where = np.sign(values).replace(0, np.nan), "negative"
     elif len(levels) == 2:
-        found, where = cells.map({levels[0]: 1.0, levels[1]: -1.0}), f"'{levels[1]}'"
+        sign, where = cells.map({levels[0]: 1.0, levels[1]: -1.0}), f"'{levels[1]}'"
     else:
         problem = f"'{column}' gives no signs: it holds {first_few(levels) or 'nothing'}."
         raise InputError(problem, "Name a column with positive and negative numbers, or two words.")
     remarks.notes.append(f"Signs: changed where {column} is {where}.")
     # A trial with no sign of its own, as in a washout, keeps the last one.
-    found = found.groupby(trials.person).ffill().groupby(trials.person).bfill()
-    return np.asarray(found.fillna(1), float)
+    sign = sign.groupby(trials.person).ffill()
+    sign = sign.groupby(trials.person).bfill()  # the trials before a person's first sign take that
+    return np.asarray(sign.fillna(1), float)
 
 
-def _window_pushes(trials: Trials, windows: Mapping[str, Mask], push: Array) -> pd.DataFrame:
-    """The way that each person was pushed in, or else just before, each window of each group."""
+def _directions_in_windows(
+    trials: Trials, windows: Mapping[str, Mask], perturbation: Array
+) -> pd.DataFrame:
+    """A table of the perturbation's direction, with a row for each person, group and window.
+
+    `sign` is 1 or -1 for the direction that prevailed, and 0 if none did. A window with no
+    perturbation, such as a washout, takes the direction of the perturbed trials before it. `mixed`
+    marks a window that has perturbed trials, but no prevailing direction.
+    """
     found = []
     for rows in trials.each_person():
-        pushed, groups = push[rows], trials.group[rows]
-        for name, inside in windows.items():
-            for group in np.unique(groups[inside[rows]]):
-                places = np.flatnonzero(inside[rows] & (groups == group))
-                met = pushed[places]
-                if not met.any():
-                    before = pushed[: places[0]]
-                    met = before[before != 0][-_RECENT:]
-                is_mixed = pushed[places].any() and not push_sign(met)
-                found.append((trials.person[rows.start], group, name, push_sign(met), is_mixed))
+        person = trials.person[rows.start]
+        of_person, groups = perturbation[rows], trials.group[rows]
+        for name, in_window in windows.items():
+            for group in np.unique(groups[in_window[rows]]):
+                indices = np.flatnonzero(in_window[rows] & (groups == group))
+                deciding = of_person[indices]
+                is_perturbed = deciding.any()
+                if not is_perturbed:
+                    before = of_person[: indices[0]]
+                    deciding = before[before != 0][-_RECENT_TRIALS:]
+                direction = push_sign(deciding)
+                found.append((person, group, name, direction, is_perturbed and not direction))
     return pd.DataFrame(found, columns=["person", "group", "window", "sign", "mixed"])
 
 
-def _of_people(trials: Trials, windows: Mapping[str, Mask]) -> Array:
-    """One sign for each person, with which all were pushed the same way in the windows, or 0."""
-    push = pushes(trials)
-    table = _window_pushes(trials, windows, push)
+def _signs_from_perturbation(trials: Trials, windows: Mapping[str, Mask]) -> Array:
+    """One sign for each person, which makes everyone's perturbations in the windows alike.
+
+    After it, the first of those perturbations is negative, so that learning is positive. The sign
+    is 0 for someone whose perturbation had no direction.
+    """
+    perturbation = perturbations(trials)
+    table = _directions_in_windows(trials, windows, perturbation)
     if table["person"].nunique() == len(table[["person", "group"]].drop_duplicates()):
-        table["group"] = 0  # the groups are of different people, who are to be compared
-    windows_of_groups = len(table[["window", "group"]].drop_duplicates())
-    pushes_met = np.zeros((trials.person.max() + 1, windows_of_groups))
-    pushes_met[table["person"], codes(table["window"], table["group"])] = table["sign"]
-    # Whoever was pushed in the most windows sets the pattern, and all others are matched to it.
-    of_most_pushed = pushes_met[np.abs(pushes_met).sum(axis=1).argmax()]
-    wanted = -of_most_pushed * _first_sign(of_most_pushed)
-    found = np.sign(pushes_met @ wanted)
+        table["group"] = 0  # nobody is in two groups, so all groups are aligned with each other
+    # `directions` has a row for each person, and a column for each window of each group.
+    column_count = len(table[["window", "group"]].drop_duplicates())
+    directions = np.zeros((trials.person.max() + 1, column_count))
+    directions[table["person"], codes_for(table["window"], table["group"])] = table["sign"]
+    # Whoever was perturbed in the most windows sets the pattern, and all others are matched to it.
+    most_perturbed = directions[np.abs(directions).sum(axis=1).argmax()]
+    pattern = -most_perturbed * _first_sign(most_perturbed)
+    signs = np.sign(directions @ pattern)  # 1 if a person mostly agrees with it, -1 if opposite
     for rows in trials.each_person():
         person = trials.person[rows.start]
-        if not found[person]:
-            found[person] = -(_first_sign(pushes_met[person]) or push_sign(push[rows]))
-    return np.asarray(found)
+        if not signs[person]:  # neither: go by their first window, or else by all their trials
+            signs[person] = -(_first_sign(directions[person]) or push_sign(perturbation[rows]))
+    return np.asarray(signs)
 
 
 def _first_sign(values: Array) -> float:
@@ -189,17 +226,23 @@ def warn_of_cancelling(
     sign: Array,
     remarks: Remarks,
 ) -> None:
-    """Warn of windows whose means mix opposite directions. `values` have had their `sign`."""
-    push = pushes(trials) * sign
+    """Warn of windows whose means still mix opposite directions.
+
+    `values` have been aligned already, and `sign` is what each was multiplied by.
+    """
+    perturbation = perturbations(trials) * sign
     if not (values < 0).any():
         return
-    if not has_direction(trials, measure) and (
-        _lacks_direction(trials, measure) or not _follows(values, push)
-    ):
+    can_cancel = has_direction(trials, measure) or (
+        not _lacks_direction(trials, measure) and _turns_with_perturbation(values, perturbation)
+    )
+    if not can_cancel:
         return
-    table = _window_pushes(trials, windows, push)
-    ways = table.groupby(["window", "group"], sort=False)["sign"].agg(["min", "max"]).reset_index()
-    opposed = list(ways["window"][(ways["min"] < 0) & (ways["max"] > 0)].unique())
+    table = _directions_in_windows(trials, windows, perturbation)
+    extremes = (
+        table.groupby(["window", "group"], sort=False)["sign"].agg(["min", "max"]).reset_index()
+    )
+    opposed = list(extremes["window"][(extremes["min"] < 0) & (extremes["max"] > 0)].unique())
     if opposed:
         remarks.warnings.append(
             f"In {first_few(opposed)}, people of one group were pushed opposite ways, so a "
@@ -213,8 +256,8 @@ def warn_of_cancelling(
         )
     split = [
         name
-        for name, inside in windows.items()
-        if measure.is_angle and name not in opposed and _is_split(trials, inside, values)
+        for name, in_window in windows.items()
+        if measure.is_angle and name not in opposed and _is_split(trials, in_window, values)
     ]
     if split:
         remarks.warnings.append(
@@ -225,21 +268,31 @@ def warn_of_cancelling(
         )
 
 
-def _follows(values: Array, push: Array) -> bool:
-    """Whether a lab's own measure shows a direction: its sign turns with the perturbation's."""
+def _turns_with_perturbation(values: Array, perturbation: Array) -> bool:
+    """Whether the values are mostly positive under one direction, and mostly not under the other.
+
+    This is how a column that a lab has added shows that it has a direction.
+    """
     known = ~np.isnan(values)
-    one, other = values[known & (push > 0)], values[known & (push < 0)]
-    if not len(one) or not len(other):
+    under_positive = values[known & (perturbation > 0)]
+    under_negative = values[known & (perturbation < 0)]
+    if not len(under_positive) or not len(under_negative):
         return False
-    lower_share, higher_share = sorted([np.mean(one > 0), np.mean(other > 0)])
+    lower_share, higher_share = sorted([np.mean(under_positive > 0), np.mean(under_negative > 0)])
     return bool(lower_share < 1 / 3 and higher_share > 2 / 3)
 
 
-def _is_split(trials: Trials, inside: Mask, values: Array) -> bool:
-    """Whether most of some group's people lie clearly off zero, and on both sides of it."""
-    cell = codes(trials.person[inside], trials.group[inside])
-    means = means_by(cell, values[inside], circular=True)
-    groups = trials.group[inside][np.unique(cell, return_index=True)[1]]
-    sides = pd.DataFrame({"above": means > _CLEARLY_DEG, "below": means < -_CLEARLY_DEG})
+def _is_split(trials: Trials, in_window: Mask, values: Array) -> bool:
+    """Whether some group's people fall into two camps, clearly above zero and clearly below it.
+
+    Each camp must hold at least a quarter of the group, and the two together over three quarters.
+    """
+    person_in_group = codes_for(trials.person[in_window], trials.group[in_window])
+    means = means_by(person_in_group, values[in_window], circular=True)
+    _, first_rows = np.unique(person_in_group, return_index=True)
+    groups = trials.group[in_window][first_rows]  # the group of each of the means
+    sides = pd.DataFrame(
+        {"above": means > _CLEAR_OF_ZERO_DEG, "below": means < -_CLEAR_OF_ZERO_DEG}
+    )
     shares = sides.groupby(groups).mean()
     return bool(((shares.min(axis=1) >= 0.25) & (shares.sum(axis=1) > 0.75)).any())

@@ -1,9 +1,11 @@
-"""Turn a measure into the values that are averaged: without outliers, and less the baseline.
+"""Turn the column that is summarised into the values that are averaged, one for each trial.
 
-A paradigm's `baseline_by` names columns, such as the hand, and each of their levels has a baseline
-of its own: that is a trial's `baseline_level`. A bias is the mean in the baseline, and it is pooled
-if it is taken over all targets. A trial is naive if no perturbation has come yet in its session.
-Only a channel trial has an `expected_curl_ns_m`.
+`Measure` names the column. `without_outliers` replaces the trials that are left out by NaN, and
+`subtract_baseline` removes each person's bias, which is their mean in the baseline trials. `job`
+chooses the baseline and calls the two in turn.
+
+A paradigm's `baseline_by` can ask for separate baselines, such as one for each hand. The column
+`baseline_level` then says which of them applies to each trial.
 """
 
 import re
@@ -21,14 +23,16 @@ from rig.fit.coordinates import Mask
 from rig.fit.outliers import OUTLIER_LEAST_DEG, OUTLIER_SDS, find_outliers
 from rig.fit.series import Series, numbers
 from rig.paradigm.windows import Window
-from rig.summaries.trials import Codes, Remarks, Trials, codes, first_few
+from rig.summaries.trials import Codes, Remarks, Trials, codes_for, first_few
 
 HAND_ANGLE = "hand_angle_deg"
-_ANGLE = re.compile(r"(^|_)(deg|degrees|angle|theta)(_|$)", re.IGNORECASE)
-_OTHER_UNIT = re.compile(r"_(s|ms|m|cm|mm|rad|sd)$", re.IGNORECASE)
+_ANGLE_IN_NAME = re.compile(r"(^|_)(deg|degrees|angle|theta)(_|$)", re.IGNORECASE)
+_OTHER_UNIT_IN_NAME = re.compile(r"_(s|ms|m|cm|mm|rad|sd)$", re.IGNORECASE)
+# The endings of columns' names, each with its unit as an axis shows it.
 _UNITS = {
     "deg": "°", "m_s": "m/s", "ns_m": "Ns/m", "s": "s", "ms": "ms", "m": "m", "mm": "mm", "n": "N",
 }  # fmt: skip
+# The measures that, on a channel trial, show the channel's wall and not the person's aim.
 _DECIDED_BY_WALL = re.compile(
     r"(left_|right_)?(lateral_error|hand_angle|peak_speed_angle|cursor_angle|task_error)_"
 )
@@ -42,7 +46,8 @@ class Measure(NamedTuple):
     @property
     def is_angle(self) -> bool:
         """Whether it is in degrees, so that its means are taken on the circle."""
-        return bool(_ANGLE.search(self.column)) and not _OTHER_UNIT.search(self.column)
+        name = self.column
+        return bool(_ANGLE_IN_NAME.search(name)) and not _OTHER_UNIT_IN_NAME.search(name)
 
     @property
     def is_of_hand(self) -> bool:
@@ -60,7 +65,11 @@ class Measure(NamedTuple):
 def without_outliers(
     trials: Trials, measure: Measure, keep: bool, limit: float | None, remarks: Remarks
 ) -> Array:
-    """The measure on each trial, with NaN for an outlier and where a channel decided it."""
+    """The measure on each trial, with NaN for an outlier and where a channel decided the value.
+
+    With a `limit`, outliers are the values further from zero than that. Otherwise they are angles
+    that lie far from those of the neighbouring trials, unless `keep` says to keep them.
+    """
     values = _outside_channels(trials, measure, remarks)
     if limit is not None:
         outliers = np.abs(wrapped(values) if measure.is_angle else values) > limit
@@ -84,7 +93,9 @@ def _outside_channels(trials: Trials, measure: Measure, remarks: Remarks) -> Arr
     values = numbers(trials.rows, measure.column)
     if not (match := _DECIDED_BY_WALL.match(measure.column)):
         return values
-    in_channel = ~np.isnan(numbers(trials.rows, f"{match[1] or ''}expected_curl_ns_m"))
+    hand_prefix = match[1] or ""
+    # This column is filled only on channel trials.
+    in_channel = ~np.isnan(numbers(trials.rows, f"{hand_prefix}expected_curl_ns_m"))
     if count := np.count_nonzero(in_channel & ~np.isnan(values)):
         remarks.notes.append(f"Channel trials: left out {count:,}, as the wall kept them straight.")
     return np.where(in_channel, np.nan, values)
@@ -92,22 +103,25 @@ def _outside_channels(trials: Trials, measure: Measure, remarks: Remarks) -> Arr
 
 def _far_from_neighbours(trials: Trials, values: Array) -> Mask:
     """Mark each person's outliers, by the rule that the fits use."""
-    used = (
+    needed_columns = (
         "day", "rotation_deg", "clamp_deg", "noise_deg", "target_deg", "feedback", "feedback_seen",
         "missed", "cue",
     )  # fmt: skip
-    rows = trials.rows[[name for name in used if name in trials.rows]].assign(hand_angle_deg=values)
-    # Another hand, or another task's colour, is no neighbour.
+    present_columns = [name for name in needed_columns if name in trials.rows]
+    rows = trials.rows[present_columns].assign(hand_angle_deg=values)
+    # The rule compares only trials with the same `cue`, the context in which a reach was made.
+    # Another hand, or a target of another colour, is another context.
     cues = [trials.rows[n] for n in ("cue", "target_color", "baseline_level") if n in trials.rows]
-    rows = rows.assign(cue=codes(trials.person, *cues))
-    return np.concatenate([find_outliers(Series.of(rows[own])) for own in trials.each_person()])
+    rows = rows.assign(cue=codes_for(trials.person, *cues))
+    # This `Series` is the fits' form of one person's trials, and not that of pandas.
+    return np.concatenate([find_outliers(Series.of(rows[one])) for one in trials.each_person()])
 
 
-def warn_of_room_directions(trials: Trials, values: Array, remarks: Remarks) -> None:
+def warn_of_absolute_angles(trials: Trials, values: Array, remarks: Remarks) -> None:
     """Warn of hand angles that seem to be directions in the room, not angles from the target."""
-    undisturbed = (numbers(trials.rows, "rotation_deg", 0) == 0) & (trials.day == 1)
-    first = np.abs(values[undisturbed & (trials.trial <= FIRST_TRIALS) & ~np.isnan(values)])
-    if len(first) and np.median(first) > FAR_OFF_DEG:
+    unrotated = (numbers(trials.rows, "rotation_deg", 0) == 0) & (trials.day == 1)
+    first_angles = np.abs(values[unrotated & (trials.trial <= FIRST_TRIALS) & ~np.isnan(values)])
+    if len(first_angles) and np.median(first_angles) > FAR_OFF_DEG:
         remarks.warnings.append(
             "The first reaches are far off. Hand angles must count from the target; if these do "
             f"not, give each target a baseline with {Option('baseline')}."
@@ -116,7 +130,7 @@ def warn_of_room_directions(trials: Trials, values: Array, remarks: Remarks) -> 
 
 def baseline_trials(trials: Trials, baseline: Window) -> Mask:
     """Mark the baseline's trials. Trial numbers with no day mean those of a person's first day."""
-    inside = trials.within(baseline, entries_apart=False)
+    inside = trials.in_window(baseline, count_occurrences_apart=False)
     if not baseline.block and baseline.day is None:
         inside &= trials.day == pd.Series(trials.day).groupby(trials.person).transform("min")
     if not inside.any():
@@ -127,91 +141,118 @@ def baseline_trials(trials: Trials, baseline: Window) -> Mask:
     return np.asarray(inside)
 
 
-def naive_part(trials: Trials, baseline: Mask) -> Mask:
-    """A paradigm's baseline, without the trials that come again after a perturbation."""
-    pushed = np.any([numbers(trials.rows, name, 0) for name in PERTURBATIONS], axis=0)
-    naive = pd.Series(pushed).groupby(trials.session).cumsum().to_numpy() == 0
+def before_first_perturbation(trials: Trials, baseline: Mask) -> Mask:
+    """Narrow a paradigm's baseline to the trials before their session's first perturbation.
+
+    The baseline's block may come again later, as a washout. Where too few early trials would be
+    left for a session and baseline level, `before_learning` keeps them all.
+    """
+    perturbed = np.any([numbers(trials.rows, name, 0) for name in PERTURBATIONS], axis=0)
+    not_yet_perturbed = pd.Series(perturbed).groupby(trials.session).cumsum().to_numpy() == 0
     rows = np.flatnonzero(baseline)
-    parts = codes(trials.session, baseline_levels(trials.rows))[rows]
+    which_baseline = codes_for(trials.session, baseline_levels(trials.rows))[rows]
     kept = baseline.copy()
-    for _, part in pd.Series(rows).groupby(parts):
-        own = part.to_numpy()
-        kept[own] = before_learning(baseline[own], naive[own])
+    for _, rows_of_one in pd.Series(rows).groupby(which_baseline):
+        indices = rows_of_one.to_numpy()
+        kept[indices] = before_learning(baseline[indices], not_yet_perturbed[indices])
     return kept
 
 
-def logged_from_earlier_day(trials: Trials, values: Array, measure: Measure) -> Array:
-    """For people whose first day was not given, the values less their stored baseline, or NaN."""
+def less_stored_baseline(trials: Trials, values: Array, measure: Measure) -> Array:
+    """For people whose first day is not among the trials, the values less their stored baseline.
+
+    These are the stored aligned angles, with the paradigm's flip undone. All other trials get NaN.
+    """
     aligned = numbers(trials.rows, measure.column.replace("_deg", "_aligned_deg"))
     unflipped = np.where(numbers(trials.rows, "analysis_flip") < 0, -aligned, aligned)
     first_day = pd.Series(trials.day).groupby(trials.person).transform("min").to_numpy()
     return np.where((first_day > 1) & ~np.isnan(values), unflipped, np.nan)
 
 
-def less_baseline(
+def subtract_baseline(
     trials: Trials,
     values: Array,
     measure: Measure,
-    baseline: tuple[str, Mask],
+    name: str,
+    in_baseline: Mask,
     in_windows: Mask,
     remarks: Remarks,
 ) -> Array:
-    """Subtract each person's baseline, which is given by its name and its trials.
+    """Subtract each person's mean in the baseline trials. `name` is the baseline's, for messages.
 
-    Each `baseline_level` has its own. So has each target, if all that come in the person's windows
-    have one. The first day with a baseline serves for all, as a later one holds what was retained.
+    Each `baseline_level` has its own mean. So has each target, provided that every target in the
+    person's windows comes in the baseline; if not, the mean is taken over all targets. The first
+    day with a baseline serves for all days, since a later day's shows what was retained.
     """
-    name, inside = baseline
-    inside = inside & ~np.isnan(values)
+    in_baseline = in_baseline & ~np.isnan(values)
     levels = baseline_levels(trials.rows)
-    source = _baseline_sessions(trials, inside, levels)
+    baseline_session = _baseline_sessions(trials, in_baseline, levels)
     targets = numbers(trials.rows, "target_deg").round(1) % 360
 
-    def biases(kinds: Codes) -> Array:
-        both = codes(np.r_[trials.session, source], np.r_[kinds, kinds])
-        own, wanted = both[: len(trials)], both[len(trials) :]
-        return means_by(own[inside], values[inside], measure.is_angle, both.max() + 1)[wanted]
+    def biases(condition: Codes) -> Array:
+        """For each trial, the mean of the baseline trials in the same condition, or NaN."""
+        # Coded in one call, so that the same session and condition get one code in both halves.
+        sessions = np.concatenate([trials.session, baseline_session])
+        both = codes_for(sessions, np.concatenate([condition, condition]))
+        own_code, baseline_code = both[: len(trials)], both[len(trials) :]
+        means = means_by(
+            own_code[in_baseline], values[in_baseline], measure.is_angle, both.max() + 1
+        )
+        return means[baseline_code]
 
-    pooled, by_target = biases(codes(levels)), biases(codes(levels, targets))
+    over_all_targets = biases(codes_for(levels))
+    by_target = biases(codes_for(levels, targets))
     needed = in_windows & ~np.isnan(values)
-    is_pooled = np.isin(trials.person, trials.person[needed & np.isnan(by_target)])
-    bias = np.where(is_pooled | np.isnan(by_target), pooled, by_target)
-    how = _scope(trials, is_pooled, targets, needed)
+    uses_all_targets = np.isin(trials.person, trials.person[needed & np.isnan(by_target)])
+    bias = np.where(uses_all_targets | np.isnan(by_target), over_all_targets, by_target)
+
+    how = _words_about_targets(trials, uses_all_targets, targets, needed)
     if (levels != "").any():
         how += f", and apart for {first_few(np.unique(levels[levels != '']))}"
-    if (inside & (source != trials.session)).any():
+    if (in_baseline & (baseline_session != trials.session)).any():
         how += ". That of the first day serves for the later days too"
     remarks.notes.append(f"Baseline: subtracted each person's mean in '{name}'{how}.")
-    if (lacking := needed & np.isnan(bias)).any():
-        sentence = f"have no value in the baseline '{name}', so those trials are left out"
-        if lacking[needed].all():
+    lacks_baseline = needed & np.isnan(bias)
+    if lacks_baseline.any():
+        if lacks_baseline[needed].all():
             remedy = Remedy("Choose another with {}.", Option("baseline"))
             raise InputError(f"No one has a {measure.column} in the baseline '{name}'.", remedy)
         remarks.warnings.append(
-            f"Some or all trials of {first_few(trials.names(lacking))} {sentence}."
+            f"Some or all trials of {first_few(trials.participant_ids(lacks_baseline))} have no "
+            f"value in the baseline '{name}', so those trials are left out."
         )
     return wrapped(values - bias) if measure.is_angle else values - bias
 
 
-def _baseline_sessions(trials: Trials, inside: Mask, levels: NDArray[np.str_]) -> Codes:
-    """For each trial, the session whose baseline applies, or -1."""
-    whose = codes(trials.person, trials.rows["paradigm"], levels)
-    first_day = pd.Series(np.where(inside, trials.day, np.nan)).groupby(whose).transform("min")
-    having = pd.Series(np.where(inside & (trials.day == first_day), trials.session, np.nan))
+def _baseline_sessions(trials: Trials, in_baseline: Mask, levels: NDArray[np.str_]) -> Codes:
+    """For each trial, the code of the session whose baseline applies, or -1 if there is none.
+
+    That is a session of the first day on which the person has baseline trials at the trial's level.
+    """
+    person_at_level = codes_for(trials.person, trials.rows["paradigm"], levels)
+    baseline_days = pd.Series(np.where(in_baseline, trials.day, np.nan))
+    first_day = baseline_days.groupby(person_at_level).transform("min")
+    in_first_baseline = in_baseline & (trials.day == first_day)
+    candidates = pd.Series(np.where(in_first_baseline, trials.session, np.nan))
     # A table's sessions of one day may be conditions, each with a baseline of its own.
-    own = having.groupby(codes(trials.session, levels)).transform("min")
-    first = having.groupby(whose).transform("min")
-    return own.fillna(first).fillna(-1).to_numpy(np.intp)
+    same_session = candidates.groupby(codes_for(trials.session, levels)).transform("min")
+    first_session = candidates.groupby(person_at_level).transform("min")
+    return same_session.fillna(first_session).fillna(-1).to_numpy(np.intp)
 
 
-def _scope(trials: Trials, is_pooled: Mask, targets: Array, needed: Mask) -> str:
-    """Say over which targets the baselines were taken."""
+def _words_about_targets(
+    trials: Trials, uses_all_targets: Mask, targets: Array, needed: Mask
+) -> str:
+    """The words of a note that say whether each target had its own baseline.
+
+    `needed` marks the trials that will be averaged.
+    """
     if len(np.unique(targets)) < 2:
         return ""
-    if not is_pooled.any():
+    if not uses_all_targets.any():
         return ", for each target"
     reason = "as not every target has a baseline trial"
-    if is_pooled[needed].all():
+    if uses_all_targets[needed].all():
         return f", over all targets, {reason}"
-    who = first_few(trials.names(is_pooled))
+    who = first_few(trials.participant_ids(uses_all_targets))
     return f", for each target; but over all targets for {who}, {reason}"

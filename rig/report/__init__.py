@@ -1,6 +1,12 @@
-"""The report page, and the dry run's picture.
+"""Reports: one HTML page about a session, or about a whole study.
 
-write_report(["study.yaml"], "report")      # writes report/report.html
+    write_report(["study.yaml"], "report")      # writes report/report.html
+
+`write` is the place to start reading. `results` reads what a page needs of each session,
+`one_session` or `whole_study` chooses the page's sections, and `page` turns them into HTML. Most
+other modules supply either charts, drawn with `figure`, or sentences for `methods`, the draft of a
+paper's Methods. Two pictures are also made here: a dry run's learning curve (`learning`) and the
+course of a single trial (`timeline`).
 """
 
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,9 @@
-"""A report's chart: one pair of Matplotlib axes in the project's look, as SVG or PNG."""
+"""`Chart`, on which every figure of a report is drawn.
+
+A chart is one pair of Matplotlib axes, with the report's fonts, colours and margins. The other
+modules of the report make one, draw lines, dots and bands on it, and hand it to the page, which
+embeds it as SVG (a vector image). A dry run's learning curve is saved as a PNG picture.
+"""
 
 import io
 import math
@@ -20,32 +25,32 @@ from numpy.typing import ArrayLike
 from rig.analysis.align import Array
 from rig.fonts import fonts_for
 from rig.palette import GREY, GRID, INK, PAPER
-from rig.report.trials import Span
+from rig.report.trials import BlockSpan
 
-Range = tuple[float, float]
+Limits = tuple[float, float]  # the low and the high end of an axis
 
 # Sizes are in points, each of which is one pixel on the page.
 POINTS_PER_INCH = 72
-WIDE = 960
+PAGE_WIDTH = 960
 FONT = 12.5
-LEFT, RIGHT, BOTTOM = 66, 14, 46  # the margins around the axes
-LINE_HEIGHT = 21
-KEY_WIDTH = 4 * FONT  # of a legend's sample, with the room around it
+LEFT_MARGIN, RIGHT_MARGIN, BOTTOM_MARGIN = 66, 14, 46  # around the axes
+LINE_HEIGHT = 21  # of a line of text
+LEGEND_SYMBOL_WIDTH = 4 * FONT  # with the room around it
 PNG_DPI = 108
-MAX_LETTERS = 200
+MAX_LETTERS = 200  # of a title or label
 
 # Where no font here has a letter, a browser may still have one.
 warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from", module=r"rig\.report\.figure")
 
 
-def padded(*values: ArrayLike, least: float = 0.0) -> Range:
+def padded_limits(*values: ArrayLike, least: float = 0.0) -> Limits:
     """Axis limits that hold all these values with a little room, and span at least `least`.
 
     Values that start at zero get no room below it, unless `least` is given.
     """
-    every = np.concatenate([np.ravel(np.asarray(part, float)) for part in values])
-    every = every[np.isfinite(every)]
-    low, high = (float(every.min()), float(every.max())) if len(every) else (0.0, 1.0)
+    finite = np.concatenate([np.ravel(np.asarray(part, float)) for part in values])
+    finite = finite[np.isfinite(finite)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
     room = max(0.06 * (high - low), (least - (high - low)) / 2)
     if not room:
         room = 0.1 * abs(high) or 1.0
@@ -54,70 +59,78 @@ def padded(*values: ArrayLike, least: float = 0.0) -> Range:
     return low - room, high + room
 
 
-def steps(x: Array, *values: Array) -> tuple[Array, ...]:
-    """Hold each trial's value from half a trial before it to half a trial after."""
+def staircase(x: Array, *values: Array) -> tuple[Array, ...]:
+    """The points of a line that holds each trial's value from half a trial before to half after.
+
+    `x` has the trial numbers. The result is the points' x, and then their y for each of `values`.
+    """
     return np.column_stack([x - 0.5, x + 0.5]).ravel(), *(part.repeat(2) for part in values)
 
 
-def _plain(text: str) -> dict[str, Any]:
+def _text_options(text: str) -> dict[str, Any]:
     """The options with which Matplotlib shows a user's text as it is, `$` and all."""
     return {"parse_math": False, "usetex": False, "fontfamily": fonts_for(text), "fontsize": FONT}
 
 
-def _width(text: str) -> float:
+def _text_width(text: str) -> float:
     """The width of a text, in points."""
     font = FontProperties(family=fonts_for(text), size=FONT)
     return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
-def _fitted(text: str, width: float) -> str:
+def _cut_to_width(text: str, width: float) -> str:
     """The text on one line, cut to this width. Empty if too little of it would be left."""
     text = "".join(letter if letter.isprintable() else " " for letter in text[:MAX_LETTERS])
-    if (needed := _width(text)) <= width:
+    if (needed := _text_width(text)) <= width:
         return text
     text = text[: max(int(len(text) * width / needed), 0)]
-    while len(text) > 2 and _width(f"{text}…") > width:
+    while len(text) > 2 and _text_width(f"{text}…") > width:
         text = text[:-1]
     return f"{text}…" if len(text) > 2 else ""
 
 
 class Chart:
-    """One chart. `x` and `y` are each an axis's label and limits.
+    """One chart. `x` and `y` are each an axis's label and limits, and `size` is in points.
 
-    `spans` shades and names the blocks. With `square`, the height follows from the width, so that
-    both axes have one scale. Whatever is drawn with a `key` goes into the legend.
+    `spans` are the blocks to shade and name. With `square`, the height follows from the width, so
+    that both axes have one scale. Whatever is drawn with a `legend_label` goes into the legend. For
+    anything but lines, dots and bands, draw on `axes`, which is Matplotlib's own.
     """
 
     def __init__(
         self,
-        x: tuple[str, Range],
-        y: tuple[str, Range],
-        size: tuple[int, int] = (WIDE, 340),
+        x: tuple[str, Limits],
+        y: tuple[str, Limits],
+        size: tuple[int, int] = (PAGE_WIDTH, 340),
         *,
         title: str = "",
-        spans: Sequence[Span] = (),
+        spans: Sequence[BlockSpan] = (),
         square: bool = False,
     ) -> None:
-        (x_label, self.x_limits), (y_label, self.y_limits) = x, y
+        x_label, self.x_limits = x
+        y_label, self.y_limits = y
         self.description = f"{title} {y_label} against {x_label}".strip()
-        self.width, self._inner_width = size[0], size[0] - LEFT - RIGHT
+        self.width, height = size
+        # The inner width and height are those of the axes, without the margins.
+        self._inner_width = self.width - LEFT_MARGIN - RIGHT_MARGIN
         title_pad = 6 + (LINE_HEIGHT if any(span.name for span in spans) else 0)
-        self._top = title_pad + 2 + (LINE_HEIGHT if title else 0)
-        self._inner_height: float = size[1] - self._top - BOTTOM
+        self._top_margin = title_pad + 2 + (LINE_HEIGHT if title else 0)
+        self._inner_height: float = height - self._top_margin - BOTTOM_MARGIN
         if square:
             self._inner_height = self._inner_width * float(
                 np.ptp(self.y_limits) / np.ptp(self.x_limits)
             )
-        self._keys: dict[str, Artist] = {}
+        self._legend_entries: dict[str, Artist] = {}
         self.figure = Figure(dpi=POINTS_PER_INCH)
         self.figure.set_layout_engine("none")
         self.axes = axes = self.figure.add_axes(
             (0, 0, 1, 1), xlim=self.x_limits, ylim=self.y_limits
         )
-        title, y_label = _fitted(title, self._inner_width), _fitted(y_label, size[1] - BOTTOM)
-        axes.set_title(title, loc="left", y=1, pad=title_pad, color=INK, **_plain(title))
-        axes.set_xlabel(x_label, color=INK, **_plain(x_label))
-        axes.set_ylabel(y_label, color=INK, **_plain(y_label))
+        title = _cut_to_width(title, self._inner_width)
+        y_label = _cut_to_width(y_label, height - BOTTOM_MARGIN)
+        axes.set_title(title, loc="left", y=1, pad=title_pad, color=INK, **_text_options(title))
+        axes.set_xlabel(x_label, color=INK, **_text_options(x_label))
+        axes.set_ylabel(y_label, color=INK, **_text_options(y_label))
         self._style_axes()
         self._shade_blocks(spans)
 
@@ -126,11 +139,11 @@ class Chart:
         axes = self.axes
         axes.xaxis.set_label_coords(0.5, -26 / self._inner_height)
         axes.yaxis.set_label_coords(-49 / self._inner_width, 0.5)
-        for axis, most in (
+        for axis, max_ticks in (
             (axes.xaxis, self._inner_width / 64),
             (axes.yaxis, self._inner_height / 32),
         ):
-            axis.set_major_locator(MaxNLocator(max(int(most), 3), steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(max(int(max_ticks), 3), steps=[1, 2, 5, 10]))
         axes.spines[["left", "top", "right"]].set_visible(False)
         axes.spines["bottom"].set_color(GREY)
         axes.tick_params(colors=GREY, labelsize=FONT, left=False)
@@ -139,35 +152,35 @@ class Chart:
         if self.y_limits[0] < 0 < self.y_limits[1]:
             axes.axhline(0, color=GREY, linewidth=0.6, zorder=0.6)
 
-    def _shade_blocks(self, spans: Sequence[Span]) -> None:
+    def _shade_blocks(self, spans: Sequence[BlockSpan]) -> None:
         """Shade every second block, and name each above the axes if there is room."""
         points_per_trial = self._inner_width / (self.x_limits[1] - self.x_limits[0])
         for index, (name, first, last) in enumerate(spans):
             if index % 2:
                 self.axes.axvspan(first - 0.5, last + 0.5, color=PAPER, linewidth=0, zorder=0)
             room = (last - first + 1) * points_per_trial - 4
-            if room > FONT and (text := _fitted(name, room)):
+            if room > FONT and (text := _cut_to_width(name, room)):
                 self.axes.text(
                     (first + last) / 2, 1 + 6 / self._inner_height, text, color=GREY, ha="center",
-                    transform=self.axes.get_xaxis_transform(), **_plain(text),
+                    transform=self.axes.get_xaxis_transform(), **_text_options(text),
                 )  # fmt: skip
 
     def line(
-        self, x: ArrayLike, y: ArrayLike, color: str, key: str = "", width: float = 2.0,
+        self, x: ArrayLike, y: ArrayLike, color: str, legend_label: str = "", width: float = 2.0,
         opacity: float = 1.0,
     ) -> None:  # fmt: skip
         """Draw a line that breaks where a value is missing. A value with no neighbour is a dot."""
         x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
-        known = np.pad(np.isfinite(x + y), 1)
+        known = np.pad(np.isfinite(x + y), 1)  # with False added at each end
         if not known.any():
             return
         (line,) = self.axes.plot(x, y, color=color, linewidth=width, alpha=opacity)
-        self._keys.setdefault(key, line)
-        alone = known[1:-1] & ~known[:-2] & ~known[2:]
+        self._legend_entries.setdefault(legend_label, line)
+        alone = known[1:-1] & ~known[:-2] & ~known[2:]  # neither the one before nor the one after
         self.dots(x[alone], y[alone], color, size=2.5 * width, opacity=opacity)
 
     def dots(
-        self, x: ArrayLike, y: ArrayLike, color: str, key: str = "", size: float = 5.0,
+        self, x: ArrayLike, y: ArrayLike, color: str, legend_label: str = "", size: float = 5.0,
         opacity: float = 0.75,
     ) -> None:  # fmt: skip
         """Draw dots. One that lies beyond the axis is drawn on its edge."""
@@ -176,22 +189,24 @@ class Chart:
                 x, np.clip(y, *self.y_limits), "o", color=color, alpha=opacity, markersize=size,
                 markeredgewidth=0, clip_on=False,
             )  # fmt: skip
-            self._keys.setdefault(key, dots)
+            self._legend_entries.setdefault(legend_label, dots)
 
     def band(
-        self, x: ArrayLike, low: ArrayLike, high: ArrayLike, color: str, key: str = ""
+        self, x: ArrayLike, low: ArrayLike, high: ArrayLike, color: str, legend_label: str = ""
     ) -> None:
         """Shade the area between two curves."""
         if np.isfinite(np.add(low, high)).any():
             area = self.axes.fill_between(x, low, high, color=color, alpha=0.18, linewidth=0)
-            self._keys.setdefault(key, area)
+            self._legend_entries.setdefault(legend_label, area)
 
     def svg(self) -> str:
         """The chart as an element for a page. Its text stays text, which a browser can search."""
         self._finish()
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        text = io.StringIO()
         with rc_context({"svg.fonttype": "none", "savefig.bbox": None}):
-            self.figure.savefig(text := io.StringIO(), format="svg", metadata=no_metadata)
+            self.figure.savefig(text, format="svg", metadata=no_metadata)
+        # Matplotlib's header and opening tag give way to a tag that suits the page.
         body = text.getvalue().partition("<svg")[2].partition(">")[2]
         height = self.figure.get_figheight() * POINTS_PER_INCH
         return (
@@ -206,29 +221,32 @@ class Chart:
 
     def _finish(self) -> None:
         """Put the legend below the axes, and make the figure just tall enough for it."""
-        bottom = BOTTOM + self._legend() * LINE_HEIGHT
-        height = round(bottom + self._inner_height + self._top)
+        bottom = BOTTOM_MARGIN + self._draw_legend() * LINE_HEIGHT
+        height = round(bottom + self._inner_height + self._top_margin)
         self.figure.set_size_inches(self.width / POINTS_PER_INCH, height / POINTS_PER_INCH)
-        corner = LEFT / self.width, bottom / height
+        corner = LEFT_MARGIN / self.width, bottom / height
         size = self._inner_width / self.width, self._inner_height / height
         self.axes.set_position((*corner, *size))
 
-    def _legend(self) -> int:
+    def _draw_legend(self) -> int:
         """Draw the legend in as many columns as fit. Returns its number of lines."""
-        keys = [key for key in self._keys if key]
-        if not keys:
+        entries = {label: drawn for label, drawn in self._legend_entries.items() if label}
+        if not entries:
             return 0
-        labels = [_fitted(key, self._inner_width - KEY_WIDTH) for key in keys]
-        widths = [_width(label) + KEY_WIDTH for label in labels]
-        columns = len(keys)
+        labels = [
+            _cut_to_width(label, self._inner_width - LEGEND_SYMBOL_WIDTH) for label in entries
+        ]
+        widths = [_text_width(label) + LEGEND_SYMBOL_WIDTH for label in labels]
+        columns = len(entries)
         if sum(widths) > self._inner_width:
             columns = max(int(self._inner_width / max(widths)), 1)
         legend = self.axes.legend(
-            [self._keys[key] for key in keys], ["key"] * len(keys), ncols=columns, frameon=False,
-            loc="upper left", bbox_to_anchor=(0, -BOTTOM / self._inner_height), fontsize=FONT,
-            borderaxespad=0, borderpad=0, handlelength=1.5, handletextpad=0.5, columnspacing=1.5,
+            list(entries.values()), ["key"] * len(entries), ncols=columns, frameon=False,
+            loc="upper left", bbox_to_anchor=(0, -BOTTOM_MARGIN / self._inner_height),
+            fontsize=FONT, borderaxespad=0, borderpad=0, handlelength=1.5, handletextpad=0.5,
+            columnspacing=1.5,
         )  # fmt: skip
         # Set afterwards, because Matplotlib leaves out a label that starts with an underscore.
         for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set(text=label, color=INK, **_plain(label))
-        return math.ceil(len(keys) / columns)
+            text.set(text=label, color=INK, **_text_options(label))
+        return math.ceil(len(entries) / columns)

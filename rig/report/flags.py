@@ -1,18 +1,18 @@
-"""A session's flags: sentences that say what someone should know before they trust it.
+"""Find a session's flags: sentences that say what someone should know before they trust its data.
 
-An incident is something that befell a live session, such as a lost device. A slip is a mistake of
-the experimenter's, such as a day that began too early. A correction is a later change to a
-session's record, such as voiding it.
+Examples are "Resumed 2 times." and "The device was lost 1 time." The page of one session shows its
+flags at the top, and the page of a study lists those of all its sessions in a table.
 """
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from rig.engine.records import Event
 from rig.paradigm.kinds import level_text
 from rig.report.forces import force_flags
 from rig.report.results import SessionResults
-from rig.report.trials import filled
+from rig.report.trials import filled_cells
 from rig.running import incidents
 from rig.store.folder import Folder
 from rig.store.record import SessionRecord
@@ -22,11 +22,12 @@ from rig.study.slips import slip_flags
 from rig.units import number_of
 
 # A session is flagged if it has more than these shares of its ticks, frames and attempts.
-MOST_LATE_TICKS = 0.001
-MOST_DROPPED_FRAMES = 0.01
-MOST_INTERRUPTED = 0.02
-MOST_FAULTS = 0.2
-MAX_INCIDENTS = 5  # of one kind, that are listed one by one
+MAX_LATE_TICK_SHARE = 0.001
+MAX_DROPPED_FRAME_SHARE = 0.01
+MAX_INTERRUPTED_SHARE = 0.02
+MAX_FAULT_SHARE = 0.2
+MAX_INCIDENTS = 5  # of one kind of trouble with the rig, that are listed one by one
+# The names of the events that are logged when something is lost, each with its flag's first words.
 _LOSSES = {
     "device": "The device was lost",
     "device.left": "The left hand's device was lost",
@@ -35,8 +36,8 @@ _LOSSES = {
 }
 
 
-def set_aside(record: SessionRecord) -> list[str]:
-    """Say whether a session was a pilot, and how it was corrected."""
+def pilot_and_correction_flags(record: SessionRecord) -> list[str]:
+    """Say whether a session was a pilot, and what was changed afterwards, such as voiding it."""
     corrections = [describe(correction) for correction in record.corrections]
     return ["A pilot.", *corrections] if record.pilot else corrections
 
@@ -45,7 +46,7 @@ def session_flags(session: SessionResults, others: Sequence[Folder] = ()) -> lis
     """List all that is unusual about a session. `others` are its participant's other sessions."""
     return [
         *_course_flags(session),
-        *slip_flags(session.folder, others),
+        *slip_flags(session.folder, others),  # the experimenter's mistakes, such as an early start
         *_experimenter_flags(session),
         *_incident_flags(session),
         *force_flags(session.rows),
@@ -55,18 +56,19 @@ def session_flags(session: SessionResults, others: Sequence[Folder] = ()) -> lis
 
 def _course_flags(session: SessionResults) -> list[str]:
     """Flag a session that did not run straight through, or not as the study planned it."""
-    record, flags = session.record, []
+    record = session.record
+    flags = []
     if record.status != "complete":
-        how = session.folder.state.partition(",")[0].capitalize()
+        how = session.folder.state.partition(",")[0].capitalize()  # such as 'Stopped' or 'Failed'
         flags.append(f"{how} after {len(session.rows)} of about {record.expected_trials} trials.")
         if record.segments and (why := record.segments[-1].why):
             flags.append(why)
-    flags += set_aside(record)
+    flags += pilot_and_correction_flags(record)
     if record.day_as_run not in (None, record.day):
         flags.append(f"It counts as day {record.day}, but ran day {record.day_as_run}'s schedule.")
     if len(record.segments) > 1:
         flags.append(f"Resumed {number_of(len(record.segments) - 1, 'time')}.")
-    if record.given:
+    if record.given:  # the paradigm's named values that were replaced with --set
         given = ", ".join(f"{name}={level_text(value)}" for name, value in record.given.items())
         flags.append(f"Set by hand: {given}.")
     return flags
@@ -76,7 +78,7 @@ def _experimenter_flags(session: SessionResults) -> list[str]:
     """The blocks that were skipped or started again, and every note."""
     flags = []
     for event in session.incidents:
-        if event.name == "advance":
+        if event.name == "advance":  # the schedule moved on, here at the experimenter's command
             before = [row for row in session.attempts if row["end_s"] <= event.t_s]
             when = "before the first trial"
             if before:
@@ -92,7 +94,7 @@ def _experimenter_flags(session: SessionResults) -> list[str]:
 
 
 def _incident_flags(session: SessionResults) -> list[str]:
-    """What befell the device and the participant's window."""
+    """Flag what went wrong with the rig, such as a lost device or a display that was restarted."""
     kinds: dict[str, list[Event]] = {}
     for event in session.incidents:
         kinds.setdefault(event.name, []).append(event)
@@ -109,23 +111,26 @@ def _incident_flags(session: SessionResults) -> list[str]:
 
 def _quality_flags(session: SessionResults) -> list[str]:
     """Flag lost samples, poor timing, many faults, and a screen that was not measured."""
-    record, totals, flags = session.record, session.quality.totals, []
-    if totals["ticks"] < (written := sum(part.ticks for part in record.segments)):
+    totals = session.quality.totals
+    flags = []
+    written = sum(segment.ticks for segment in session.record.segments)
+    if totals["ticks"] < written:
         flags.append(f"Only {totals['ticks']:,} of {written:,} samples can be read.")
     outcomes = Counter(row["outcome"] for row in session.attempts)
-    attempts, frames = outcomes.total(), totals["frames"] + totals["dropped_frames"]
+    attempts = outcomes.total()
+    frames = totals["frames"] + totals["dropped_frames"]
     faults = attempts - outcomes["ok"] - outcomes["interrupted"]
     for count, total, largest_share, what in (
-        (totals["late_ticks"], totals["ticks"], MOST_LATE_TICKS, "ticks were late"),
-        (totals["dropped_frames"], frames, MOST_DROPPED_FRAMES, "frames were dropped"),
-        (outcomes["interrupted"], attempts, MOST_INTERRUPTED, "attempts were interrupted"),
-        (faults, attempts, MOST_FAULTS, "attempts ended in a fault, such as being too slow"),
+        (totals["late_ticks"], totals["ticks"], MAX_LATE_TICK_SHARE, "ticks were late"),
+        (totals["dropped_frames"], frames, MAX_DROPPED_FRAME_SHARE, "frames were dropped"),
+        (outcomes["interrupted"], attempts, MAX_INTERRUPTED_SHARE, "attempts were interrupted"),
+        (faults, attempts, MAX_FAULT_SHARE, "attempts ended in a fault, such as being too slow"),
     ):
         if count > largest_share * total:
             flags.append(f"{count:,} of {total:,} {what} ({count / total:.1%}).")
-    if any(session.screens("size_estimated")):
+    if any(session.screen_values("size_estimated")):
         flags.append("The screen's size was only estimated, so lengths may be off.")
-    if not all(session.screens("vsync")):
+    if not all(session.screen_values("vsync")):
         flags.append(
             "The screen's refresh rate could not be measured (no vertical sync), so onsets are "
             "less exact."
@@ -134,19 +139,19 @@ def _quality_flags(session: SessionResults) -> list[str]:
 
 
 def study_flags(sessions: Sequence[SessionResults]) -> list[list[str]]:
-    """Each session's flags, and those that show only beside the others."""
-    of_rarer_version = {
-        folder.path
-        for runs in versions(session.folder for session in sessions).values()
-        for run in runs
-        if run is not max(runs, key=len)
-        for folder in run
-    }
+    """List each session's flags, with those that show only beside the study's other sessions."""
+    # The sessions that did not run their paradigm's commonest version.
+    of_rarer_version: set[Path] = set()
+    for folders_by_version in versions(session.folder for session in sessions).values():
+        commonest = max(folders_by_version, key=len)
+        for folders in folders_by_version:
+            if folders is not commonest:
+                of_rarer_version.update(folder.path for folder in folders)
     of_person: dict[tuple[str, str], list[SessionResults]] = {}
     for session in sessions:
         record = session.record
         of_person.setdefault((record.participant, record.paradigm), []).append(session)
-    every = []
+    flags_of_each = []
     for session in sessions:
         record = session.record
         folders = [
@@ -154,7 +159,8 @@ def study_flags(sessions: Sequence[SessionResults]) -> list[list[str]]:
             for other in of_person[record.participant, record.paradigm]
             if other is not session
         ]
-        flags, others = session_flags(session, folders), [folder.record for folder in folders]
+        others = [folder.record for folder in folders]
+        flags = session_flags(session, folders)
         if session.folder.path in of_rarer_version:
             flags.append("It ran another version of the paradigm than the most common one.")
         if any(other.factors != record.factors for other in others):
@@ -162,8 +168,10 @@ def study_flags(sessions: Sequence[SessionResults]) -> list[list[str]]:
         if any(other.day == record.day for other in others):
             flags.append("The participant has another session of this day; they are averaged.")
         rows = session.rows
-        unaligned = rows and "hand_angle_aligned_deg" in rows[0] and filled(rows, "hand_angle_deg")
-        if unaligned and not filled(rows, "hand_angle_aligned_deg"):
+        should_be_aligned = (
+            rows and "hand_angle_aligned_deg" in rows[0] and filled_cells(rows, "hand_angle_deg")
+        )
+        if should_be_aligned and not filled_cells(rows, "hand_angle_aligned_deg"):
             flags.append("It has no baseline reach, so it is missing from aligned curves.")
-        every.append(flags)
-    return every
+        flags_of_each.append(flags)
+    return flags_of_each

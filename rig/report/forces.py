@@ -1,8 +1,8 @@
-"""What a report says of forces: their figures, their flags, and their part of the methods.
+"""What a report says about a robot's forces: charts, warnings and sentences for the Methods.
 
-A flag is a sentence in the report about something that was amiss. The wall is that of a channel.
-Compensation is the wall's force as a share of the force that would cancel the field. Where no robot
-carries the hand home, a ring on the screen guides it there.
+On a channel trial, the robot's wall keeps the hand on a line, and the wall's force shows how hard
+the hand pushes sideways. Compensation is that force as a share of the one that would cancel the
+field. `wall_forces` charts it for the page of one session.
 """
 
 import json
@@ -17,10 +17,16 @@ from rig.engine.records import Row
 from rig.palette import INK
 from rig.paradigm.model import ParadigmFile
 from rig.paradigm.values import Constant
-from rig.report.figure import Chart, padded
-from rig.report.movements import EARLY_TO_LATE, MAX_PATHS, THIRD, evenly, panels_by_block
-from rig.report.results import joined
-from rig.report.trials import filled
+from rig.report.figure import Chart, padded_limits
+from rig.report.movements import (
+    EARLY_TO_LATE,
+    MAX_PATHS,
+    THIRD_OF_PAGE,
+    panels_by_block,
+    spread_indices,
+)
+from rig.report.results import joined_column
+from rig.report.trials import filled_cells
 from rig.store.tables import Tables
 from rig.units import number_of
 
@@ -28,45 +34,53 @@ POINTS_PER_TRACE = 60
 
 
 def wall_forces(tables: Tables, rows: Sequence[Row]) -> list[Chart]:
-    """Each block's channel trials: the wall's force, and that of full compensation."""
+    """Chart the wall's force during each block's channel trials, with that of full compensation."""
+    # `expected_curl_ns_m` is the curl that the hand pushed against. Only a channel trial has one.
     panels = panels_by_block([row for row in rows if row.get("expected_curl_ns_m") is not None])
     if not panels or not all("forces" in segment.streams for segment in tables.reported_segments):
         return []
     names = ("t_s", "force_x_n", "force_y_n", "velocity_x_m_s", "velocity_y_m_s")
-    t, fx, fy, vx, vy = (joined(tables.reported_segments, "forces", name) for name in names)
+    t, fx, fy, vx, vy = (joined_column(tables.reported_segments, "forces", name) for name in names)
     # As complex numbers, vectors can be turned by multiplying them.
     force, velocity = fx + 1j * fy, vx + 1j * vy
 
     def trace(row: Row) -> Array:
-        """Columns of milliseconds, of the force, and of the force of full compensation."""
+        """One trial's points, in three columns: time (ms), force and full compensation (N)."""
         first, end = np.searchsorted(t, (row["movement_start_s"], row["movement_end_s"]))
-        taken = first + np.array(evenly(end - first, POINTS_PER_TRACE), int)
+        shown = first + np.array(spread_indices(end - first, POINTS_PER_TRACE), int)
         turn_target_to_x = np.exp(-1j * np.radians(row["target_deg"]))
         compensation = row["force_compensation"]
         field_curl = row["expected_curl_ns_m"] / compensation if compensation else np.nan
-        sideways = (force[taken] * turn_target_to_x).imag
-        speed = (velocity[taken] * turn_target_to_x).real
-        return np.column_stack([1000 * (t[taken] - t[first]), sideways, field_curl * speed])
+        sideways = (force[shown] * turn_target_to_x).imag
+        speed = (velocity[shown] * turn_target_to_x).real
+        return np.column_stack([1000 * (t[shown] - t[first]), sideways, field_curl * speed])
 
     traces = {
-        name: [trace(own[i]) for i in evenly(len(own), MAX_PATHS)] for name, own in panels.items()
+        name: [trace(trials[i]) for i in spread_indices(len(trials), MAX_PATHS)]
+        for name, trials in panels.items()
     }
-    every = np.vstack([one for own in traces.values() for one in own])
-    x = "Time in the movement (ms)", (0.0, float(every[:, 0].max(initial=1)))
-    y = "Force of the wall (N)", padded(every[:, 1], every[:, 2], 0, least=2)
+    all_points = np.vstack([one for of_block in traces.values() for one in of_block])
+    all_times_ms, all_forces_n, all_full_n = all_points.T
+    x = "Time in the movement (ms)", (0.0, float(all_times_ms.max(initial=1)))
+    y = "Force of the wall (N)", padded_limits(all_forces_n, all_full_n, 0, least=2)
     charts = []
-    for name, own in traces.items():
-        chart = Chart(x, y, THIRD, title=f"{name} ({len(panels[name])})")
-        colors = EARLY_TO_LATE(np.linspace(0, 1, len(own)))
-        lines = [one[:, :2] for one in own]
+    for name, of_block in traces.items():
+        chart = Chart(x, y, THIRD_OF_PAGE, title=f"{name} ({len(panels[name])})")
+        colors = EARLY_TO_LATE(np.linspace(0, 1, len(of_block)))
+        lines = [one[:, :2] for one in of_block]
         chart.axes.add_collection(LineCollection(lines, colors=colors, linewidths=1.2, alpha=0.8))
-        chart.line(own[-1][:, 0], own[-1][:, 2], INK, width=1.2)
+        last_time_ms, _, last_full_n = of_block[-1].T
+        chart.line(last_time_ms, last_full_n, INK, width=1.2)
         charts.append(chart)
     return charts
 
 
 def force_flags(rows: Sequence[Row]) -> list[str]:
-    """Say on how many counted trials the guard cut the force, or the robot gave up."""
+    """Warn of counted trials on which the guard cut the force, or the robot gave up.
+
+    Between trials the robot may carry the hand back to the start. If it gives up, a ring on the
+    screen guides the hand there.
+    """
     flags = []
     names = ("force_limited", "left_force_limited", "right_force_limited")
     if cut := [row["trial"] for row in rows if any(row.get(name) == 1 for name in names)]:
@@ -74,32 +88,38 @@ def force_flags(rows: Sequence[Row]) -> list[str]:
             f"The guard cut the force on {number_of(len(cut), 'trial')}, first on trial {cut[0]}. "
             "They have force_limited = 1."
         )
-    ways = filled(rows, "returned_by")
-    if "robot" in ways and "ring" in ways:
-        given_up = number_of(ways.count("ring"), "trial")
+    returned_by = filled_cells(rows, "returned_by")
+    if "robot" in returned_by and "ring" in returned_by:
+        given_up = number_of(returned_by.count("ring"), "trial")
         flags.append(f"The robot gave up carrying the hand home before {given_up}.")
     return flags
 
 
-def written_forces(paradigm: ParadigmFile | None, rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
-    """The `force` of each of these trials, or an empty one where it had none or is unknown."""
+def force_settings(paradigm: ParadigmFile | None, rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
+    """The value of the setting `force` on each of these trials, such as {"curl": 15}.
+
+    It is empty where a trial had no force, or where that cannot be known.
+    """
+    # Only a paradigm with forces has the column `force_limited`.
     if paradigm is None or "force_limited" not in paradigm.optional_columns:
         yield from ({} for _ in rows)
         return
     default = paradigm.defaults.get("force")
     for row in rows:
-        if paradigm.settings["force"] in paradigm.logged:
+        if paradigm.settings["force"] in paradigm.logged:  # it has a column of its own
             yield json.loads(row.get("force") or "{}")
+        elif isinstance(default, Constant):
+            yield default.value or {}
         else:
-            yield (default.value if isinstance(default, Constant) else None) or {}
+            yield {}
 
 
 def force_phrases(force: dict[str, Any]) -> Iterator[str]:
-    """Describe each part of a trial's force but its curl, which is told with its other values."""
+    """Describe each part of a trial's `force` but its curl, which is told with the schedule."""
     if matrix := force.get("viscous"):
-        yield f"a viscosity of {_matrix(matrix)} N·s/m"
+        yield f"a viscosity of {_matrix_text(matrix)} N·s/m"
     if matrix := force.get("spring"):
-        yield f"a spring of {_matrix(matrix)} N/m about the start"
+        yield f"a spring of {_matrix_text(matrix)} N/m about the start"
     if load := force.get("load"):
         yield f"a load of {np.hypot(*load):.3g} N"
     if channel := force.get("channel"):
@@ -108,7 +128,7 @@ def force_phrases(force: dict[str, Any]) -> Iterator[str]:
         yield "the hand carried by the robot"
 
 
-def _matrix(matrix: Sequence[Sequence[float]]) -> str:
+def _matrix_text(matrix: Sequence[Sequence[float]]) -> str:
     """Write a 2 by 2 matrix, or its one number if it acts alike in every direction."""
     (xx, xy), (yx, yy) = matrix
     if xx == yy and not (xy or yx):
@@ -118,19 +138,19 @@ def _matrix(matrix: Sequence[Sequence[float]]) -> str:
 
 def force_sentences(rows: Sequence[Row]) -> Iterator[str]:
     """The methods' sentences on the robot's return, and on what was measured of forces."""
-    ways = set(filled(rows, "returned_by"))
-    if "robot" in ways:
-        some = ", or a ring guided it" if "ring" in ways else ""
+    returned_by = set(filled_cells(rows, "returned_by"))
+    if "robot" in returned_by:
+        some = ", or a ring guided it" if "ring" in returned_by else ""
         yield f"Between trials, the robot carried the hand back to the start{some}."
-    elif ways:
+    elif returned_by:
         yield "Between trials, a ring that showed the hand's distance guided it back to the start."
-    if any(filled(rows, "curl_ns_m")):
+    if any(filled_cells(rows, "curl_ns_m")):
         yield "A curl b gave the force b·(−vy, vx), so a positive one pushed counter-clockwise."
         yield (
             "Lateral error was the hand's largest distance from the line from the start to the "
             "target during the movement."
         )
-    if filled(rows, "force_compensation"):
+    if filled_cells(rows, "force_compensation"):
         yield (
             "Force compensation was the slope, through the origin, of the commanded force of the "
             "channel's wall on the hand's forward speed during the movement, as a share of the "

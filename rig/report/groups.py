@@ -1,7 +1,12 @@
-"""A study's group curves: the mean over participants, with its 95% confidence interval.
+"""The learning curves of a study's page: each group's mean, with its 95% confidence interval.
 
-A paradigm's `flip` is negative where a trial's angles are to change sign, so that people who were
-pushed opposite ways can be averaged. A bin is a few trials in a row that give one point of a curve.
+`Grouping` decides which sessions share a curve, `curve` averages them, and `group_charts` draws the
+result. Each point of a curve is one bin of trials, on the axis that `lineup` makes for all
+sessions.
+
+Where the sessions have aligned angles, those are drawn. The `flip` in a paradigm's `analysis`
+changes their sign for some people, so that those who were perturbed in opposite directions can be
+averaged.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -12,42 +17,50 @@ import numpy as np
 
 from rig.analysis.align import Array, push_sign, unwrapped, wrapped
 from rig.analysis.statistics import t_95
+from rig.engine.records import Row
 from rig.palette import COLORS, INK
 from rig.paradigm.kinds import level_text
 from rig.paradigm.model import ParadigmFile
 from rig.paradigm.values import Expression
 from rig.report import trials
-from rig.report.figure import WIDE, Chart, Range, padded
-from rig.report.learning import PERCENT_LIMITS, only_rotated, trial_chart
-from rig.report.lineup import Axis, common_axis
+from rig.report.figure import PAGE_WIDTH, Chart, Limits, padded_limits
+from rig.report.learning import PERCENT_LIMITS, can_cancel_rotation, trial_chart
+from rig.report.lineup import CommonAxis, common_axis
 from rig.report.results import SessionResults
 from rig.report.trials import HAND_ANGLE, PlottedColumn, column
 
-ALIGNED = PlottedColumn("hand_angle_aligned_deg", "Aligned hand angle (°)")
-_ALIGNED_ANGLES = {HAND_ANGLE: ALIGNED} | {
-    own: PlottedColumn(own.column.replace("_deg", "_aligned_deg"), f"Aligned {own.label.lower()}")
-    for own in trials.OF_EACH_HAND
+ALIGNED_HAND_ANGLE = PlottedColumn("hand_angle_aligned_deg", "Aligned hand angle (°)")
+# For each angle, the aligned one that is drawn in its place.
+_ALIGNED_ANGLES = {HAND_ANGLE: ALIGNED_HAND_ANGLE} | {
+    angle: PlottedColumn(
+        angle.column.replace("_deg", "_aligned_deg"), f"Aligned {angle.label.lower()}"
+    )
+    for angle in trials.ANGLE_OF_EACH_HAND
 }
-ALIGNED_LATERAL = PlottedColumn("lateral_error_aligned_m", "Aligned lateral error (mm)", 1000)
+ALIGNED_LATERAL_ERROR = PlottedColumn("lateral_error_aligned_m", "Aligned lateral error (mm)", 1000)
 REWARDED = PlottedColumn("rewarded", "Rewarded (%)", 100)
 
 
-def flipping(paradigm: ParadigmFile | None) -> set[str]:
-    """The names in the paradigm's `flip`."""
-    flip = paradigm and paradigm.analysis and paradigm.analysis.flip
-    parts = flip.walk() if flip else ()
-    return {name for part in parts if isinstance(part, Expression) for name in part.compiled.names}
+def names_in_flip(paradigm: ParadigmFile | None) -> set[str]:
+    """The names that the paradigm's `flip` reads: {'direction'} for `flip: = direction`."""
+    if not (paradigm and paradigm.analysis and paradigm.analysis.flip):
+        return set()
+    expressions = [part for part in paradigm.analysis.flip.walk() if isinstance(part, Expression)]
+    return {name for expression in expressions for name in expression.compiled.names}
 
 
 class Grouping:
     """Decides which sessions share a curve.
 
-    Levels that `flip` mirrors onto each other, such as 1 and -1 or cw and ccw, are one group.
+    If the user names factors in `by`, those form the groups. Otherwise all factors do, but levels
+    that `flip` mirrors onto each other, such as 1 and -1 or cw and ccw, are one group. `pooled`
+    lists the factors of which several levels share a group.
     """
 
     def __init__(self, paradigm: ParadigmFile | None, by: Collection[str] = ()) -> None:
-        self.by, self._levels = by, paradigm.factors if paradigm else {}
-        self._flipping = set() if by else flipping(paradigm)
+        self.by = by
+        self._levels = paradigm.factors if paradigm else {}  # of each factor
+        self._names_in_flip = set() if by else names_in_flip(paradigm)
         self.pooled = [
             name
             for name, levels in self._levels.items()
@@ -59,10 +72,12 @@ class Grouping:
         levels = self._levels.get(name, [])
         if self.by and name not in self.by:
             return ""
-        if name in self._flipping and isinstance(level, str | bool) and len(levels) == 2:
-            return ""
-        if name in self._flipping and isinstance(level, int | float) and level and -level in levels:
-            return "" if len(levels) == 2 else f"±{abs(level):g}"
+        if name in self._names_in_flip:
+            if isinstance(level, str | bool) and len(levels) == 2:
+                return ""
+            has_opposite = isinstance(level, int | float) and level != 0 and -level in levels
+            if has_opposite:
+                return "" if len(levels) == 2 else f"±{abs(level):g}"
         return level_text(level)
 
     def label(self, session: SessionResults) -> str:
@@ -75,15 +90,15 @@ class Grouping:
 class Curve:
     """A group's mean in each bin. `margin` is half the 95% interval, or NaN for one person."""
 
-    x: Array
+    x: Array  # the middle of each bin, in trials
     mean: Array
     margin: Array
     sizes: Array  # the number of people in each bin
-    participants: int
+    participants: int  # the number of people with a value in any bin
 
 
 def curve(
-    sessions: Sequence[SessionResults], axis: Axis, members: Sequence[int], name: str
+    sessions: Sequence[SessionResults], axis: CommonAxis, members: Sequence[int], name: str
 ) -> Curve:
     """Average one column over the sessions whose indices are `members`.
 
@@ -91,15 +106,19 @@ def curve(
     """
     circular = PlottedColumn(name, "").is_angle
     bins = np.concatenate([axis.bins[i] for i in members])
-    keys, x = trials.means(bins, np.concatenate([axis.places[i] for i in members]))
-    values = np.concatenate([trials.plotted(sessions[i].rows, name) for i in members])
+    distinct_bins, x = trials.means_by_key(
+        bins, np.concatenate([axis.positions[i] for i in members])
+    )
+    values = np.concatenate([trials.plotted_values(sessions[i].rows, name) for i in members])
     ids = [sessions[i].record.participant for i in members]
-    whose = np.repeat(ids, [len(axis.bins[i]) for i in members])
-    table = np.full((len(set(ids)), len(keys)), np.nan)
+    participant_of_trial = np.repeat(ids, [len(axis.bins[i]) for i in members])
+    # The table has a row for each participant, and a column for each bin.
+    table = np.full((len(set(ids)), len(distinct_bins)), np.nan)
     for row, participant in zip(table, dict.fromkeys(ids), strict=True):
-        own, mean = trials.means(bins[whose == participant], values[whose == participant], circular)
-        row[np.searchsorted(keys, own)] = mean
-    if circular:
+        is_theirs = participant_of_trial == participant
+        their_bins, their_means = trials.means_by_key(bins[is_theirs], values[is_theirs], circular)
+        row[np.searchsorted(distinct_bins, their_bins)] = their_means
+    if circular:  # bring a bin's angles within half a turn of their mean, for ordinary statistics
         table = unwrapped(table)
     known = np.isfinite(table)
     sizes = known.sum(axis=0)
@@ -110,34 +129,39 @@ def curve(
     )
     if circular:
         mean = wrapped(mean)
-    return Curve(
-        x, mean, t_95(degrees_of_freedom) * standard_error, sizes, int(known.any(axis=1).sum())
-    )
+    margin = t_95(degrees_of_freedom) * standard_error
+    return Curve(x, mean, margin, sizes, participants=int(known.any(axis=1).sum()))
 
 
 def group_charts(
-    sessions: Sequence[SessionResults], grouping: Grouping, every_label: Sequence[str], title: str
+    sessions: Sequence[SessionResults], grouping: Grouping, all_labels: Sequence[str], title: str
 ) -> Iterator[Chart]:
-    """Chart the groups of one day's sessions. A group has the same colour on every day."""
+    """Chart each measure of learning for the groups of one day's sessions.
+
+    `all_labels` names the groups of all days, so that a group has the same colour on each. Groups
+    for which the colours do not suffice go on further charts.
+    """
     analysis = sessions[0].record.analysis
-    named_bin = analysis.bin if analysis else None
-    axis = common_axis([session.rows for session in sessions], named_bin)
+    paradigm_bin_size = analysis.bin if analysis else None
+    axis = common_axis([session.rows for session in sessions], paradigm_bin_size)
     rows = [row for session in sessions for row in session.rows]
     labels = [grouping.label(session) for session in sessions]
-    measures = trials.measures(rows, sessions[0].record.columns)
-    if trials.filled(rows, ALIGNED.column):
+    measures = trials.learning_measures(rows, sessions[0].record.columns)
+    if trials.filled_cells(rows, ALIGNED_HAND_ANGLE.column):
         measures = [_ALIGNED_ANGLES.get(measure, measure) for measure in measures]
-    if trials.filled(rows, ALIGNED_LATERAL.column):
-        measures = [ALIGNED_LATERAL if one == trials.LATERAL_ERROR else one for one in measures]
-    if trials.filled(rows, "rewarded"):
+    if trials.filled_cells(rows, ALIGNED_LATERAL_ERROR.column):
+        measures = [
+            ALIGNED_LATERAL_ERROR if one == trials.LATERAL_ERROR else one for one in measures
+        ]
+    if trials.filled_cells(rows, "rewarded"):
         measures.append(REWARDED)
     binning = f"bins of {axis.size} trials" if axis.size > 1 else ""
     heading = ", ".join(filter(None, (title, binning))).capitalize()
     for measure in measures:
-        for first in range(0, len(every_label), len(COLORS)):
+        for first in range(0, len(all_labels), len(COLORS)):
             members = {
-                (label, color): [i for i, own in enumerate(labels) if own == label]
-                for label, color in zip(every_label[first:], COLORS, strict=False)
+                (label, color): [i for i, of_session in enumerate(labels) if of_session == label]
+                for label, color in zip(all_labels[first:], COLORS, strict=False)
                 if label in labels
             }
             if members:
@@ -146,65 +170,74 @@ def group_charts(
 
 def _chart(
     sessions: Sequence[SessionResults],
-    axis: Axis,
+    axis: CommonAxis,
     members: dict[tuple[str, str], list[int]],
     measure: PlottedColumn,
     title: str,
 ) -> Chart:
     """Chart one measure. `members` gives the indices of the sessions of each label and colour."""
-    curves = {key: curve(sessions, axis, own, measure.column) for key, own in members.items()}
-    ideals = {}  # for each group, the hand angles that would cancel its rotation
-    if measure in (ALIGNED, HAND_ANGLE):
+    curves = {
+        key: curve(sessions, axis, indices, measure.column) for key, indices in members.items()
+    }
+    cancelling_angles = {}  # for each group, the hand angles that would cancel its rotation
+    if measure in (ALIGNED_HAND_ANGLE, HAND_ANGLE):
         rotation = measure.column.replace("hand_angle", "rotation")
-        for key, own in members.items():
-            rows = [row for i in own for row in sessions[i].rows]
-            if any(trials.filled(rows, "rotation_deg")) and only_rotated(rows).all():
-                ideals[key] = -curve(sessions, axis, own, rotation).mean
-    x = 0.5, max(places[-1] for places in axis.places) + 0.5
-    y = measure.label, _limits(measure, curves.values(), ideals.values())
-    chart = trial_chart(x, y, (WIDE, 260 if measure == REWARDED else 360), title, axis.spans)
+        for key, indices in members.items():
+            rows = [row for i in indices for row in sessions[i].rows]
+            if any(trials.filled_cells(rows, "rotation_deg")) and can_cancel_rotation(rows).all():
+                cancelling_angles[key] = -curve(sessions, axis, indices, rotation).mean
+    x = 0.5, max(positions[-1] for positions in axis.positions) + 0.5
+    y = measure.label, _limits(measure, curves.values(), cancelling_angles.values())
+    chart = trial_chart(x, y, (PAGE_WIDTH, 260 if measure == REWARDED else 360), title, axis.spans)
     for (_, color), one in curves.items():
-        low, high = (measure.scale * (one.mean + sign * one.margin) for sign in (-1, 1))
+        low = measure.scale * (one.mean - one.margin)
+        high = measure.scale * (one.mean + one.margin)
         chart.band(one.x, low, high.clip(max=100) if measure == REWARDED else high, color)
     for (label, color), one in curves.items():
         # Channel trials may be a few bins apart, and a line would then have only gaps.
         shown = np.isfinite(one.mean) if measure == trials.COMPENSATION else slice(None)
         name = f"{label} (n = {one.participants})"
         chart.line(one.x[shown], measure.scale * one.mean[shown], color, name)
-    for key, ideal in ideals.items():
-        chart.line(curves[key].x, ideal, INK, "Cancels the mean rotation", 1, 0.7)
+    for key, angles in cancelling_angles.items():
+        chart.line(curves[key].x, angles, INK, "Cancels the mean rotation", width=1, opacity=0.7)
     return chart
 
 
-def _limits(measure: PlottedColumn, curves: Collection[Curve], ideals: Collection[Array]) -> Range:
-    """Limits that hold the curves and their intervals."""
+def _limits(
+    measure: PlottedColumn, curves: Collection[Curve], other_lines: Collection[Array]
+) -> Limits:
+    """Limits for the y axis that hold the curves, their intervals and any other lines."""
     if measure == REWARDED:
         return PERCENT_LIMITS
     # The interval of two or three people is so wide that it would flatten the curves.
-    room = np.ptp(padded(*(one.mean for one in curves), 0)) / 2
+    widest_margin = np.ptp(padded_limits(*(one.mean for one in curves), 0)) / 2
     ends = []
     for one in curves:
         margin = np.nan_to_num(one.margin)
-        margin = np.where(one.sizes > 3, margin, np.minimum(margin, room))
+        margin = np.where(one.sizes > 3, margin, np.minimum(margin, widest_margin))
         ends += [measure.scale * (one.mean - margin), measure.scale * (one.mean + margin)]
-    low, high = padded(*ends, *ideals, 0, least=10 if measure.is_angle else 0)
+    low, high = padded_limits(*ends, *other_lines, 0, least=10 if measure.is_angle else 0)
     return (0, high) if measure == trials.RMS_ERROR else (low, high)
 
 
-def cancelling(sessions: Sequence[SessionResults], grouping: Grouping) -> list[str]:
-    """The groups whose members were pushed opposite ways, so that their mean shows nothing."""
-    signs: dict[tuple[str, int], set[float]] = {}
+def groups_that_cancel(sessions: Sequence[SessionResults], grouping: Grouping) -> list[str]:
+    """The groups whose members were perturbed opposite ways, so that their mean shows nothing."""
+    directions: dict[tuple[str, int], set[float]] = {}  # by group and day
     for session in sessions:
-        rows = session.rows
-        ending = "_aligned_deg" if rows and "rotation_aligned_deg" in rows[0] else "_deg"
-        pushes = np.concatenate([column(rows, stem + ending) for stem in ("rotation", "clamp")])
-        if not push_sign(pushes):
-            pushes = column(rows, "curl" + ending.replace("_deg", "_ns_m"))
-        if not push_sign(pushes):  # a reward zone draws the hand, as the opposite rotation would
-            pushes = (
-                -(column(rows, "reward_low" + ending) + column(rows, "reward_high" + ending)) / 2
-            )
-        if sign := push_sign(pushes):
-            key = grouping.label(session), session.record.day
-            signs.setdefault(key, set()).add(sign)
-    return list(dict.fromkeys(label for (label, _), own in signs.items() if len(own) > 1))
+        if direction := _perturbation_direction(session.rows):
+            group_and_day = grouping.label(session), session.record.day
+            directions.setdefault(group_and_day, set()).add(direction)
+    return list(dict.fromkeys(label for (label, _), found in directions.items() if len(found) > 1))
+
+
+def _perturbation_direction(rows: Sequence[Row]) -> int:
+    """The direction that prevailed in a session, after any alignment: 1, -1, or 0 if none did."""
+    aligned = "_aligned" if rows and "rotation_aligned_deg" in rows[0] else ""
+    rotation, clamp = column(rows, f"rotation{aligned}_deg"), column(rows, f"clamp{aligned}_deg")
+    if direction := push_sign(np.concatenate([rotation, clamp])):
+        return direction
+    if direction := push_sign(column(rows, f"curl{aligned}_ns_m")):
+        return direction
+    # A reward zone draws the hand towards it, as a rotation of the opposite sign would.
+    low, high = column(rows, f"reward_low{aligned}_deg"), column(rows, f"reward_high{aligned}_deg")
+    return push_sign(-(low + high) / 2)

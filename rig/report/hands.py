@@ -1,11 +1,15 @@
-"""What the methods paragraph needs for a paradigm with two hands."""
+"""What the report's draft of the Methods needs for a paradigm with two hands.
+
+A trial's `cursors` is 'shared' if both hands moved one cursor, 'separate' if each had its own, and
+empty if one hand moved alone.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from rig.engine.records import Row
 from rig.paradigm.hands import hand_of, rows_of_each_hand
 
-SECOND_CURSOR = "second cursor"  # marks the right hand's row of a trial that has two
+SECOND_CURSOR = "second cursor"  # a key that `rows_for_each_cursor` adds to the right hand's row
 _WAYS_OF_MOVING = {
     "left": "the left hand alone",
     "right": "the right hand alone",
@@ -21,8 +25,11 @@ def hands_sentences(rows: Sequence[Row]) -> Iterator[str]:
         yield f"Movements were made {'; or '.join(ways)}."
 
 
-def each_cursor(rows: Sequence[Row]) -> list[Row]:
-    """These rows, with one for each hand in place of a trial that has two cursors."""
+def rows_for_each_cursor(rows: Sequence[Row]) -> list[Row]:
+    """These rows, with each trial that had two cursors replaced by a row for each hand.
+
+    Each hand's reach can then be described as if it were an ordinary trial.
+    """
     separate = [row for row in rows if row.get("cursors") == "separate"]
     if not (hands := rows_of_each_hand(separate)):
         return list(rows)

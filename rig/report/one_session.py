@@ -1,7 +1,8 @@
-"""The page of one session.
+"""Put together the report's page for a single session.
 
-A session's flags are the warnings at the top of its page. Its siblings are the same participant's
-other sessions.
+The page has a few headline numbers, any warnings, the charts and tables of the trials, the measured
+timing, the experimenter's notes, and a draft of the Methods. This module chooses the sections and
+their captions, and the modules that it imports draw the charts.
 """
 
 from collections import Counter
@@ -19,7 +20,7 @@ from rig.report.page import (
     pairs_text,
     time_text,
 )
-from rig.report.phrases import ceiling_ms, listed
+from rig.report.phrases import ceiling_ms, join_words
 from rig.report.results import SessionResults, read_results
 from rig.store.folder import Folder
 from rig.store.tables import Tables
@@ -36,9 +37,9 @@ def session_page(tables: Tables) -> Page:
     about += [time_text(record.started_utc), f"seed {record.seed}"]
     sections = [
         *_trial_sections(session, tables),
-        Section("Outcomes", "Every attempt, repeats included.", table=_outcomes(session)),
-        _timing(session, tables),
-        _notes(session),
+        Section("Outcomes", "Every attempt, repeats included.", table=_outcome_table(session)),
+        _timing_section(session, tables),
+        _notes_section(session),
         methods_section("Methods", [session]),
     ]
     return Page(
@@ -47,7 +48,7 @@ def session_page(tables: Tables) -> Page:
         description=record.description,
         simulated=record.simulated,
         tiles=_tiles(session),
-        warnings=session_flags(session, _other_days(session.folder)),
+        warnings=session_flags(session, _other_sessions(session.folder)),
         sections=[one for one in sections if one.charts or one.table or one.text],
     )
 
@@ -57,7 +58,8 @@ def _trial_sections(session: SessionResults, tables: Tables) -> list[Section]:
     rows = session.rows
     curves = learning.learning_curves(rows, session.record.columns)
     reaching = bool(
-        trials.filled(rows, "hand_angle_deg") or trials.filled(rows, "left_hand_angle_deg")
+        trials.filled_cells(rows, "hand_angle_deg")
+        or trials.filled_cells(rows, "left_hand_angle_deg")
     )
     return [
         Section(
@@ -70,7 +72,7 @@ def _trial_sections(session: SessionResults, tables: Tables) -> list[Section]:
         Section(
             "Paths by block",
             "The hand's paths: orange early in the block, blue late in it. Rings are targets.",
-            movements.paths(tables, rows),
+            movements.path_charts(tables, rows),
         ),
         Section(
             "Channel trials by block",
@@ -82,7 +84,7 @@ def _trial_sections(session: SessionResults, tables: Tables) -> list[Section]:
             "Tracking by block",
             "The first and last trial of each block. In pursuit the input is the target; in "
             "compensatory tracking it pushes the cursor off a target at 0.",
-            movements.traces(tables, rows),
+            movements.tracking_charts(tables, rows),
         ),
         Section(
             "Gain and phase",
@@ -91,7 +93,7 @@ def _trial_sections(session: SessionResults, tables: Tables) -> list[Section]:
         ),
         Section(
             "Reaction and movement times" if reaching else "Time on target and effort",
-            charts=learning.times(rows),
+            charts=learning.time_charts(rows),
         ),
         Section(
             "Events",
@@ -103,7 +105,7 @@ def _trial_sections(session: SessionResults, tables: Tables) -> list[Section]:
             charts=within_trial.answer_charts(rows, tables.journal_events),
             table=within_trial.answer_table(rows, tables.journal_events),
         ),
-        Section("Reward", charts=learning.reward(rows)),
+        Section("Reward", charts=learning.reward_charts(rows)),
     ]
 
 
@@ -112,7 +114,7 @@ def _tiles(session: SessionResults) -> dict[str, str]:
     rows = session.rows
     tiles = {"Status": session.folder.state.partition(",")[0], "Trials": f"{len(rows):,}"}
     tiles["Length"] = clock_time(session.quality.seconds)
-    if rewards := trials.filled(rows, "rewarded"):
+    if rewards := trials.filled_cells(rows, "rewarded"):
         tiles["Rewarded"] = f"{sum(rewards) / len(rewards):.0%}"
     if rows and rows[-1]["total_score"] is not None:
         tiles["Score"] = f"{rows[-1]['total_score']:,.10g}"
@@ -121,14 +123,15 @@ def _tiles(session: SessionResults) -> dict[str, str]:
     return tiles
 
 
-def _other_days(folder: Folder) -> list[Folder]:
+def _other_sessions(folder: Folder) -> list[Folder]:
+    """The same participant's other sessions of this paradigm."""
     try:
         return siblings(folder)
     except InputError:  # another session's damage is no reason to withhold this one's page
         return []
 
 
-def _outcomes(session: SessionResults) -> list[list[Cell]]:
+def _outcome_table(session: SessionResults) -> list[list[Cell]]:
     """The table that counts each block's attempts by how they ended."""
     attempts = session.attempts
     kinds = ["ok", *sorted({row["outcome"] for row in attempts} - {"ok"})]
@@ -139,20 +142,25 @@ def _outcomes(session: SessionResults) -> list[list[Cell]]:
     shown = blocks if 1 < len(blocks) <= trials.MAX_SPANS else []
     for name, rows in [*shown, ("All", attempts)]:
         tally = Counter(row["outcome"] for row in rows)
-        table.append([name, len(trials.counted(rows)), *(tally[kind] for kind in kinds)])
+        table.append([name, len(trials.counted_rows(rows)), *(tally[kind] for kind in kinds)])
     return table if attempts else []
 
 
-def _timing(session: SessionResults, tables: Tables) -> Section:
+def _timing_section(session: SessionResults, tables: Tables) -> Section:
     """The section on how evenly the loop and the screen ran."""
-    title, quality, totals = "Timing quality", session.quality, session.quality.totals
-    if session.virtual or not quality.achieved_hz:
-        why = "This was a dry run on a virtual clock" if session.virtual else "Nothing was sampled"
+    title = "Timing quality"
+    quality = session.quality
+    totals = quality.totals
+    if session.is_dry_run or not quality.achieved_hz:
+        why = (
+            "This was a dry run on a virtual clock" if session.is_dry_run else "Nothing was sampled"
+        )
         return Section(title, text=f"{why}, so there is no timing to judge.")
-    parts = session.record.segments
+    segments = session.record.segments
+    rigs = (f"{segment.rig}, {segment.priority or 'normal'} priority" for segment in segments)
     table: list[list[Cell]] = [
         ["Measure", "Value"],
-        ["Rig", listed(f"{part.rig}, {part.priority or 'normal'} priority" for part in parts)],
+        ["Rig", join_words(rigs)],
         ["Loop rate", f"{quality.achieved_hz:.2f} Hz"],
         ["Interval error, 99th percentile", ceiling_ms(quality.tick_error_s or 0)],
         ["Longest interval", ceiling_ms(quality.longest_tick_s or 0)],
@@ -167,15 +175,15 @@ def _timing(session: SessionResults, tables: Tables) -> Section:
     return Section(title, caption, movements.interval_histograms(tables), table)
 
 
-def _notes(session: SessionResults) -> Section:
+def _notes_section(session: SessionResults) -> Section:
     """The section that lists the experimenter's notes and commands."""
     table: list[list[Cell]] = [["Time", "After trial", "Kind", "Text"]]
     for event in session.notes:
-        done = max(
+        last_trial = max(
             (row["trial"] for row in session.attempts if row["end_s"] <= event.t_s), default=0
         )
         text = str(event.value) if event.name == "note" else str(event.value).replace("_", " ")
-        table.append([clock_time(event.t_s), done, event.name, text])
+        table.append([clock_time(event.t_s), last_trial, event.name, text])
     for note in session.record.notes:
         table.append([time_text(note["utc"]), len(session.rows), "added later", note["text"]])
     return Section("Notes", table=table) if len(table) > 1 else Section("Notes", text="None.")

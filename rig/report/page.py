@@ -1,4 +1,8 @@
-"""The parts of every report: one HTML page that needs no other file, script or network."""
+"""`Page` and `Section`, of which every report is made, and what both kinds of page have in common.
+
+`one_session` and `whole_study` each fill a `Page`. The template page.html, beside this file, turns
+it into one HTML document that needs no other file, script or network.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,14 +16,14 @@ from rig.errors import InputError
 from rig.paradigm.kinds import level_text
 from rig.paradigm.model import ParadigmFile
 from rig.report.figure import Chart
-from rig.report.flags import set_aside
+from rig.report.flags import pilot_and_correction_flags
 from rig.report.methods import methods
 from rig.report.results import SessionResults
 from rig.running.stored import stored_paradigm
 from rig.store.folder import Folder
 from rig.store.record import SessionRecord
 
-Cell = str | int | list[str]
+Cell = str | int | list[str]  # of a table; a list is shown as several lines
 
 
 @dataclass
@@ -44,32 +48,40 @@ class Page:
     tiles: dict[str, str]
     warnings: list[str]
     sections: list[Section] = field(default_factory=list)
-    sessions: int = 1
+    sessions: int = 1  # how many it is about
 
     def html(self) -> str:
         """The page as one HTML document."""
         environment = Environment(
             loader=PackageLoader("rig.report", "."), autoescape=True, undefined=StrictUndefined
         )
+        # Jinja, which fills the template, escapes all text but that which is wrapped in `Markup`.
         environment.filters["svg"] = lambda chart: Markup(chart.svg())
         return environment.get_template("page.html").render(page=self)
 
 
-def tell_left_out(page: Page, folders: Sequence[Folder]) -> None:
+def add_left_out_section(page: Page, folders: Sequence[Folder]) -> None:
     """Add a section that lists pilot and voided sessions, with the reasons that were given."""
     rows: list[list[Cell]] = [
-        [folder.record.participant, folder.record.session, set_aside(folder.record)]
+        [
+            folder.record.participant,
+            folder.record.session,
+            pilot_and_correction_flags(folder.record),
+        ]
         for folder in folders
     ]
     if rows:
         caption = "These sessions are in no figure or number on this page."
         section = Section("Left out", caption, table=[["Participant", "Session", "Why"], *rows])
-        methods_at = [own.title.startswith("Methods") for own in page.sections].index(True)
+        methods_at = [one.title.startswith("Methods") for one in page.sections].index(True)
         page.sections.insert(methods_at, section)
 
 
 def stored_paradigms(sessions: Sequence[SessionResults]) -> list[ParadigmFile | None]:
-    """Each session's own copy of its paradigm, or None if that would run somebody's code."""
+    """Read the copy of the paradigm that each session stored.
+
+    A copy is None if it cannot be read, or if reading it would run somebody's Python code.
+    """
     found: dict[str, ParadigmFile | None] = {}
     for session in sessions:
         if (version := session.record.paradigm_hash) not in found:

@@ -1,4 +1,8 @@
-"""Find out which values a setting had on the trials that participants did."""
+"""Find out which values a setting had on the trials that participants really did.
+
+The report's draft of the Methods is written from these. A setting that has a column in the trials
+is read from there. One that has none is read from the paradigm, if it is a fixed value there.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,41 +11,50 @@ from rig.engine.records import Row
 from rig.paradigm.model import ParadigmFile
 from rig.paradigm.values import Constant
 
-# Some trials of one session, with its own copy of the paradigm if that can still be read.
-Part = tuple[ParadigmFile | None, list[Row]]
+# A session's own copy of its paradigm, or None if that cannot be read, and some of its trials.
+ParadigmAndRows = tuple[ParadigmFile | None, list[Row]]
 
 
 class SettingsMet:
-    """The values that settings had on some counted trials. Call it with a setting's name."""
+    """The values that the settings had on some counted trials, which may be of several sessions.
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts = [(paradigm, rows) for paradigm, rows in parts if rows]
-        self.rows = [row for _, rows in parts for row in rows]
+    `by_session` has each session's paradigm and trials, and `rows` has all the trials.
+    """
 
-    def __call__(self, name: str) -> set[Any]:
-        """The values that a setting had. None stands for off. Empty if any is unknown."""
+    def __init__(self, by_session: Sequence[ParadigmAndRows]) -> None:
+        self.by_session = [(paradigm, rows) for paradigm, rows in by_session if rows]
+        self.rows = [row for _, rows in by_session for row in rows]
+
+    def values_of(self, name: str) -> set[Any]:
+        """The values that a setting had, in seconds, metres or degrees. Empty if any is unknown.
+
+        None among them means that the setting was off on some trials.
+        """
         found: set[Any] = set()
-        for paradigm, rows in self.parts:
+        for paradigm, rows in self.by_session:
             if paradigm is None or name not in paradigm.settings:
                 return set()
-            setting, written = paradigm.settings[name], paradigm.defaults.get(name)
-            if setting in paradigm.logged:
+            setting, default_value = paradigm.settings[name], paradigm.defaults.get(name)
+            if setting in paradigm.logged:  # the trials have its columns
                 names = [column.name for column in setting.columns]
                 cells = {tuple(row.get(name) for name in names) for row in rows}
                 for of_trial in cells:  # a setting such as `reward_zone` fills several columns
                     is_one_value = len(of_trial) == 1 or of_trial[0] is None
                     found.add(of_trial[0] if is_one_value else of_trial)
-            elif setting.columns and (written is None or isinstance(written, Constant)):
-                value = written.value if isinstance(written, Constant) else setting.default
+            elif setting.columns and (default_value is None or isinstance(default_value, Constant)):
+                value = (
+                    default_value.value if isinstance(default_value, Constant) else setting.default
+                )
                 found.add(tuple(value) if isinstance(value, list) else value)
             else:
                 return set()
         return found
 
-    def always(self, name: str) -> set[Any]:
-        """A setting's values, or none unless it was on in every trial."""
-        return set() if None in (values := self(name)) else values
+    def if_always_on(self, name: str) -> set[Any]:
+        """A setting's values if it was on in every trial, and else an empty set."""
+        values = self.values_of(name)
+        return set() if None in values else values
 
-    def some(self, name: str) -> set[Any]:
+    def when_on(self, name: str) -> set[Any]:
         """A setting's values on the trials where it was on."""
-        return self(name) - {None}
+        return self.values_of(name) - {None}

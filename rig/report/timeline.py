@@ -1,4 +1,8 @@
-"""Draw one trial's course in time: its phases, cursor, events, sounds, markers and answers."""
+"""Draw one trial's course in time: its phases, cursor, events, sounds, markers and answers.
+
+The upper panel has a line for each of these, and the lower one the hand's distance from the start.
+It lets the author of a paradigm see that things happen when they should.
+"""
 
 import json
 from collections.abc import Iterator
@@ -14,13 +18,13 @@ from rig.errors import InputError
 from rig.fonts import fonts_for
 from rig.store.load import Sessions
 
-LETTERS_ACROSS = 130  # that fit side by side over the whole timeline
+LETTERS_ACROSS = 130  # how many letters fit side by side across the whole timeline
 
 
 class TimelineEntry(NamedTuple):
     """Something on one line of the timeline. It lasts no time if it ends as it begins."""
 
-    line: str
+    line: str  # the line's label, such as 'cursor'
     from_s: float
     to_s: float
     color: str
@@ -38,9 +42,10 @@ def draw_timeline(data: Sessions, trial: int, title: str) -> Figure:
     zero_s = row["go_s"] if has_go else row["start_s"]
 
     def of_attempt(table: str) -> pd.DataFrame:
-        mine = data.read(table, trials=trial)
-        mine = mine[(mine["attempt"] == row["attempt"]) & (mine["t_s"] <= row["end_s"])]
-        from_zero: pd.DataFrame = mine.assign(t_s=mine["t_s"] - zero_s)
+        """The attempt's rows of the table 'events' or 'samples', with times from `zero_s`."""
+        part = data.read(table, trials=trial)
+        part = part[(part["attempt"] == row["attempt"]) & (part["t_s"] <= row["end_s"])]
+        from_zero: pd.DataFrame = part.assign(t_s=part["t_s"] - zero_s)
         return from_zero
 
     events, samples = of_attempt("events"), of_attempt("samples")
@@ -52,8 +57,8 @@ def draw_timeline(data: Sessions, trial: int, title: str) -> Figure:
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(0.36 * len(lines) + 0.2, 1.8))
     _draw_entries(top, entries, lines, end_s - (row["start_s"] - zero_s))
     start = [row.get(f"start_{axis}_m", 0.0) for axis in "xy"]
-    away = np.hypot(samples["hand_x_m"] - start[0], samples["hand_y_m"] - start[1])
-    bottom.plot(samples["t_s"], 100 * away, color=palette.INK)
+    distance_m = np.hypot(samples["hand_x_m"] - start[0], samples["hand_y_m"] - start[1])
+    bottom.plot(samples["t_s"], 100 * distance_m, color=palette.INK)
     bottom.set_ylabel("hand, from the start (cm)")
     bottom.set_xlabel("seconds from the " + ("go cue" if has_go else "attempt's start"))
     for axes in (top, bottom):
@@ -64,6 +69,7 @@ def draw_timeline(data: Sessions, trial: int, title: str) -> Figure:
 
 
 def _phases(events: pd.DataFrame, end_s: float) -> Iterator[TimelineEntry]:
+    """Give an entry for each phase that took any time, in two alternating colours."""
     phases = events[(events["name"] == "phase") & (events["value"] != "intertrial")]
     spans = zip(phases["value"], phases["t_s"], [*phases["t_s"][1:], end_s], strict=True)
     lasting = [(name, from_s, to_s) for name, from_s, to_s in spans if to_s > from_s]
@@ -76,17 +82,18 @@ def _cursor(samples: pd.DataFrame) -> Iterator[TimelineEntry]:
     """Give an entry for each stretch of time in which the cursor was shown."""
     times = samples["t_s"].to_numpy()
     seen = np.concatenate([[0], samples["cursor_visible"].to_numpy(int), [0]])
+    # With a 0 at each end, the changes come in pairs: the cursor appears, and it disappears.
     for first, end in np.flatnonzero(np.diff(seen)).reshape(-1, 2):
         yield TimelineEntry("cursor", times[first], times[min(end, len(times) - 1)], palette.SKY)
 
 
 def _events(events: pd.DataFrame, end_s: float) -> Iterator[TimelineEntry]:
     """Give an entry for each of the trial's events, sounds, markers and answers."""
-    over = events[events["name"] == "trial_event_over"]
-    over_s = dict(zip(over["value"], over["t_s"], strict=True))
+    endings = events[events["name"] == "trial_event_over"]
+    ended_s = dict(zip(endings["value"], endings["t_s"], strict=True))  # by the event's label
     for name, value, t_s in zip(events["name"], events["value"], events["t_s"], strict=True):
         if name == "trial_event":
-            to_s = min(over_s.get(value, t_s), end_s)
+            to_s = min(ended_s.get(value, t_s), end_s)
             yield TimelineEntry(f"event {value}", t_s, to_s, palette.ORANGE)
         elif name == "sound_onset":
             yield TimelineEntry("sound", t_s, t_s, palette.PURPLE, json.loads(value)["sound"])
@@ -105,7 +112,10 @@ def _events(events: pd.DataFrame, end_s: float) -> Iterator[TimelineEntry]:
 def _draw_entries(
     axes: Axes, entries: list[TimelineEntry], lines: list[str], span_s: float
 ) -> None:
-    """Draw each entry on its line: as a bar if it lasts, and else as a tick."""
+    """Draw each entry on its line: as a bar if it lasts, and else as a short upright stroke.
+
+    `span_s` is the length of the whole timeline.
+    """
     for line, from_s, to_s, color, text in entries:
         y = lines.index(line)
         style: dict[str, Any] = {"va": "center", "fontsize": 8, "parse_math": False}

@@ -1,8 +1,8 @@
-"""What the figures need of trial rows: columns as arrays, blocks, and each task's measure.
+"""Small tools with which the report's charts and sentences read a session's trials.
 
-A run is a stretch of trials in a row that are in one block, and a bin is a few trials in a row that
-give one point of a curve. A trial is guided if the robot carried the hand. Format 1 is the first
-format in which sessions were stored.
+The report keeps trials as a list of rows, each a dictionary from a column's name to its cell, with
+None for an empty cell. The functions here take a column out of such rows, choose the measures that
+show learning, and divide the trials into blocks and bins.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,12 +15,12 @@ from rig.analysis.align import Array, means_by
 from rig.engine.records import Row
 from rig.store.record import ColumnRecord
 
-MAX_SPANS = 40  # the most runs of blocks that a chart shades and names
+MAX_SPANS = 40  # the most blocks that a chart shades and names
 NO_BLOCK = "(no block)"
 
 
-class Span(NamedTuple):
-    """A block, by its first and last trial."""
+class BlockSpan(NamedTuple):
+    """The stretch of a chart that one block takes up, from its first trial to its last."""
 
     name: str
     first: float
@@ -41,7 +41,7 @@ class PlottedColumn(NamedTuple):
 
 
 HAND_ANGLE = PlottedColumn("hand_angle_deg", "Hand angle (°)")
-OF_EACH_HAND = (
+ANGLE_OF_EACH_HAND = (
     PlottedColumn("left_hand_angle_deg", "Left hand's angle (°)"),
     PlottedColumn("right_hand_angle_deg", "Right hand's angle (°)"),
 )
@@ -55,74 +55,88 @@ def column(rows: Sequence[Row], name: str) -> Array:
     return np.array([row.get(name) for row in rows], float)
 
 
-def plotted(rows: Sequence[Row], name: str) -> Array:
-    """A measure's values. A channel's lateral error is left out, since the wall decides it."""
+def plotted_values(rows: Sequence[Row], name: str) -> Array:
+    """A measure's column as it is drawn: without a channel trial's lateral error.
+
+    The channel's wall decides that error. Only such a trial has an `expected_curl_ns_m`.
+    """
     values = column(rows, name)
     if name.startswith("lateral_error"):
         values[np.isfinite(column(rows, "expected_curl_ns_m"))] = np.nan
     return values
 
 
-def filled(rows: Iterable[Row], name: str) -> list[Any]:
+def filled_cells(rows: Iterable[Row], name: str) -> list[Any]:
     """The cells of one column that are not empty."""
     return [cell for row in rows if (cell := row.get(name)) is not None]
 
 
-def counted(rows: Iterable[Row]) -> list[Row]:
+def counted_rows(rows: Iterable[Row]) -> list[Row]:
     """The attempts that count as trials."""
     return [row for row in rows if row["counted"]]
 
 
-def measures(rows: Sequence[Row], columns: Sequence[ColumnRecord]) -> list[PlottedColumn]:
+def learning_measures(rows: Sequence[Row], columns: Sequence[ColumnRecord]) -> list[PlottedColumn]:
     """The measures that show learning: the main one of each task that these rows come from."""
     built_in = {measure.column: measure for measure in (HAND_ANGLE, RMS_ERROR)}
     names = [entry.name for entry in columns if entry.main]
-    if not names:  # a session in format 1 does not say which they are
-        names = [*built_in, *_first_own_column(rows, columns)]
+    if not names:  # a session stored in the first version of the format does not say
+        names = [*built_in, *_first_result_of_lab_task(rows, columns)]
     found = [built_in.get(name, PlottedColumn(name, name)) for name in names]
-    if "force_limited" in (entry.name for entry in columns):
+    if "force_limited" in (entry.name for entry in columns):  # only a paradigm with forces has it
         # In a field, the hand comes back to the target, and its angle there shows little.
-        has_field = any(filled(rows, "curl_ns_m"))
-        turned = any(filled(rows, "rotation_deg")) or filled(rows, "clamp_deg")
-        if has_field and not turned:
+        has_field = any(filled_cells(rows, "curl_ns_m"))
+        has_rotation_or_clamp = any(filled_cells(rows, "rotation_deg")) or filled_cells(
+            rows, "clamp_deg"
+        )
+        if has_field and not has_rotation_or_clamp:
             found = [measure for measure in found if measure != HAND_ANGLE]
-        if has_field or not any(filled(rows, "guided")):
+        robot_carried_hand = any(filled_cells(rows, "guided"))
+        if has_field or not robot_carried_hand:
             found = [LATERAL_ERROR, COMPENSATION, *found]
-    if "separate" in filled(rows, "cursors"):
-        found += OF_EACH_HAND
-    return [measure for measure in found if filled(rows, measure.column)]
+    if "separate" in filled_cells(rows, "cursors"):
+        found += ANGLE_OF_EACH_HAND
+    return [measure for measure in found if filled_cells(rows, measure.column)]
 
 
-def _first_own_column(rows: Sequence[Row], columns: Sequence[ColumnRecord]) -> list[str]:
-    """The first number that a lab's own task recorded, unless it records a built-in measure."""
-    own = [row for row in rows if row["task"] not in ("reach", "track")]
-    if filled(own, HAND_ANGLE.column) or filled(own, RMS_ERROR.column):
+def _first_result_of_lab_task(rows: Sequence[Row], columns: Sequence[ColumnRecord]) -> list[str]:
+    """The name of the first column of numbers that a lab's own task filled, in a list.
+
+    The list is empty if there is none, or if that task records a built-in measure.
+    """
+    of_lab_task = [row for row in rows if row["task"] not in ("reach", "track")]
+    if filled_cells(of_lab_task, HAND_ANGLE.column) or filled_cells(of_lab_task, RMS_ERROR.column):
         return []
     names = [entry.name for entry in columns]
     # The tasks' results stand between the settings that are always logged and the reward.
     results = columns[names.index("reward_high_deg") + 1 : names.index("rewarded")]
     numbers = (entry.name for entry in results if entry.type in ("float", "int"))
-    return [name for name in numbers if filled(own, name)][:1]
+    return [name for name in numbers if filled_cells(of_lab_task, name)][:1]
 
 
 def block_names(rows: Sequence[Row]) -> list[str]:
-    """Each row's block: the innermost, or an outer one where those are too many to show."""
+    """Each row's block: the innermost, or an outer one where those are too many to show.
+
+    A name follows those of the blocks around it, as in 'training/probe'.
+    """
     paths = [(row["block_path"] or NO_BLOCK).split("/") for row in rows]
     names: list[str] = []
     for depth in range(max(map(len, paths), default=0), 0, -1):
         names = ["/".join(path[:depth]) for path in paths]
-        runs = len(list(groupby(names)))
-        if runs <= MAX_SPANS:
+        span_count = len(list(groupby(names)))
+        if span_count <= MAX_SPANS:
             break
     return names
 
 
-def spans(rows: Sequence[Row]) -> list[Span]:
-    """The runs of one block among counted rows."""
+def block_spans(rows: Sequence[Row]) -> list[BlockSpan]:
+    """A span for each unbroken stretch of these counted trials that lies in one block."""
     found = []
     for name, run in groupby(zip(block_names(rows), rows, strict=True), lambda pair: pair[0]):
         trials = [row["trial"] for _, row in run]
-        found.append(Span("" if name == NO_BLOCK else name.split("/")[-1], trials[0], trials[-1]))
+        found.append(
+            BlockSpan("" if name == NO_BLOCK else name.split("/")[-1], trials[0], trials[-1])
+        )
     return found
 
 
@@ -134,7 +148,7 @@ def by_block(rows: Sequence[Row]) -> dict[str, list[Row]]:
     return blocks
 
 
-def means(keys: Array, values: Array, circular: bool = False) -> tuple[Array, Array]:
+def means_by_key(keys: Array, values: Array, circular: bool = False) -> tuple[Array, Array]:
     """The distinct keys in order, and the mean of each one's filled values.
 
     With `circular`, the values are angles in degrees, so that 179 and -179 give 180.
@@ -143,8 +157,8 @@ def means(keys: Array, values: Array, circular: bool = False) -> tuple[Array, Ar
     return distinct, means_by(which, values, circular)
 
 
-def bin_size(trials: int) -> int:
-    """The bin for a paradigm that names none: one that gives about a hundred bins at most."""
+def default_bin_size(trials: int) -> int:
+    """The number of trials in a bin if the paradigm names none, for about 100 bins at most."""
     return next((size for size in (1, 2, 5, 10, 20, 50) if trials <= 100 * size), trials // 100)
 
 

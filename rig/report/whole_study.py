@@ -1,8 +1,8 @@
-"""The page of a study: its groups' curves, its participants and its flagged sessions.
+"""Put together the report's page for several sessions, such as a whole study.
 
-A flag is a sentence about something unusual in a session. A tile is a headline number at the top of
-the page. A paradigm's `flip` says whose angles change sign, so that people who were pushed opposite
-ways can be averaged.
+For each paradigm the page has the groups' learning curves, and their means in the paradigm's
+windows if it has any. A table of participants follows, then the flagged sessions (those about which
+`flags` has a warning), and a draft of the Methods.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -22,8 +22,8 @@ from rig.report.page import (
     money_text,
     stored_paradigms,
 )
-from rig.report.phrases import listed
-from rig.report.results import SessionResults, pooled_results
+from rig.report.phrases import join_words
+from rig.report.results import SessionResults, cached_results
 from rig.store.pool import Pool
 from rig.store.record import SessionRecord
 from rig.study.spacing import rigs_of
@@ -35,7 +35,10 @@ def study_page(
     by: Collection[str] = (),
     on_progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Page:
-    """Make the page of several sessions. `by` names the factors that form its groups."""
+    """Make the page of the sessions in `pool`. `by` names the factors that form its groups.
+
+    `on_progress` is called with the number of sessions that have been read, and their total.
+    """
     known = {name for folder in pool.folders for name in folder.record.factors}
     if unknown := [name for name in by if name not in known]:
         problem = f"{Option('by', unknown[0])}: there is no such factor."
@@ -43,10 +46,11 @@ def study_page(
     sessions = []
     by_paradigm: dict[str, list[SessionResults]] = {}
     stored_trials: dict[str, list[pa.Table]] = {}
-    every = [folder.record for folder in pool.folders]
-    with_windows = {one.paradigm for one in every if one.analysis and one.analysis.windows}
+    all_records = [folder.record for folder in pool.folders]
+    with_windows = {one.paradigm for one in all_records if one.analysis and one.analysis.windows}
     for tables in pool:
-        sessions.append(session := pooled_results(tables))
+        session = cached_results(tables)
+        sessions.append(session)
         if session.record.paradigm in with_windows:
             stored_trials.setdefault(session.record.paradigm, []).append(tables.trials)
         by_paradigm.setdefault(session.record.paradigm, []).append(session)
@@ -56,39 +60,44 @@ def study_page(
         for session, flags in zip(sessions, study_flags(sessions), strict=True)
         if flags
     ]
-    page = _heading([session.record for session in sessions])
+    page = _empty_page([session.record for session in sessions])
     page.tiles["Trials"] = f"{sum(len(session.rows) for session in sessions):,}"
     page.tiles["Flagged sessions"] = str(len(flagged))
-    several = len(by_paradigm) > 1
-    for name, own in by_paradigm.items():
-        ending = f": {name}" if several else ""
-        grouping = groups.Grouping(stored_paradigms(own[:1])[0], by)
-        _add_curves(page, f"Group curves{ending}", own, grouping)
+    several_paradigms = len(by_paradigm) > 1
+    for name, of_paradigm in by_paradigm.items():
+        title_ending = f": {name}" if several_paradigms else ""
+        (first_paradigm,) = stored_paradigms(of_paradigm[:1])
+        grouping = groups.Grouping(first_paradigm, by)
+        _add_curves(page, f"Group curves{title_ending}", of_paradigm, grouping)
         if name in with_windows:
             from rig.report.windows import window_sections  # only these need pandas
 
-            records = [session.record for session in own]
-            labels = [grouping.label(session) for session in own]
-            page.sections += window_sections(ending, stored_trials[name], records, labels)
-    page.sections.append(Section("Participants", table=_participants(sessions, several)))
+            records = [session.record for session in of_paradigm]
+            labels = [grouping.label(session) for session in of_paradigm]
+            page.sections += window_sections(title_ending, stored_trials[name], records, labels)
+    page.sections.append(
+        Section("Participants", table=_participant_table(sessions, several_paradigms))
+    )
     if flagged:
         table: list[list[Cell]] = [["Participant", "Session", "Why"], *flagged]
         page.sections.append(Section("Flagged sessions", table=table))
     else:
         page.sections.append(Section("Flagged sessions", text="None."))
-    for name, own in by_paradigm.items():
-        page.sections.append(methods_section(f"Methods: {name}" if several else "Methods", own))
+    for name, of_paradigm in by_paradigm.items():
+        page.sections.append(
+            methods_section(f"Methods: {name}" if several_paradigms else "Methods", of_paradigm)
+        )
     return page
 
 
-def _heading(records: Sequence[SessionRecord]) -> Page:
-    """A page that has only its title, its dates and its first tiles."""
+def _empty_page(records: Sequence[SessionRecord]) -> Page:
+    """A page that has only its title, its dates and its first tiles, the headline numbers."""
     names = dict.fromkeys(record.study or record.paradigm for record in records)
     paradigms = {record.paradigm for record in records}
     dates = sorted(f"{record.started:%Y-%m-%d}" for record in records)
     people = {record.participant for record in records}
     return Page(
-        title=listed(names) if len(names) <= 2 else number_of(len(paradigms), "paradigm"),
+        title=join_words(names) if len(names) <= 2 else number_of(len(paradigms), "paradigm"),
         subtitle=dates[0] if dates[0] == dates[-1] else f"{dates[0]} to {dates[-1]}",
         description=records[0].description if len(paradigms) == 1 else "",
         simulated=records[0].simulated,
@@ -110,7 +119,7 @@ def _add_curves(
         charts += groups.group_charts(today, grouping, labels, f"day {day}" if first.days else "")
     if charts:
         page.sections.append(Section(title, " ".join(_caption(sessions, grouping.pooled)), charts))
-    for label in groups.cancelling(sessions, grouping):
+    for label in groups.groups_that_cancel(sessions, grouping):
         page.warnings.append(
             f"In the group '{label}' of '{first.paradigm}', people were pushed opposite ways, so "
             "its mean hides their learning. Make the direction a factor, or give the paradigm a "
@@ -119,22 +128,30 @@ def _add_curves(
 
 
 def _caption(sessions: Sequence[SessionResults], pooled: list[str]) -> Iterator[str]:
-    """The sentences that say what the group curves show."""
-    record, steps = sessions[0].record, []
+    """The sentences that say what the group curves show.
+
+    `pooled` names the factors of which several levels share a curve.
+    """
+    record = sessions[0].record
+    steps = []  # what was done to an angle to align it
     yield "Means over participants of their counted trials, with 95% confidence intervals."
     if record.analysis and record.analysis.baseline:
         steps.append(f"less their mean in “{record.analysis.baseline}”")
         if record.analysis.baseline_by:
-            steps[-1] += f" at the same {listed(record.analysis.baseline_by)}"
+            steps[-1] += f" at the same {join_words(record.analysis.baseline_by)}"
     if any(column.name == "analysis_flip" for column in record.columns):
         steps.append("times the paradigm's flip")
-    if steps and any(trials.filled(session.rows, groups.ALIGNED.column) for session in sessions):
+    if steps and any(
+        trials.filled_cells(session.rows, groups.ALIGNED_HAND_ANGLE.column) for session in sessions
+    ):
         yield f"An aligned angle is a participant's angle {', '.join(steps)}."
     if pooled:
-        yield f"Groups are pooled over {listed(pooled)}."
+        yield f"Groups are pooled over {join_words(pooled)}."
 
 
-def _participants(sessions: Sequence[SessionResults], name_paradigms: bool) -> list[list[Cell]]:
+def _participant_table(
+    sessions: Sequence[SessionResults], name_paradigms: bool
+) -> list[list[Cell]]:
     """A row for each participant and paradigm. A column that nobody fills is left out."""
     people: dict[tuple[str, str], list[SessionResults]] = {}
     for session in sessions:
@@ -150,7 +167,8 @@ def _participants(sessions: Sequence[SessionResults], name_paradigms: bool) -> l
         row: list[Cell] = [participant, paradigm if name_paradigms else "", group_text(record)]
         row += ("" if answer is None else str(answer) for answer in answers)
         table.append([*row, *_totals(of_person)])
-    used = [any(cell != "" for cell in cells[1:]) for cells in zip(*table, strict=True)]
+    columns = zip(*table, strict=True)
+    used = [any(cell != "" for cell in cells) for _heading, *cells in columns]
     return [[cell for cell, keep in zip(row, used, strict=True) if keep] for row in table]
 
 
@@ -161,18 +179,21 @@ def _totals(sessions: Sequence[SessionResults]) -> list[Cell]:
     rows = [row for session in sessions for row in session.rows]
     went_well = [row["outcome"] == "ok" for session in sessions for row in session.attempts]
     days_done = len({session.record.day for session in sessions if session.folder.done})
-    paid = trials.filled((session.rows[-1] for session in sessions if session.rows), "payment")
+    paid = trials.filled_cells(
+        (session.rows[-1] for session in sessions if session.rows), "payment"
+    )
+    session_count: Cell = len(sessions)
+    if record.days:
+        session_count = f"{len(sessions)} ({days_done} of {record.days} days done)"
     return [
         ", ".join(rigs),
-        f"{len(sessions)} ({days_done} of {record.days} days done)"
-        if record.days
-        else len(sessions),
+        session_count,
         len(rows),
-        _share(went_well),
-        _share(trials.filled(rows, "rewarded")),
+        _percentage(went_well),
+        _percentage(trials.filled_cells(rows, "rewarded")),
         money_text(sum(paid), record) if paid else "",
     ]
 
 
-def _share(flags: Sequence[int]) -> str:
-    return f"{sum(flags) / len(flags):.0%}" if flags else ""
+def _percentage(ones_and_zeros: Sequence[int]) -> str:
+    return f"{sum(ones_and_zeros) / len(ones_and_zeros):.0%}" if ones_and_zeros else ""

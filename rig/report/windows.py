@@ -1,8 +1,9 @@
 """The sections of a study's page that compare its groups in the paradigm's windows.
 
-A contrast is the difference between two groups in one window, or between two windows in one group.
-A record is what a session's session.json says. FROM_TRAINED is the column with each target's angle
-from the trained target.
+The numbers come from `rig.summaries`, as those of the `summarize` command do. This module charts
+and tabulates them: each group's mean in each window, generalisation across targets, and the
+contrasts, which are the differences between two groups in a window or between two windows in a
+group.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,9 +16,9 @@ from rig.errors import InputError, Place
 from rig.fit.columns import typed
 from rig.fit.inputs import completed
 from rig.palette import COLORS
-from rig.report.figure import WIDE, Chart, padded
+from rig.report.figure import PAGE_WIDTH, Chart, padded_limits
 from rig.report.page import Cell, Section
-from rig.report.trials import Span
+from rig.report.trials import BlockSpan
 from rig.store.pool import joined
 from rig.store.record import SessionRecord
 from rig.summaries.job import Choices, field_measures, summary_of
@@ -25,98 +26,110 @@ from rig.summaries.results import WindowSummary
 from rig.summaries.tables import FROM_TRAINED
 from rig.summaries.values import Measure
 
-_GROUP = "report group"  # a name that no paradigm's column can have
+_GROUP_COLUMN = "report group"  # holds each trial's group; no paradigm's column can be named so
 MAX_CONTRASTS = 60  # on the page
 
 
 def window_sections(
-    ending: str, trials: Sequence[pa.Table], records: Sequence[SessionRecord], labels: Sequence[str]
+    title_ending: str,
+    trials: Sequence[pa.Table],
+    records: Sequence[SessionRecord],
+    labels: Sequence[str],
 ) -> list[Section]:
-    """Summarise one paradigm's sessions. Each has its trials, its record and its group's label.
+    """Summarise one paradigm's sessions, and return the sections that show the result.
 
-    `ending` follows the sections' titles.
+    For each session, `trials` has its table of trials, `records` its session.json and `labels` the
+    name of its group. `title_ending` is added to the sections' titles.
     """
     table = joined(trials).to_pandas().assign(paradigm=records[0].paradigm)
-    table[_GROUP] = np.repeat(labels, [len(own) for own in trials])
+    table[_GROUP_COLUMN] = np.repeat(labels, [len(of_session) for of_session in trials])
     try:
+        # Give the columns the types, and add the columns, that a summary expects of any table.
         table = completed(typed(table, Place()), "")
     except InputError as error:
-        return [Section(f"Windows{ending}", text=error.problem)]
-    if not (measures := field_measures(table)):
-        return _sections_of(None, ending, table, records, labels)
+        return [Section(f"Windows{title_ending}", text=error.problem)]
+    measures = field_measures(table)  # those of a force field, if that was the only perturbation
+    if not measures:
+        return _sections_of(None, title_ending, table, records, labels)
     sections = []
     for measure in measures:
         if measure == "lateral_error_m":  # in the unit of the page's curves
             measure = "lateral_error_mm"
             table[measure] = 1000 * table["lateral_error_m"]
-        title = f" of {Measure(measure).label.lower()}{ending}"
+        title = f" of {Measure(measure).label.lower()}{title_ending}"
         sections += _sections_of(measure, title, table, records, labels)
     return sections
 
 
 def _sections_of(
     measure: str | None,
-    ending: str,
+    title_ending: str,
     table: pd.DataFrame,
     records: Sequence[SessionRecord],
     labels: Sequence[str],
 ) -> list[Section]:
-    """The means and the contrasts of one measure, or of the usual one."""
+    """The sections with one measure's means and contrasts. None stands for the default measure."""
     try:
-        summary = summary_of(table, records, Choices(by=[_GROUP], measure=measure))
+        summary = summary_of(table, records, Choices(by=[_GROUP_COLUMN], measure=measure))
     except InputError as error:  # as when nobody has got as far as a window yet
-        return [Section(f"Windows{ending}", text=error.problem)]
+        return [Section(f"Windows{title_ending}", text=error.problem)]
     # A group has the colour of its curve.
     colors = {label: COLORS[i % len(COLORS)] for i, label in enumerate(sorted(set(labels)))}
     colors = {
-        label: color for label, color in colors.items() if label in set(summary.groups[_GROUP])
+        label: color
+        for label, color in colors.items()
+        if label in set(summary.groups[_GROUP_COLUMN])
     }
     caption = " ".join(note for note in summary.notes if not note.startswith("Groups"))
     charts = [_means_chart(summary, colors), *_generalisation_charts(summary, colors)]
     warnings = " ".join(summary.warnings)
-    sections = [Section(f"Windows{ending}", caption, charts, _means_table(summary), warnings)]
+    sections = [Section(f"Windows{title_ending}", caption, charts, _means_table(summary), warnings)]
     if len(summary.contrasts):
         caption = "The effect size is Hedges' g; between windows, that of each person's difference."
         if len(summary.contrasts) > MAX_CONTRASTS:
             caption += f" These are the first {MAX_CONTRASTS}; the summarize command gives all."
-        sections.append(Section(f"Contrasts{ending}", caption, table=_contrasts_table(summary)))
+        sections.append(
+            Section(f"Contrasts{title_ending}", caption, table=_contrasts_table(summary))
+        )
     return sections
 
 
 def _means_chart(summary: WindowSummary, colors: dict[str, str]) -> Chart:
     """Chart each group's mean and interval in each window, beside a dot for each person."""
     windows, groups = list(summary.groups["window"].unique()), summary.groups
-    ends = groups.loc[groups["n"] > 3, ["low", "high"]]  # of fewer people, they dwarf the rest
-    limits = padded(summary.participants[windows].to_numpy(), ends.to_numpy(), 0)
-    spans = [Span(name, place, place) for place, name in enumerate(windows)]
+    # The intervals of three people or fewer would dwarf the rest, so the axis need not hold them.
+    interval_ends = groups.loc[groups["n"] > 3, ["low", "high"]]
+    limits = padded_limits(summary.participants[windows].to_numpy(), interval_ends.to_numpy(), 0)
+    spans = [BlockSpan(name, position, position) for position, name in enumerate(windows)]
     x = "", (-0.5, len(windows) - 0.5)
-    chart = Chart(x, (summary.measure.label, limits), (WIDE, 300), spans=spans)
+    chart = Chart(x, (summary.measure.label, limits), (PAGE_WIDTH, 300), spans=spans)
     chart.axes.set_xticks([])
-    step = 0.7 / len(colors)
+    group_width = 0.7 / len(colors)
     for number, (label, color) in enumerate(colors.items()):
-        places = np.arange(len(windows)) + (number - (len(colors) - 1) / 2) * step
-        people = summary.participants.loc[summary.participants[_GROUP] == label, windows]
-        beside = np.tile(places - min(0.2 * step, 0.05), len(people))
+        positions = np.arange(len(windows)) + (number - (len(colors) - 1) / 2) * group_width
+        people = summary.participants.loc[summary.participants[_GROUP_COLUMN] == label, windows]
+        beside = np.tile(positions - min(0.2 * group_width, 0.05), len(people))
         chart.dots(beside, people.to_numpy().ravel(), color, opacity=0.4)
-        own = groups[groups[_GROUP] == label]
-        chart.axes.vlines(places, own["low"], own["high"], color=color, linewidth=2)
-        chart.dots(places, own["mean"].to_numpy(), color, label, size=9, opacity=1)
+        of_group = groups[groups[_GROUP_COLUMN] == label]
+        chart.axes.vlines(positions, of_group["low"], of_group["high"], color=color, linewidth=2)
+        chart.dots(positions, of_group["mean"].to_numpy(), color, label, size=9, opacity=1)
     return chart
 
 
 def _generalisation_charts(summary: WindowSummary, colors: dict[str, str]) -> Iterator[Chart]:
+    """For each window, chart the groups' means against each target's angle from the trained one."""
     table = summary.generalisation
     if table is None or FROM_TRAINED not in table:
         return
-    ends = table.loc[table["n"] > 3, ["low", "high"]]
-    x = summary.target_label.replace("\n", " "), padded(table[FROM_TRAINED])
-    y = summary.measure.label, padded(table["mean"], ends.to_numpy(), 0)
+    interval_ends = table.loc[table["n"] > 3, ["low", "high"]]
+    x = summary.target_label.replace("\n", " "), padded_limits(table[FROM_TRAINED])
+    y = summary.measure.label, padded_limits(table["mean"], interval_ends.to_numpy(), 0)
     for window, rows in table.groupby("window", sort=False):
-        chart = Chart(x, y, (WIDE // 2, 300), title=f"Generalisation: {window}")
+        chart = Chart(x, y, (PAGE_WIDTH // 2, 300), title=f"Generalisation: {window}")
         for label, color in colors.items():
-            own = rows[rows[_GROUP] == label]
-            chart.band(own[FROM_TRAINED], own["low"], own["high"], color)
-            chart.line(own[FROM_TRAINED], own["mean"], color, label)
+            of_group = rows[rows[_GROUP_COLUMN] == label]
+            chart.band(of_group[FROM_TRAINED], of_group["low"], of_group["high"], color)
+            chart.line(of_group[FROM_TRAINED], of_group["mean"], color, label)
         yield chart
 
 
@@ -124,7 +137,7 @@ def _means_table(summary: WindowSummary) -> list[list[Cell]]:
     rows: list[list[Cell]] = [["Group", "Window", "People", "Mean", "SEM", "95% interval"]]
     for _, row in summary.groups.iterrows():
         numbers = _number(row["mean"]), _number(row["sem"]), _interval(row)
-        rows.append([row[_GROUP], row["window"], int(row["n"]), *numbers])
+        rows.append([row[_GROUP_COLUMN], row["window"], int(row["n"]), *numbers])
     return rows
 
 

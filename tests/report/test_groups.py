@@ -9,7 +9,7 @@ import rig
 from rig.analysis.align import bias
 from rig.report import groups
 from rig.report.lineup import common_axis
-from rig.report.results import pooled_results
+from rig.report.results import cached_results
 from rig.report.whole_study import study_page
 from rig.store.pool import Pool
 from tests.study.lab import session
@@ -24,7 +24,7 @@ schedule:
 
 
 def records_of(out):
-    return [pooled_results(tables) for tables in Pool([out])]
+    return [cached_results(tables) for tables in Pool([out])]
 
 
 def whole_curve(records, name="hand_angle_aligned_deg", size=1):
@@ -86,7 +86,7 @@ def test_a_block_stays_apart_after_a_loop_that_some_went_through_more_often(writ
 @given(st.lists(st.lists(st.sampled_from("aabc"), min_size=1, max_size=12), min_size=1, max_size=4))
 def test_every_trial_gets_a_place_in_order_and_no_bin_holds_two_of_its_blocks(sessions):
     axis = common_axis([[{"block_path": name} for name in names] for names in sessions], 3)
-    for names, places, bins in zip(sessions, axis.places, axis.bins, strict=True):
+    for names, places, bins in zip(sessions, axis.positions, axis.bins, strict=True):
         assert len(places) == len(names) and (np.diff(places) > 0).all()
         assert len(set(zip(bins, names, strict=True))) == len(set(bins))
 

@@ -16,7 +16,7 @@ from rig.engine.records import Event
 from rig.fonts import fonts_for
 from rig.palette import BLUE
 from rig.report import learning, movements, write_report
-from rig.report.figure import Chart, padded
+from rig.report.figure import Chart, padded_limits
 from rig.report.flags import study_flags
 from rig.report.one_session import session_page
 from rig.report.results import read_results
@@ -164,7 +164,7 @@ def test_figures_show_the_signs_and_sizes_of_the_session(write, tmp_path):
     x, y = dots_of(learning.learning_curve(rows, HAND_ANGLE))
     assert x == pytest.approx([1, 2, 3, 4, 5])
     assert y == pytest.approx([0, -15, -22.5, -26.25, -28.125], abs=1e-3)
-    (chart,) = movements.paths(tables, rows)
+    (chart,) = movements.path_charts(tables, rows)
     x, y = chart.axes.collections[0].get_segments()[-1].T  # the last reach
     turned = np.radians(90 - 28.125)
     assert (x[-1], y[-1]) == pytest.approx((10 * np.cos(turned), 10 * np.sin(turned)), abs=0.01)
@@ -188,7 +188,7 @@ def test_a_session_with_no_trial_or_no_journal_still_has_a_page(write, tmp_path)
 
 @given(st.lists(st.floats(-1e6, 1e6).map(lambda value: round(value, 6)), min_size=1, max_size=5))
 def test_an_axis_holds_its_data(values):
-    low, high = padded(values)
+    low, high = padded_limits(values)
     assert low <= min(values) and max(values) <= high and low < high
 
 

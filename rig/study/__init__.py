@@ -1,20 +1,23 @@
-"""Studies: who is in which group, on which day, and corrections. Nothing here prints or asks.
+"""Run a study: assign participants to groups and days, and correct and back up their sessions.
 
-    study = load_study("savings.study.yaml")     # or Study(open_paradigm(name), data_folder)
-    seen = preview(study, Visit("P07"))          # what would happen; this changes nothing
-    seen.new, seen.factors, seen.day, seen.unfinished, seen.ask, seen.warnings, seen.refusal
-    seen.questions                               # to ask; the kinds agreed to go in Visit.overruled
-    due(study)                                   # who has a day to come, and when
-    study.sessions()                             # Folders: .record, .done, .exclusions, .path
-    void(folder, "The cable came loose.")        # also relabel, correct, count_as_done, add_note
-    back_up(folder)                              # after a session or a correction
+Nothing here prints or asks anything. The commands and the launcher do that, with these calls:
+
+    study = load_study("savings.study.yaml")  # or Study(open_paradigm(name), data_folder)
+    previewed = preview(study, Visit("P07"))  # what would happen; this changes nothing
+    previewed.factors, previewed.day          # the group and the day; see `Preview` for the rest
+    previewed.questions                       # put the kinds that are agreed to in Visit.overruled
+    due(study)                                # who has a day to come, and when
+    study.sessions()                          # a `Folder` for each stored session
+    void(folder, "The cable came loose.")     # also relabel, correct, count_as_done and add_note
+    back_up(folder)                           # after a session or a correction
 
 Bad input raises InputError. To start the session with no prompt:
 
     reachrig run --study FILE --participant ID --rig RIG --yes [--pilot] [--field NAME=VALUE]...
 
-Do not pass the previewed factors with --set: another rig may take that place first, and `run`
-assigns under a lock. For `seen.unfinished`, run `reachrig resume FOLDER --rig RIG`.
+Do not pass the previewed factors with --set. Another rig may fill that group first, so `run`
+chooses the group again, while other rigs wait. If `previewed.unfinished` holds a session that
+stopped early, run `reachrig resume FOLDER --rig RIG`.
 """
 
 from rig.study.backup import back_up, back_up_study

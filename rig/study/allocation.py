@@ -1,4 +1,8 @@
-"""Choose a new participant's group: from a table, or the one that keeps the groups balanced."""
+"""Choose a new participant's group, in one of two ways.
+
+A study may have an allocation table, in which the lab has decided the groups beforehand. For any
+factor that is still undecided, `balance` chooses the level that keeps the groups equal in size.
+"""
 
 import itertools
 import math
@@ -16,35 +20,39 @@ from rig.running.prepare import read_level
 
 Levels = dict[str, Any]  # a group: the level of each factor, by the factor's name
 MAX_GROUPS = 100_000
-MAX_BYTES = 5_000_000
+MAX_BYTES = 5_000_000  # of an allocation table's file
 _ID_COLUMNS = ("participant", "participant_id", "subject", "subject_id", "id")
-_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
+_NOTE_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks")
 
 
 @dataclass(frozen=True)
 class Allocation:
-    """A table of groups. With no `ids`, its rows are dealt in order of arrival."""
+    """An allocation table, with the levels in each row.
+
+    `ids` has the participant of each row. It is empty if the table names no participants, and the
+    rows are then given out in the order in which people arrive.
+    """
 
     path: Path
     rows: list[Levels]
     ids: list[str]
 
-    def listed(self, participant: str) -> Levels | None:
+    def row_with_id(self, participant: str) -> Levels | None:
         """The levels in a participant's own row, if they have one."""
         folded = [name.casefold() for name in self.ids]
         wanted = participant.casefold()
         return self.rows[folded.index(wanted)] if wanted in folded else None
 
-    def row_for(self, participant: str, taken: Sequence[Levels]) -> Levels:
-        """The levels for a new participant. `taken` holds those of everyone else."""
+    def row_for(self, participant: str, others_groups: Sequence[Levels]) -> Levels:
+        """The levels for a new participant. `others_groups` has the group of everyone else."""
         if self.ids:
-            if (row := self.listed(participant)) is None:
+            if (row := self.row_with_id(participant)) is None:
                 hint = f"{suggest(participant, self.ids)} Or add a row, or run a pilot."
                 raise InputError(f"'{participant}' has no row here.", hint, Place(self.path))
             return row
         # Rows are matched by their levels, so a voided participant's row is free again.
         names = list(self.rows[0])
-        without_row = Counter(tuple(levels.get(name) for name in names) for levels in taken)
+        without_row = Counter(tuple(levels.get(name) for name in names) for levels in others_groups)
         for row in self.rows:
             group = tuple(row.values())
             if without_row[group] == 0:
@@ -55,24 +63,25 @@ class Allocation:
 
 def read_allocation(path: Path, paradigm: ParadigmFile) -> Allocation:
     """Read an allocation table, and check its levels against the paradigm's factors."""
-    factors = {column_name(name): name for name in paradigm.factors}
-    known = [*factors, *_ID_COLUMNS, *_REMARKS]
+    factors = {column_name(name): name for name in paradigm.factors}  # by their column's name
+    known = [*factors, *_ID_COLUMNS, *_NOTE_COLUMNS]
     table = read_table(path, known, MAX_BYTES)
     header = Place(path, table.header_line)
     id_column = next(
         (column for column in _ID_COLUMNS if column in table.columns and column not in factors),
         None,
     )
-    # Passing over a misspelt column would put people in the wrong groups.
-    if not (id_column and factors.keys() <= set(table.columns)):
-        for column in (column for column in table.columns if column not in known):
-            hint = suggest(column, [*factors, "participant", "notes"])
-            raise InputError(f"The column '{column}' is not a factor.", hint, header)
+    # An unknown column may be a misspelt one, and ignoring it would put people in the wrong groups.
+    lacks_no_column = id_column and factors.keys() <= set(table.columns)
+    unknown = [column for column in table.columns if column not in known]
+    if unknown and not lacks_no_column:
+        hint = suggest(unknown[0], [*factors, "participant", "notes"])
+        raise InputError(f"The column '{unknown[0]}' is not a factor.", hint, header)
     if not table.rows or not (id_column or factors.keys() & set(table.columns)):
         raise InputError("The table allocates nobody.", "Add a row for each participant.", header)
     rows: list[Levels] = []
     ids: list[str] = []
-    first_lines: dict[str, int] = {}
+    first_lines: dict[str, int] = {}  # the line on which each id first stands
     for line, row in zip(table.lines, table.rows, strict=True):
         levels: Levels = {}
         for column, cell in itertools.zip_longest(table.columns, row, fillvalue=""):
@@ -80,7 +89,8 @@ def read_allocation(path: Path, paradigm: ParadigmFile) -> Allocation:
             if not cell and (column == id_column or column in factors):
                 raise InputError("This cell is empty.", "Fill it in, or remove the row.", place)
             if column == id_column:
-                if (first := first_lines.setdefault(cell.casefold(), line)) != line:
+                first = first_lines.setdefault(cell.casefold(), line)
+                if first != line:
                     problem = f"'{cell}' stands twice, first on line {first}."
                     raise InputError(problem, "Keep one of them.", place)
                 ids.append(cell)
@@ -94,19 +104,20 @@ def read_allocation(path: Path, paradigm: ParadigmFile) -> Allocation:
 
 
 def balance(
-    factors: dict[str, list[Any]], settled: Levels, taken: Sequence[Levels], seed: str
+    factors: dict[str, list[Any]], decided: Levels, others_groups: Sequence[Levels], seed: str
 ) -> Levels:
-    """Choose the emptiest group that has the `settled` levels, and then the rarest levels.
+    """Choose the group with the fewest members, among those that have the `decided` levels.
 
-    The `settled` levels are those that are decided already, and `taken` holds everyone else's
-    group. What is still tied is drawn, but the same way on every rig, so that the group that is
-    shown before a session is the one that it gets.
+    `factors` has each factor's levels, and `others_groups` the group of everyone else. Of equally
+    small groups, the one whose levels have been used least is chosen. Any tie that remains is
+    drawn, but the same way on every rig, so that the group that is shown before a session is the
+    one that it gets.
     """
-    choices = [[settled[name]] if name in settled else levels for name, levels in factors.items()]
+    choices = [[decided[name]] if name in decided else levels for name, levels in factors.items()]
     if math.prod(map(len, choices)) > MAX_GROUPS:
         problem = f"The factors make over {MAX_GROUPS:,} groups, too many to balance."
         raise InputError(problem, "Give an allocation table.")
-    members = [tuple(levels.get(name) for name in factors) for levels in taken]
+    members = [tuple(levels.get(name) for name in factors) for levels in others_groups]
     in_group = Counter(members)
     at_level = Counter(pair for group in members for pair in zip(factors, group, strict=True))
 
@@ -114,5 +125,5 @@ def balance(
         return in_group[group], sum(at_level[pair] for pair in zip(factors, group, strict=True))
 
     groups = list(itertools.product(*choices))
-    Random(f"{seed} {len(taken)}").shuffle(groups)
+    Random(f"{seed} {len(others_groups)}").shuffle(groups)
     return dict(zip(factors, min(groups, key=fullness), strict=True))

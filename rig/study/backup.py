@@ -1,10 +1,10 @@
 """Copy a study's sessions to its backup folder, and verify each copy.
 
-A backup only reads the sessions. It keeps no list of what is owed: each time it compares every
-session with its copy, so that one which failed is tried again.
+`back_up` runs after every session or correction, and compares only file sizes and session.json to
+see what needs copying. `back_up_study` is the `backup` command, and compares every byte.
 
-A session's record is its session.json. To relabel a session is to correct its participant's id,
-which moves its folder.
+A backup never changes the sessions. Nor does it keep a list of what is still to be copied: each
+time it compares every session with its copy, so that one whose copying failed is tried again.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from rig.files.saving import sync_file
 from rig.store.folder import INFO, AnySession, Folder, folders_below, one_session
 from rig.study.file import Study, backup_folder, study_file_of
 
-Progress = Callable[[int, int], object]
+Progress = Callable[[int, int], object]  # takes the number of sessions done, and their total
 _TRIED_AGAIN = Remedy(
     "It is tried again when the next session ends, or with {}.", Command("backup STUDY")
 )
@@ -34,17 +34,17 @@ def back_up(folder: AnySession) -> list[str]:
         folder = one_session(folder)
         if not folder.record.backup:
             return []
-        file = study_file_of(folder)
-        if file is None:
+        study_file = study_file_of(folder)
+        if study_file is None:
             return [f"No backup was made, because the study file has moved. {_TRIED_AGAIN}"]
-        target = backup_folder(file)
+        target = backup_folder(study_file)
         if target is None or folder.path.resolve().is_relative_to(target.resolve()):
             return []
-        data = folder.path.resolve().parent.parent
-        peers = [other for other in folders_below(data) if _same_study(other, folder)]
+        data = folder.path.resolve().parent.parent  # a session lies in DATA/PARTICIPANT/SESSION
+        sessions = [other for other in folders_below(data) if _same_study(other, folder)]
     except (InputError, OSError) as error:
         return [f"No backup was made: {error} {_TRIED_AGAIN}"]
-    return _copy_all(peers, target, thorough=False)
+    return _copy_all(sessions, target, thorough=False)
 
 
 def back_up_study(study: Study, progress: Progress = lambda done, total: None) -> list[str]:
@@ -56,10 +56,13 @@ def back_up_study(study: Study, progress: Progress = lambda done, total: None) -
         raise InputError("The study names no backup folder.", "Add 'backup: DIR' to its file.")
     problems: list[str] = []
     sessions = study.sessions(problems.append)
-    return problems + _copy_all(_counted(sessions, progress), study.backup, thorough=True)
+    return problems + _copy_all(
+        _reporting_progress(sessions, progress), study.backup, thorough=True
+    )
 
 
-def _counted(sessions: list[Folder], progress: Progress) -> Iterator[Folder]:
+def _reporting_progress(sessions: list[Folder], progress: Progress) -> Iterator[Folder]:
+    """Give the sessions one by one, and call `progress` after each has been dealt with."""
     for done, folder in enumerate(sessions, start=1):
         yield folder
         progress(done, len(sessions))
@@ -68,12 +71,15 @@ def _counted(sessions: list[Folder], progress: Progress) -> Iterator[Folder]:
 def _same_study(other: Folder, folder: Folder) -> bool:
     try:
         return bool(other.record.paradigm == folder.record.paradigm)
-    except InputError:  # a damaged record must not replace its good copy
+    except InputError:  # a damaged session.json must not replace its good copy
         return False
 
 
 def _copy_all(sessions: Iterable[Folder], target: Path, thorough: bool) -> list[str]:
-    """Copy the sessions whose copies look stale or, if `thorough`, compare every byte."""
+    """Copy the sessions whose copies look out of date or, if `thorough`, compare every byte.
+
+    Returns a sentence about each thing that went wrong.
+    """
     try:
         # Its parents are not made: where a drive is not connected, they would be made on this one.
         target.mkdir(exist_ok=True)
@@ -84,7 +90,7 @@ def _copy_all(sessions: Iterable[Folder], target: Path, thorough: bool) -> list[
         copy = target / folder.path.parent.name / folder.path.name
         try:
             _follow_relabel(folder, copy)
-            if thorough or _looks_stale(folder, copy):
+            if thorough or _looks_outdated(folder, copy):
                 _copy_session(folder, copy)
         except OSError as error:
             why = error.strerror or error
@@ -93,7 +99,7 @@ def _copy_all(sessions: Iterable[Folder], target: Path, thorough: bool) -> list[
 
 
 def _follow_relabel(folder: Folder, copy: Path) -> None:
-    """Move the copy of a session whose id was corrected, so that it is not there twice."""
+    """Move the copy of a session whose participant's id was corrected, so it is not there twice."""
     for correction in folder.record.corrections:
         if correction.what != "participant" or copy.exists():
             continue
@@ -108,14 +114,17 @@ def _follow_relabel(folder: Folder, copy: Path) -> None:
 
 
 def _files(folder: Folder) -> list[Path]:
-    """List a session's files. Its record comes last, so that a half-made copy looks stale."""
+    """List a session's files, but for hidden and temporary ones.
+
+    session.json comes last, so that a copy that was interrupted looks out of date.
+    """
     names = [path.relative_to(folder.path) for path in folder.path.rglob("*") if path.is_file()]
     kept = [name for name in names if not name.parts[0].startswith(".") and name.suffix != ".tmp"]
     return sorted(kept, key=lambda name: (name == Path(INFO), name))
 
 
-def _looks_stale(folder: Folder, copy: Path) -> bool:
-    """Whether a copy differs from its session in a file's size, or in the record's text."""
+def _looks_outdated(folder: Folder, copy: Path) -> bool:
+    """Whether a copy differs from its session in a file's size, or in session.json's text."""
     for name in _files(folder):
         if not (copy / name).is_file():
             return True
@@ -141,18 +150,18 @@ def _refuse_to_lose_data(folder: Folder, copy: Path) -> None:
     """
     if (copy / INFO).exists() and (damage := folder.damage):
         raise OSError(f"it is damaged, so its copy is kept ({damage.rstrip('.')})")
-    for kept in Folder(copy).journals():
-        original, size = folder.path / kept.name, kept.stat().st_size
+    for copied in Folder(copy).journals():
+        original, size = folder.path / copied.name, copied.stat().st_size
         if not original.exists() or original.stat().st_size < size:
-            raise OSError(f"its copy holds more of {kept.name} than it does, so the copy is kept")
-        if original.stat().st_size == size and _digest(original) != _digest(kept):
-            raise OSError(f"{kept.name} differs from its copy, so one is damaged; both are kept")
+            raise OSError(f"its copy holds more of {copied.name} than it does, so the copy is kept")
+        if original.stat().st_size == size and _checksum(original) != _checksum(copied):
+            raise OSError(f"{copied.name} differs from its copy, so one is damaged; both are kept")
 
 
 def _copy_verified(source: Path, copy: Path) -> None:
     """Copy one file. The old copy is replaced only once the new one has been read back."""
-    wanted = _digest(source)
-    if copy.is_file() and _digest(copy) == wanted:
+    wanted = _checksum(source)
+    if copy.is_file() and _checksum(copy) == wanted:
         return
     copy.parent.mkdir(parents=True, exist_ok=True)
     temporary = copy.with_name(f"{copy.name}.{os.getpid()}.tmp")
@@ -160,13 +169,13 @@ def _copy_verified(source: Path, copy: Path) -> None:
         shutil.copyfile(source, temporary)
         with temporary.open("ab") as file:
             sync_file(file.fileno())
-        if _digest(temporary) != wanted:
+        if _checksum(temporary) != wanted:
             raise OSError(f"the copy of {source.name} differs from it")
         temporary.replace(copy)
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def _digest(path: Path) -> bytes:
+def _checksum(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()

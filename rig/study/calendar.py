@@ -1,4 +1,4 @@
-"""Who has a session still to come, and when."""
+"""Work out who has a session of a study still to come, and when. The launcher lists them."""
 
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rig.running import prepare
 from rig.store.folder import Folder
 from rig.study.file import Study
-from rig.study.spacing import USUAL_SPACING, day_before, ended_at
+from rig.study.spacing import DEFAULT_SPACING, day_before, ended_at
 
 
 class Due(NamedTuple):
@@ -34,28 +34,30 @@ def due(study: Study, simulated: bool = False, now: datetime | None = None) -> l
     now = now or datetime.now(UTC)
     people: dict[str, list[Folder]] = {}
     for folder in study.sessions():
-        if prepare.is_kind(folder, simulated):
+        if prepare.is_kind(folder, simulated):  # this also leaves out pilots and voided sessions
             people.setdefault(folder.record.participant, []).append(folder)
-    found = [entry for own in people.values() if (entry := _next_visit(study, own, now))]
+    found = [entry for sessions in people.values() if (entry := _next_visit(study, sessions, now))]
     started = {participant.casefold() for participant in people}
-    listed = study.allocation.ids if study.allocation else []
-    found += [Due(who, 1, "not started") for who in listed if who.casefold() not in started]
+    in_table = study.allocation.ids if study.allocation else []
+    found += [Due(who, 1, "not started") for who in in_table if who.casefold() not in started]
     never = datetime.max.replace(tzinfo=UTC)
     return sorted(found, key=lambda entry: (_URGENCY.index(entry.state), entry.earliest or never))
 
 
-def _next_visit(study: Study, own: list[Folder], now: datetime) -> Due | None:
-    """Return what is due for the participant whose sessions are `own`, or None if nothing is."""
-    who = own[0].record.participant
-    if stopped := prepare.unfinished(own):
+def _next_visit(study: Study, sessions: list[Folder], now: datetime) -> Due | None:
+    """The next day of the participant whose sessions these are, or None if they have done all."""
+    who = sessions[0].record.participant
+    if stopped := prepare.unfinished(sessions):
         return Due(who, stopped.record.day, "unfinished")
-    done = [folder for folder in own if folder.done]
+    done = [folder for folder in sessions if folder.done]
     day = 1 + max(folder.record.day for folder in done)
     before = day_before(done, day)
     if before is None or day > (study.paradigm.days or 1):
         return None
-    spacing, ended = study.between_days or USUAL_SPACING, ended_at(before)
+    spacing = study.between_days or DEFAULT_SPACING
+    ended = ended_at(before)
     earliest = ended + timedelta(seconds=spacing.shortest_s)
     latest = None if spacing.longest_s is None else ended + timedelta(seconds=spacing.longest_s)
     states = {"early": "waiting", "late": "overdue", "": "due"}
-    return Due(who, day, states[spacing.judge((now - ended).total_seconds())], earliest, latest)
+    state = states[spacing.early_or_late((now - ended).total_seconds())]
+    return Due(who, day, state, earliest, latest)

@@ -1,4 +1,9 @@
-"""Tell when sessions that share a paradigm's name did not run the same paradigm."""
+"""Warn if a paradigm was edited during a study, and say what changed.
+
+Each session stores a copy of its paradigm's files, and their checksum as `paradigm_hash`. Sessions
+with the same paradigm name but different checksums ran different *versions*. The warnings are shown
+before a session starts, in reports, and on exporting.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
@@ -12,11 +17,11 @@ from rig.running.plan import fingerprint
 from rig.store.folder import Folder
 
 MAX_NAMED = 4  # participants or changes in one warning
-MAX_QUOTED = 60  # letters of an old and a new value together, for a warning to quote them
+MAX_QUOTED = 60  # an old and a new value are quoted if together they have fewer letters
 
 
 def versions(folders: Iterable[Folder]) -> dict[str, list[list[Folder]]]:
-    """For each paradigm's name, the sessions of each of its versions, oldest first."""
+    """For each paradigm's name, a list of sessions for each of its versions, the oldest first."""
     found: dict[str, dict[str, list[Folder]]] = {}
     for folder in sorted(folders, key=lambda folder: folder.record.started_utc):
         record = folder.record
@@ -25,7 +30,11 @@ def versions(folders: Iterable[Folder]) -> dict[str, list[list[Folder]]]:
 
 
 def paradigm_changes(folders: Iterable[Folder], now: ParadigmFile | None = None) -> list[str]:
-    """A warning for each change among these sessions, and one if `now` is a new version."""
+    """A warning for each change of version among these sessions.
+
+    `now` is the paradigm that is about to be run. It gets a warning too if it is yet another
+    version.
+    """
     warnings = []
     for name, by_version in versions(folders).items():
         head = f"The paradigm '{name}' changed mid-study:"
@@ -48,6 +57,7 @@ def _first_few(names: Iterable[str]) -> str:
 
 
 def _who(folders: list[Folder]) -> str:
+    """Name the first few participants of these sessions, each with the day if there are several."""
     records = (folder.record for folder in folders)
     return _first_few(
         f"{record.participant} on day {record.day}" if record.days else record.participant
@@ -56,7 +66,12 @@ def _who(folders: list[Folder]) -> str:
 
 
 def _difference(old: Mapping[str, Path], new: Mapping[str, Path]) -> str:
-    """Say in brackets what differs between two versions' files. The main file is named ''."""
+    """Say in brackets what differs in two versions, as in ' (changed: let/size from 30 to 45)'.
+
+    Each version is given as its files by name. The paradigm's own file has the name '', and one
+    that it builds on has a name that begins with 'extends '. Those are YAML, and are compared key
+    by key.
+    """
     found: list[str] = []
     try:
         for name in dict.fromkeys([*old, *new]):
@@ -72,7 +87,7 @@ def _difference(old: Mapping[str, Path], new: Mapping[str, Path]) -> str:
 
 
 def _changed(old: Any, new: Any, path: str) -> Iterator[str]:
-    """Yield words for each difference between two parts of YAML files, which lie at `path`."""
+    """Describe each difference between two parts of YAML files, at a `path` such as 'let/size'."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old, 1)), dict(enumerate(new, 1))
     if isinstance(old, dict) and isinstance(new, dict):

@@ -1,9 +1,12 @@
 """Correct a stored session, or add a note to it.
 
-session.json keeps each correction's reason and old value. The journal is never touched.
+A session can be voided, counted as done although it stopped early, given to another participant, or
+have its day or its participant's fields corrected. (The *fields* are the answers to what the study
+asks about each participant, such as their age.) The public functions here do these things, for the
+commands and the launcher, and put the corrections into words.
 
-A participant's *fields* are their answers to what the study asks about them, such as their age.
-`past` is the function by which a paradigm's expressions read earlier sessions.
+Every correction is made in session.json, which also keeps its reason and the old value. The journal
+is never touched.
 """
 
 from collections.abc import Mapping
@@ -20,12 +23,16 @@ from rig.store.rows import TrialsFile
 from rig.study.fields import Answer, Field, read_answers
 from rig.study.file import read_fields, study_file_of
 
-MAX_NOTE = 2000
-FIELDS = "participant_fields"
+MAX_NOTE_LENGTH = 2000
+_FIELDS_KEY = "participant_fields"  # in session.json
 
 
 def void(folder: AnySession, reason: str, undo: bool = False) -> Folder:
-    """Take a session out of days, `past`, counterbalancing and all that pools sessions."""
+    """Take a session out of its study without deleting it, or with `undo` put it back.
+
+    It then does not count for the participant's days, for `past()` in expressions, for the
+    balancing of groups, or in anything that combines sessions.
+    """
     return _store(one_session(folder), reason, voided=not undo)
 
 
@@ -39,8 +46,9 @@ def count_as_done(folder: AnySession, reason: str, undo: bool = False) -> Folder
 
 def add_note(folder: AnySession, text: str) -> Folder:
     """Add a note to a session that has ended. Reports show it."""
-    if not 0 < len(text := text.strip()) <= MAX_NOTE:
-        raise InputError(f"A note needs from 1 to {MAX_NOTE:,} characters.")
+    text = text.strip()
+    if not 0 < len(text) <= MAX_NOTE_LENGTH:
+        raise InputError(f"A note needs from 1 to {MAX_NOTE_LENGTH:,} characters.")
     folder = one_session(folder)
     with folder.locked():
         folder.refresh()
@@ -59,9 +67,11 @@ def correct(
     An empty answer, or None, means that it was declined. A corrected day changes where the
     session counts; the trials that it ran stay what they were.
     """
-    _need_reason(reason)
-    folder = Folder(one_session(folder).path)
-    if not _set_fields_and_day(folder, reason, _checked_answers(folder, fields, day), day):
+    _require_reason(reason)
+    folder = Folder(one_session(folder).path)  # a new `Folder` reads session.json afresh
+    answers = _checked_answers(folder, fields, day)
+    changed = _set_fields_and_day(folder, reason, answers, day)
+    if not changed:
         raise _changes_nothing(folder)
     return Folder(folder.path)
 
@@ -69,7 +79,7 @@ def correct(
 def _checked_answers(
     folder: Folder, fields: Mapping[str, object] | None, day: int | None
 ) -> dict[str, Answer]:
-    """Refuse a day or an answer that cannot be, and return the answers' values."""
+    """Refuse an impossible day or answer, and return the answers' values."""
     days = folder.record.days or 1
     if day is not None and not 1 <= day <= days:
         raise InputError(f"There is no day {day}.", f"Choose from 1 to {days}.", Place(folder.path))
@@ -84,12 +94,13 @@ def _set_fields_and_day(
 
     Returns whether anything changed.
     """
-    sessions, changed = [folder, *siblings(folder)], False
+    sessions = [folder, *siblings(folder)]
     _refuse_running(sessions)
+    changed = False
     for session in sessions:
         changes: dict[str, Any] = {}
         if answers:
-            changes[FIELDS] = session.record.participant_fields | answers
+            changes[_FIELDS_KEY] = session.record.participant_fields | answers
         if day is not None and session is folder:
             changes["day"] = day
         changed |= _store_if_new(session, reason, **changes)
@@ -97,12 +108,12 @@ def _set_fields_and_day(
 
 
 def fields_of(folder: Folder) -> tuple[Field, ...]:
-    """The fields of a session's study. Without the study's file, the stored answers tell them."""
+    """The fields of a session's study, or if its file is gone, those that the session has had."""
     if file := study_file_of(folder):
         return read_fields(file)
     answers: dict[str, Answer] = {}
     for correction in folder.record.corrections:
-        if correction.what == FIELDS:
+        if correction.what == _FIELDS_KEY:
             answers |= correction.was or {}
     answers |= folder.record.participant_fields
     return tuple(
@@ -133,7 +144,7 @@ def relabel(
     later day that has no day before it. `fields` and `day` are as for `correct`. Returns the
     session in its new place.
     """
-    _need_reason(reason)
+    _require_reason(reason)
     folder = Folder(one_session(folder).path)
     answers = _checked_answers(folder, fields, day)
     changes: dict[str, Any] = {} if pilot is None else {"pilot": pilot}
@@ -142,11 +153,12 @@ def relabel(
     elif participant == folder.record.participant:
         folder = _store(_move(folder, participant), reason, **changes)
     else:
-        left_behind, old = siblings(folder), folder.record
+        left_behind = siblings(folder)
+        old_record = folder.record
         _refuse_running([folder, *left_behind])
         folder = _store(_move(folder, participant), reason, participant=participant, **changes)
-        _join_new_owner(folder, reason)
-        _leave_old_owner(old, left_behind, reason)
+        _fit_to_new_participant(folder, reason)
+        _repair_old_participant(old_record, left_behind, reason)
     _set_fields_and_day(Folder(folder.path), reason, answers, day)
     return Folder(folder.path)
 
@@ -155,50 +167,61 @@ def _move(folder: Folder, participant: str) -> Folder:
     """Move a session into a participant's folder, and return it in its new place."""
     path = folder.path.resolve()
     # A session that was copied out of its participant's folder stays where it is.
-    filed = path.parent.name in (folder.record.participant, participant)
-    home = participant_folder(path.parent.parent if filed else path, participant)
-    if not filed or home == path.parent:
+    is_in_participant_folder = path.parent.name in (folder.record.participant, participant)
+    destination = participant_folder(
+        path.parent.parent if is_in_participant_folder else path, participant
+    )
+    if not is_in_participant_folder or destination == path.parent:
         return folder
     _refuse_running([folder])  # Windows moves no folder that has an open file
     try:
-        home.mkdir(exist_ok=True)
-        moved = Folder(path.rename(home / path.name))
+        destination.mkdir(exist_ok=True)
+        moved = Folder(path.rename(destination / path.name))
     except OSError as error:
         hint = "Close every program that has one of its files open."
-        problem = f"The session cannot be moved to {home}: {error.strerror}."
+        problem = f"The session cannot be moved to {destination}: {error.strerror}."
         raise InputError(problem, hint, Place(path)) from None
     with suppress(OSError):
         path.parent.rmdir()  # the wrong id's folder, if it is now empty
     return moved
 
 
-def _join_new_owner(folder: Folder, reason: str) -> None:
-    """Give a moved session its new owner's fields, and a day that follows on from theirs."""
+def _fit_to_new_participant(folder: Folder, reason: str) -> None:
+    """Give a moved session its new participant's fields, and a day that follows on from theirs."""
     others = siblings(folder)
     answers: dict[str, Answer] = {}
     for other in others:
         answers |= other.record.participant_fields
-    _store_if_new(folder, reason, **{FIELDS: answers})
+    _store_if_new(folder, reason, **{_FIELDS_KEY: answers})
     last_day = 0
     for session in sorted([folder, *others], key=lambda each: each.record.started_utc):
         day = session.record.day
-        # A day that an earlier correction lowered goes back up when the day before it arrives.
+        # Only a session whose day was corrected has a `day_as_run`. If that correction lowered the
+        # day, it goes back up now that the day before it may have arrived.
         if session is folder or session.record.day_as_run:
-            day = min(max(day, session.record.day_as_run or day), last_day + 1)
+            highest_day = max(day, session.record.day_as_run or day)
+            day = min(highest_day, last_day + 1)
             _store_if_new(session, reason, day=day)
         last_day = max(last_day, day)
 
 
-def _leave_old_owner(moved: SessionRecord, sessions: list[Folder], reason: str) -> None:
-    """Take from the old owner's later sessions the fields and the day that the moved one gave."""
+def _repair_old_participant(moved: SessionRecord, sessions: list[Folder], reason: str) -> None:
+    """Correct the `sessions` of the participant from whom a session was moved away.
+
+    Their later sessions lose the answers that they only inherited from it. If it was their only
+    session of its day, each later day moves down by one.
+    """
     later = [each for each in sessions if each.record.started_utc > moved.started_utc]
     day_is_gone = not moved.voided and all(session.record.day != moved.day for session in sessions)
     for session in later:
         changes: dict[str, Any] = {}
         if len(later) == len(sessions):  # the fields were answered at the moved session
             inherited = moved.participant_fields.items()
-            own = session.record.participant_fields.items()
-            changes[FIELDS] = dict(answer for answer in own if answer not in inherited)
+            changes[_FIELDS_KEY] = {
+                name: answer
+                for name, answer in session.record.participant_fields.items()
+                if (name, answer) not in inherited
+            }
         if day_is_gone and session.record.day > moved.day:
             changes["day"] = session.record.day - 1
         _store_if_new(session, reason, **changes)
@@ -206,8 +229,9 @@ def _leave_old_owner(moved: SessionRecord, sessions: list[Folder], reason: str) 
 
 def siblings(folder: Folder) -> list[Folder]:
     """The participant's other sessions of this paradigm that are not voided, oldest first."""
-    record, home = folder.record, folder.path.resolve().parent
-    if home.name != record.participant:
+    record = folder.record
+    home = folder.path.resolve().parent
+    if home.name != record.participant:  # it was copied out of its participant's folder
         return []
     sessions = sessions_of(home.parent, home.name, record.simulated, "pilot" in folder.exclusions)
     return [
@@ -221,7 +245,9 @@ def clashes(folder: Folder) -> list[str]:
     """Say what does not fit between a session and its participant's others, after a correction."""
     if "voided" in folder.exclusions:
         return []
-    record, who, warnings = folder.record, folder.record.participant, []
+    record = folder.record
+    who = record.participant
+    warnings = []
     for other in siblings(folder):
         name = other.record.session
         if other.record.factors != record.factors:
@@ -232,7 +258,7 @@ def clashes(folder: Folder) -> list[str]:
     return warnings
 
 
-def _need_reason(reason: str) -> None:
+def _require_reason(reason: str) -> None:
     if not reason.strip():
         raise InputError(
             "A correction needs a reason.", Remedy("Give one with {}.", Option("reason"))
@@ -241,7 +267,7 @@ def _need_reason(reason: str) -> None:
 
 def _refuse_running(sessions: list[Folder]) -> None:
     """Refuse before anything changes if one of these sessions is running."""
-    with ExitStack() as stack:
+    with ExitStack() as stack:  # a running session holds its lock, so taking that raises an error
         for session in sessions:
             stack.enter_context(session.locked())
 
@@ -258,21 +284,25 @@ def _changes_nothing(folder: Folder) -> InputError:
 
 
 def _store_if_new(folder: Folder, reason: str, **wanted: Any) -> bool:
-    """Store those of these values that are new, each with its old one. Returns whether any was."""
-    _need_reason(reason)
+    """Set these keys of session.json, and log a correction for each one whose value changes.
+
+    Returns whether any did.
+    """
+    _require_reason(reason)
     folder = Folder(folder.path)  # read afresh, under the lock
     with folder.locked():
-        was = {key: folder.info.get(key, {} if key == FIELDS else False) for key in wanted}
+        # A key that is missing means no answers or, for a mark such as `voided`, False.
+        was = {key: folder.info.get(key, {} if key == _FIELDS_KEY else False) for key in wanted}
         changes = {key: value for key, value in wanted.items() if value != was[key]}
         if not changes:
             return False
-        made = [
+        corrections = [
             {"utc": utc_now(), "what": key, "was": was[key], "now": now, "reason": reason}
             for key, now in changes.items()
         ]
         if "day" in changes:  # a resume or a replay must follow the schedule that really ran
             changes["day_as_run"] = folder.record.day_as_run or was["day"]
-        _save(folder, **changes, corrections=[*folder.info.get("corrections", ()), *made])
+        _save(folder, **changes, corrections=[*folder.info.get("corrections", ()), *corrections])
         if changes.keys() & {"participant", "day"}:
             TrialsFile(folder).add([])  # writes trials.csv again, with the new id or day
     return True
@@ -287,7 +317,7 @@ def _save(folder: Folder, **changes: Any) -> None:
 
 
 # For each mark that a session can get: the words for taking it back, and for giving it.
-_MARKS = {
+_WORDS_FOR_MARKS = {
     "voided": ("No longer voided", "Voided"),
     "pilot": ("No longer a pilot", "Marked as a pilot"),
     "counted_as_done": ("No longer counted as done", "Counted as done"),
@@ -296,20 +326,22 @@ _MARKS = {
 
 def describe_latest(folder: Folder) -> list[str]:
     """Put a session's last corrections into words: those that were made for one reason."""
-    made = folder.record.corrections
-    latest = takewhile(lambda correction: correction.reason == made[-1].reason, reversed(made))
+    corrections = folder.record.corrections
+    latest = takewhile(
+        lambda correction: correction.reason == corrections[-1].reason, reversed(corrections)
+    )
     return [describe(correction) for correction in latest][::-1]
 
 
 def describe(correction: Correction) -> str:
     """Put one correction into words, with its reason."""
     what, was, now = correction.what, correction.was, correction.now
-    if what in _MARKS:
-        taken_back, marked = _MARKS[what]
+    if what in _WORDS_FOR_MARKS:
+        taken_back, marked = _WORDS_FOR_MARKS[what]
         words = marked if now else taken_back
     elif what == "day":
         words = f"Changed from day {was} to day {now}"
-    elif what == FIELDS:
+    elif what == _FIELDS_KEY:
         # The default `...` tells a missing answer from a declined one, which is None.
         names = [name for name in was | now if was.get(name, ...) != now.get(name, ...)]
         words = f"{'Corrected' if now else 'Cleared'} {', '.join(names)}"

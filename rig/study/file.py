@@ -1,7 +1,12 @@
-"""Read a study file.
+"""Read a study file into a `Study`.
 
-A study's fields are what it asks about each participant, such as their age. A room is one of the
-computers that run the study, each of which may reach a shared data folder by another path.
+A study file names a paradigm and a data folder, and may add an allocation table, fields to ask each
+participant (such as their age), the time between days, and a backup folder. docs/studies.md
+describes it. `load_study` reads and checks all of it. The smaller functions read a single key
+without opening the paradigm, or find the study file that belongs to a session or a paradigm.
+
+A `Node` is a value in a YAML file that knows its line, so that an error can point to it. Its method
+`fields` gives the entries of a mapping, and has nothing to do with a study's fields.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +29,7 @@ from rig.study.spacing import Spacing, read_spacing
 _TEXT_KEYS = ("name", "description", "paradigm", "data", "allocation", "backup")
 KEYS = (*_TEXT_KEYS, "set", "fields", "between_days", "hide_groups")
 _SUFFIXES = (".yaml", ".yml")
-_MAX_STUDY_BYTES = 50_000  # a larger file beside a paradigm is not searched for its name
+_MAX_STUDY_BYTES = 50_000  # a larger file beside a paradigm is not read to see if it is a study
 
 
 @dataclass(frozen=True)
@@ -35,19 +40,22 @@ class Study:
     """
 
     paradigm: ParadigmFile
-    data: Path
-    path: Path | None = None
+    data: Path  # the folder that holds a folder for each participant
+    path: Path | None = None  # of the study file
     name: str = ""
     description: str = ""
     allocation: Allocation | None = None
     fixed: dict[str, Any] = field(default_factory=dict)  # levels for every new participant
-    fields: tuple[Field, ...] = ()
-    between_days: Spacing | None = None
-    backup: Path | None = None
+    fields: tuple[Field, ...] = ()  # what is asked about each participant
+    between_days: Spacing | None = None  # the shortest and longest time from one day to the next
+    backup: Path | None = None  # the folder to which sessions are copied
     hide_groups: bool = False  # from whoever runs the sessions
 
     def sessions(self, damaged: Callable[[str], object] = lambda message: None) -> list[Folder]:
-        """Every session of the study, oldest first: simulated, pilot and voided ones too."""
+        """Every session of the study, oldest first: simulated, pilot and voided ones too.
+
+        One whose session.json cannot be read is left out, and `damaged` is called with the reason.
+        """
         found = []
         for folder in folders_below(self.data):
             if folder.path.parent.parent != self.data:  # a backup, or another data folder
@@ -65,18 +73,18 @@ class Study:
 def load_study(path: str | Path, data: Path | None = None, allow_code: bool = False) -> Study:
     """Read a study file, with its paradigm and its allocation table.
 
-    `data` overrules the file's data folder, for a room that reaches it by another path.
+    `data` overrules the file's data folder, for a computer that reaches it by another path.
     """
     path = Path(path)
-    top = read_yaml(path)
-    if "schedule" in top.fields():
-        raise top.error(
+    document = read_yaml(path)
+    if "schedule" in document.fields():
+        raise document.error(
             "This is a paradigm, not a study.", "Give it as the paradigm to run, not as a study."
         )
-    keys = top.fields(KEYS)
+    keys = document.fields(KEYS)
     texts = {key: node.text().strip() for key, node in keys.items() if key in _TEXT_KEYS}
     if not texts.get("paradigm"):
-        raise top.error("The study names no paradigm.", "Add 'paradigm: FILE'.")
+        raise document.error("The study names no paradigm.", "Add 'paradigm: FILE'.")
     paradigm = open_paradigm(_paradigm_file(keys["paradigm"], path), allow_code=allow_code)
     allocation = None
     if texts.get("allocation"):
@@ -86,7 +94,8 @@ def load_study(path: str | Path, data: Path | None = None, allow_code: bool = Fa
     if spacing and (paradigm.days or 1) < 2:
         hint = "Give the paradigm 'days', or remove this line."
         raise keys["between_days"].error("The paradigm has only one day.", hint)
-    data, backup = data or _read_data_folder(keys, path), _read_backup(keys, path)
+    data = data or _read_data_folder(keys, path)
+    backup = _read_backup(keys, path)
     if backup and backup.resolve().is_relative_to(data.resolve()):
         hint = "Choose a folder outside it, best on another drive."
         raise keys["backup"].error("The backup would lie in the data folder.", hint)
@@ -129,6 +138,7 @@ def _hides_groups(keys: dict[str, Node]) -> bool:
 
 
 def _paradigm_file(node: Node, study: Path) -> Path:
+    """Find the paradigm that a study names: a file relative to it, or one that reachrig ships."""
     try:
         return shipped.find("paradigm", node.text().strip().replace("\\", "/"), study.parent)
     except InputError as error:
@@ -164,7 +174,11 @@ def hides_groups(study: Path) -> bool:
 
 
 def link_from_session(study: Path, data: Path) -> str:
-    """Return the path from any session's folder to its study file, which holds in every room."""
+    """The path from any session's folder to its study file, to be stored with the session.
+
+    It is relative, so that it holds on every computer that shares the data folder. All sessions lie
+    equally deep in that folder, so "id" and "session" can stand in for their real names.
+    """
     return shipped.link_between(data.resolve() / "id" / "session" / INFO, study.resolve())
 
 
@@ -196,7 +210,7 @@ def studies_beside(paradigm: Path) -> Iterator[Path]:
 
 
 def data_folder(path: Path) -> Path:
-    """A study file's data folder. Any other path stands for itself."""
+    """The data folder that a study file names. Any other path is returned as it is."""
     if path.suffix.lower() in _SUFFIXES and "paradigm" in (keys := read_yaml(path).fields()):
         return _read_data_folder(keys, path)
     return path
@@ -208,8 +222,10 @@ def _read_data_folder(keys: dict[str, Node], study: Path) -> Path:
         return study.parent / "sessions"
     text = node.text().strip().replace("\\", "/")
     folder = study.parent / Path(text).expanduser()
-    # In a fresh folder, made where a share is not connected, everyone would be new.
-    if (PureWindowsPath(text).anchor or text.startswith("~")) and not folder.is_dir():
+    # A full path may be on a network drive that is not connected. If the folder were made afresh
+    # there, every participant would seem to be new.
+    is_full_path = PureWindowsPath(text).anchor or text.startswith("~")
+    if is_full_path and not folder.is_dir():
         hint = Remedy(
             "Connect its drive, create it if the study is new, or give its path here with {}.",
             Option("out"),

@@ -6,18 +6,18 @@ That setting blinds the experimenter: whoever runs a session is not to know whic
 from rig.errors import InputError
 from rig.study.file import Study
 
-GROUP_TROUBLE = "Something is amiss with this participant's group, which this study hides."
+HIDDEN_GROUP_MESSAGE = "Something is amiss with this participant's group, which this study hides."
 
 
-def names_group(study: Study, message: object) -> bool:
-    """Whether a message names a level that the study hides."""
+def reveals_group(study: Study, message: object) -> bool:
+    """Whether the study hides the groups and this message gives one away, as 'dose=high' would."""
     names_level = any(f"{name}=" in str(message) for name in study.paradigm.factors)
     return study.hide_groups and names_level
 
 
 def without_group(study: Study, error: InputError) -> InputError:
     """Return the error, or one in its place if it would give the group away."""
-    if not names_group(study, error):
+    if not reveals_group(study, error):
         return error
     hint = "Ask whoever is in charge of the study, who can see more without 'hide_groups'."
-    return InputError(GROUP_TROUBLE, hint)
+    return InputError(HIDDEN_GROUP_MESSAGE, hint)

@@ -1,13 +1,14 @@
-"""Hold a participant's place in a group while their session starts, for other rigs to see.
+"""Reserve a participant's place in a group, so that rigs that share a data folder stay balanced.
 
-Stored sessions are the only lasting record of who is in which group. A place lasts as long as
-its process holds a lock, so a start that fails or is killed leaves no group one short.
+The stored sessions are the only lasting record of who is in which group. If two rigs started at the
+same moment, neither would yet see the other's session, and both would fill the same group. So a rig
+first reserves the place, with a small JSON file in the data folder's `.places`.
 
-Each place is a small JSON file in the data folder's `.places`, with a lock file beside it. If its
-lock can be taken, its process has ended and the file is removed.
+Beside that file is a lock file, which only one process can hold, and which the operating system
+frees when that process ends. A place counts only while its lock is held. So a start that fails or
+is killed leaves no group one short, and the next rig that looks removes its file.
 
-Sessions are of one *kind* if they have the same paradigm, and are alike in being simulated or not,
-and pilots or not. The imported `Place` is something else: the file that an error points to.
+(The imported `Place` is unrelated: it is the file or folder to which an error points.)
 """
 
 import json
@@ -21,11 +22,15 @@ from rig.errors import InputError, Place
 from rig.files.saving import replace_text
 from rig.study.allocation import Levels
 
-WAIT_S = 30.0
+WAIT_S = 30.0  # the longest to wait for another rig to finish assigning a group
 
 
-class Places:
-    """The places that are held in one data folder, by sessions of one kind."""
+class GroupPlaces:
+    """The places in groups that are reserved in one data folder.
+
+    Only sessions of the same kind see each other's: those with the same paradigm that are alike in
+    being simulated or not, and in being pilots or not.
+    """
 
     def __init__(self, data: Path, paradigm: str, simulated: bool, pilot: bool) -> None:
         self.folder = data / ".places"
@@ -33,8 +38,8 @@ class Places:
         self._suffix = f".{'simulated' if simulated else 'real'}.json"
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Keep every other rig from reading or taking a place meanwhile."""
+    def exclusive_access(self) -> Iterator[None]:
+        """Keep every other rig from reading or taking a place, during the `with` block."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / "assigning.lock", timeout=WAIT_S):
@@ -48,17 +53,17 @@ class Places:
             raise InputError(problem, hint, Place(self.folder.parent)) from None
 
     def held(self) -> dict[str, Levels]:
-        """The group of each participant who holds a place. Call it within `alone`."""
+        """The group of each participant who holds a place. Call it within `exclusive_access`."""
         found = {}
         for path in self.folder.glob(f"*{self._suffix}"):
             try:
                 with _lock(path):
                     pass
-            except Timeout:
-                place = json.loads(path.read_text(encoding="utf-8"))
-                if place["kind"] == self._kind:
-                    found[place["participant"]] = place["factors"]
-            else:
+            except Timeout:  # another process has the lock, so the place is still held
+                reservation = json.loads(path.read_text(encoding="utf-8"))
+                if reservation["kind"] == self._kind:
+                    found[reservation["participant"]] = reservation["factors"]
+            else:  # its process has ended
                 for stale in (path, path.with_suffix(".lock")):
                     with suppress(OSError):
                         stale.unlink()
@@ -66,15 +71,15 @@ class Places:
 
     @contextmanager
     def holding(self, participant: str, factors: Levels) -> Iterator[None]:
-        """Hold a participant's place meanwhile. Enter it within `alone`."""
+        """Hold a participant's place during the `with` block. Enter within `exclusive_access`."""
         path = self.folder / f"{participant.casefold()}{self._suffix}"
         try:
-            held = _lock(path).acquire()
+            lock = _lock(path).acquire()
         except Timeout:
             raise on_another_rig(participant) from None
-        with held:
-            place = {"participant": participant, "kind": self._kind, "factors": factors}
-            replace_text(path, json.dumps(place))
+        with lock:
+            reservation = {"participant": participant, "kind": self._kind, "factors": factors}
+            replace_text(path, json.dumps(reservation))
             yield
 
 

@@ -13,7 +13,7 @@ HOUR_S = 3600.0
 DAY_S = 24 * HOUR_S
 MAX_GAP_S = 3650 * DAY_S
 _DAY_UNITS = ("d", "day", "days")
-_FORM = "Write the shortest and the longest time, as in 'between_days: [12 h, 48 h]'."
+_HINT = "Write the shortest and the longest time, as in 'between_days: [12 h, 48 h]'."
 
 
 class Spacing(NamedTuple):
@@ -22,8 +22,8 @@ class Spacing(NamedTuple):
     shortest_s: float
     longest_s: float | None = None
 
-    def judge(self, gap_s: float) -> str:
-        """Return 'early' or 'late', or nothing if the gap is allowed."""
+    def early_or_late(self, gap_s: float) -> str:
+        """Return 'early' or 'late', or '' if this time between two days is allowed."""
         if gap_s < self.shortest_s:
             return "early"
         if self.longest_s is not None and gap_s > self.longest_s:
@@ -37,18 +37,18 @@ class Spacing(NamedTuple):
 
 
 # Where a study names no spacing: less than this cannot hold a night's sleep.
-USUAL_SPACING = Spacing(6 * HOUR_S)
+DEFAULT_SPACING = Spacing(6 * HOUR_S)
 
 
 def read_spacing(node: Node) -> Spacing:
-    """Read `between_days`. The longest time may be `off`."""
+    """Read a study file's `between_days`, such as [12 h, 48 h]. The longest time may be `off`."""
     if not isinstance(node.value, list) or len(node.value) != 2:
-        raise node.error("'between_days' needs two times.", _FORM)
+        raise node.error("'between_days' needs two times.", _HINT)
     shortest, longest = node.value
     unlimited = longest.text().strip().casefold() == "off"
     spacing = Spacing(_seconds(shortest), None if unlimited else _seconds(longest))
     if spacing.longest_s is not None and spacing.longest_s <= spacing.shortest_s:
-        raise node.error("The second time must be longer than the first.", _FORM)
+        raise node.error("The second time must be longer than the first.", _HINT)
     return spacing
 
 
@@ -61,9 +61,9 @@ def _seconds(node: Node) -> float:
         try:
             seconds = units.quantity(node.text(), "time")
         except InputError as error:
-            raise node.error(error.problem, _FORM) from None
+            raise node.error(error.problem, _HINT) from None
     if not 0 <= seconds <= MAX_GAP_S:
-        raise node.error(f"'{node.text()}' is not between nothing and ten years.", _FORM)
+        raise node.error(f"'{node.text()}' is not between nothing and ten years.", _HINT)
     return seconds
 
 
@@ -75,7 +75,7 @@ def duration_text(seconds: float) -> str:
 
 
 def ended_at(folder: Folder) -> datetime:
-    """When a session's last segment ended or, if the program crashed in it, when it began."""
+    """When a session ended. If the program crashed, that is when its last segment began."""
     record = folder.record
     if not (record.segments and record.segments[-1].utc and rigs_of(folder)):
         return record.started  # a dry run takes no real time
@@ -92,21 +92,21 @@ def day_before(sessions: Iterable[Folder], day: int) -> Folder | None:
 
 
 def rigs_of(folder: Folder) -> list[str]:
-    """The rigs that a session ran on, in order. A dry run has none."""
+    """The rigs that a session ran on, in order. A dry run, whose rig is 'virtual', has none."""
     return [name for name in folder.record.rigs if name != "virtual"]
 
 
 def spacing_of(folder: Folder) -> Spacing:
-    """The spacing that held when a session started."""
-    written = folder.record.between_days_s
-    if not written:
-        return USUAL_SPACING
-    shortest_s, longest_s = written
+    """The time between days that a session's study allowed when that session started."""
+    stored = folder.record.between_days_s
+    if not stored:
+        return DEFAULT_SPACING
+    shortest_s, longest_s = stored
     return Spacing(shortest_s or 0.0, longest_s)
 
 
 def describe_gap(before: Folder, gap_s: float, spacing: Spacing) -> str:
-    """The end of a sentence that says when a day starts."""
+    """The end of a sentence that says how long after the session `before` a day starts."""
     return (
         f"{duration_text(gap_s)} after day {before.record.day} ended, "
         f"where there should be {spacing} between days."

@@ -1,10 +1,9 @@
-"""Sessions as they may be shared: with no dates, notes, paths or free text.
+"""Make sessions fit for sharing: with no dates, notes, paths or free text.
 
-Only what is listed here is kept, so that a key or an event that is added later cannot leak.
-
-A pool is the sessions that are exported together. A piece is a stretch of one session's journal. A
-record's `given` holds the values that the experimenter set for that session, and its
-`participant_fields` the answers to the study's questions, such as the age.
+For an anonymous export, `anonymize` changes the pool (the sessions to be exported) before any
+format writes it, so the formats need to know nothing of this. The keys of session.json, and the
+events that may keep their text, are listed here by name, so that one that is added later cannot
+leak.
 """
 
 from collections import Counter
@@ -23,12 +22,13 @@ from rig.store.pool import Pool
 from rig.store.segments import Segment
 from rig.store.tables import Tables
 
+# The keys of session.json that are shared, and then those of each entry under its `segments`.
 _KEPT_KEYS = (
     *("format_version", "status", "participant", "simulated", "pilot", "voided", "counted_as_done"),
     *("paradigm", "paradigm_hash", "study", "day", "days", "factors", "seed", "expected_trials"),
     *("currency", "analysis", "versions", "columns"),
 )
-_KEPT_OF_SEGMENT = ("rig", "hand", "start_s", "tick_s", "frame_s", "status", "seconds")
+_KEPT_SEGMENT_KEYS = ("rig", "hand", "start_s", "tick_s", "frame_s", "status", "seconds")
 # The words in these events' values come from reachrig or from the paradigm, and never from typing.
 _EVENTS_WITH_FIXED_WORDS = frozenset(
     (
@@ -38,7 +38,8 @@ _EVENTS_WITH_FIXED_WORDS = frozenset(
         *("device.left", "device.right", "signal_lost", "signal_back"),
     )
 )
-# Given a session, the names of its study's fields whose answers are chosen from a list.
+# A function that names those of a study's questions about the participant, its fields, whose
+# answers are chosen from a list. Such answers are shared, whereas typed text is not.
 ChoiceFields = Callable[[Folder], Collection[str]]
 
 
@@ -61,36 +62,39 @@ def anonymize(pool: Pool, choice_fields: ChoiceFields) -> None:
 class _AnonymousTables(Tables):
     """A session's tables, read through a filter that leaves out whatever could identify it."""
 
-    def __init__(self, whole: Tables, name: str, choice_fields: Collection[str]) -> None:
-        folder = Folder(whole.folder.path)
-        folder.info = _anonymous_record(whole.folder.info, name, choice_fields)
-        super().__init__(folder, whole.cutoff_hz)
-        self._whole = whole
+    def __init__(self, original: Tables, name: str, choice_fields: Collection[str]) -> None:
+        folder = Folder(original.folder.path)
+        folder.info = _anonymous_record(original.folder.info, name, choice_fields)
+        super().__init__(folder, original.cutoff_hz)
+        self._original = original
 
     @cached_property
     def trials(self) -> pa.Table:
-        trials = self._whole.trials
-        cells = {"session": pa.repeat(self.folder.record.session, len(trials))}
-        for name, value in self._whole.folder.record.given.items():
+        """The trials with the session's new name, and without text that was given with --set."""
+        trials = self._original.trials
+        replaced = {"session": pa.repeat(self.folder.record.session, len(trials))}
+        for name, value in self._original.folder.record.given.items():
             if isinstance(value, str):  # the experimenter typed it for this session
-                cells[name] = pa.nulls(len(trials), pa.string())
-        return pa.table({name: cells.get(name, trials[name]) for name in trials.column_names})
+                replaced[name] = pa.nulls(len(trials), pa.string())
+        return pa.table({name: replaced.get(name, trials[name]) for name in trials.column_names})
 
     def pieces(self) -> Iterator[Segment]:
-        clock_starts: dict[str, float] = {}
-        for piece in self._whole.pieces():
+        """The journal, a stretch at a time, without notes, typed text or the devices' dates."""
+        clock_starts: dict[str, float] = {}  # the device's first time in each stream
+        for piece in self._original.pieces():
             streams = {
-                name: _from_zero(rows, name, clock_starts) for name, rows in piece.streams.items()
+                name: _device_clock_from_zero(rows, name, clock_starts)
+                for name, rows in piece.streams.items()
             }
             events = [_anonymous_event(event) for event in piece.events if event.name != "note"]
             yield piece._replace(streams=streams, events=events)
 
     def warnings(self) -> list[str]:
-        return self._whole.warnings()
+        return self._original.warnings()
 
     def release(self) -> None:
         super().release()
-        self._whole.release()
+        self._original.release()
 
 
 def _anonymous_record(
@@ -99,14 +103,14 @@ def _anonymous_record(
     """The parts of session.json that may be shared."""
     record = {key: info[key] for key in _KEPT_KEYS if key in info}
     record |= {"session": name, "started_utc": "", "files": {}}
-    record["given"] = _numbers_only(info.get("given", {}))
+    record["given"] = _numbers_only(info.get("given", {}))  # the values that were set with --set
     record["participant_fields"] = {
         field: answer
         for field, answer in info.get("participant_fields", {}).items()
         if field in choice_fields or isinstance(answer, int | float)
     }
     record["segments"] = [
-        {key: segment[key] for key in _KEPT_OF_SEGMENT if key in segment}
+        {key: segment[key] for key in _KEPT_SEGMENT_KEYS if key in segment}
         for segment in info.get("segments", ())
     ]
     return record
@@ -129,7 +133,9 @@ def _numbers_only(value: Any) -> Any:
     return None if isinstance(value, str) else value
 
 
-def _from_zero(rows: StreamRows, stream: str, clock_starts: dict[str, float]) -> StreamRows:
+def _device_clock_from_zero(
+    rows: StreamRows, stream: str, clock_starts: dict[str, float]
+) -> StreamRows:
     """Count a device's clock from its first reading, because some devices tell the date by it."""
     if "device_s" not in (rows.dtype.names or ()):
         return rows

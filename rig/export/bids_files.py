@@ -1,7 +1,7 @@
-"""The kinds of file that make up a BIDS data set: tables, and the sidecars that explain them.
+"""Write the two kinds of file of which a BIDS export is made, for the other `bids` modules.
 
-BIDS is the Brain Imaging Data Structure, a standard layout for shared data. A sidecar is a JSON
-file beside a table, which says what its columns mean.
+BIDS is the Brain Imaging Data Structure, a standard layout for shared data. Its tables are TSV
+files (tab-separated values), and each has a sidecar: a JSON file that says what its columns mean.
 """
 
 import csv
@@ -23,19 +23,24 @@ from rig.export.text import harmless
 from rig.store.dictionary import unit_of
 from rig.store.tables import Tables
 
-EMPTY = "n/a"
-_BARE_TSV = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+EMPTY = "n/a"  # how BIDS writes an empty cell
+_NO_HEADER_OR_QUOTES = pyarrow.csv.WriteOptions(
+    include_header=False, delimiter="\t", quoting_style="none"
+)
 
 
-def described(docs: Mapping[str, str]) -> dict[str, Any]:
+def sidecar_entries(descriptions: Mapping[str, str]) -> dict[str, Any]:
     """Make a sidecar's entries from what each column means."""
-    return {
-        name: {"Description": doc} | ({"Units": unit} if (unit := unit_of(name)) else {})
-        for name, doc in docs.items()
-    }
+    entries = {}
+    for name, description in descriptions.items():
+        entries[name] = {"Description": description}
+        if unit := unit_of(name):
+            entries[name]["Units"] = unit
+    return entries
 
 
 def _cell(value: Any) -> Any:
+    """A value as a table may hold it: on one line, and nothing that a spreadsheet would run."""
     if isinstance(value, str):
         return harmless(re.sub(r"[\t\r\n]+", " ", value)) or EMPTY
     return EMPTY if value is None else value
@@ -53,14 +58,14 @@ def write_tsv(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
 def append_rows(file: io.BufferedIOBase, columns: Sequence[pa.Array | pa.ChunkedArray]) -> None:
     """Add these columns of numbers to a table that has no header."""
     texts = [pc.fill_null(column.cast(pa.string()), EMPTY) for column in columns]
-    pyarrow.csv.write_csv(pa.table(texts, [""] * len(texts)), file, _BARE_TSV)
+    pyarrow.csv.write_csv(pa.table(texts, [""] * len(texts)), file, _NO_HEADER_OR_QUOTES)
 
 
 def sampling_hz(intervals: Sequence[Array], tables: Tables) -> float:
     """The rate that the median of all these intervals gives, or else the rate of the ticks."""
-    every = np.concatenate([np.empty(0), *intervals])
-    usual_s = float(np.median(every)) if len(every) else 0.0
-    return 1 / (usual_s or tables.headers[0].tick_s)
+    all_intervals = np.concatenate([np.empty(0), *intervals])
+    median_s = float(np.median(all_intervals)) if len(all_intervals) else 0.0
+    return 1 / (median_s or tables.headers[0].tick_s)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

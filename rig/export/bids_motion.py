@@ -1,8 +1,8 @@
-"""A session's readings as BIDS motion data.
+"""Write a session's readings as motion data in BIDS, the Brain Imaging Data Structure.
 
-BIDS is the Brain Imaging Data Structure, a standard layout for a study's files. A sidecar is a file
-that describes a data file, and `stem` begins the names of both. `task` holds the sidecar's entries
-about the task. A reading's latency is its time since the first reading.
+The readings go into STEM_motion.tsv, which has no header. Its columns, which BIDS calls channels,
+are listed in STEM_channels.tsv: the hand's x and y, the latency (the time since the first reading),
+and the device's raw numbers. Each of the two has a sidecar, a JSON file that describes it.
 """
 
 from collections.abc import Iterator
@@ -24,23 +24,31 @@ _READINGS_PER_INTERVAL = 32  # readings may arrive in bunches, so their rate is 
 def write_motion(
     tables: Tables, schema: pa.Schema, folder: Path, stem: str, task: Row
 ) -> float | None:
-    """Write the readings and their sidecars. Returns the first one's time, if there is one."""
-    raw = schema.names[len(IDS) + len(FIXED["readings"]) :]  # the device's own channels
-    first_s, last_s, count = None, 0.0, 0
+    """Write the readings and their sidecars. Returns the first reading's time, if there is one.
+
+    `schema` gives the readings' columns, `stem` begins each file's name, and `task` has the
+    sidecar's entries about the paradigm.
+    """
+    # The device's own channels follow the ids and the columns that all readings have.
+    raw_channels = schema.names[len(IDS) + len(FIXED["readings"]) :]
+    first_s = None
+    last_s = 0.0
+    count = 0
     intervals = []
     with ExitStack() as stack:
         for readings in _readings(tables, schema):
             times = readings["taken_s"].to_numpy()
-            if first_s is None:
+            if first_s is None:  # the file is made only once there is a reading for it
                 first_s = float(times[0])
                 folder.mkdir(parents=True, exist_ok=True)
                 file = stack.enter_context((folder / f"{stem}_motion.tsv").open("wb"))
-            last_s, count = float(times[-1]), count + len(times)
+            last_s = float(times[-1])
+            count += len(times)
             intervals.append(np.diff(times[::_READINGS_PER_INTERVAL]) / _READINGS_PER_INTERVAL)
             # Fixed-point, because a latency may have neither an exponent nor over six decimals.
             latency = pa.array((times - first_s).round(6)).cast(pa.decimal128(18, 6))
             columns = [readings["hand_x_m"], readings["hand_y_m"], latency]
-            columns += [readings[name] for name in raw]
+            columns += [readings[name] for name in raw_channels]
             append_rows(file, columns)
     if first_s is None:
         return None
@@ -50,34 +58,44 @@ def write_motion(
     sidecar |= {
         "TrackingSystemName": "reachrig",
         "MissingValues": EMPTY,
-        "MotionChannelCount": 3 + len(raw),
+        "MotionChannelCount": 3 + len(raw_channels),
         "POSChannelCount": 2,
         "LATENCYChannelCount": 1,
-        "MiscChannelCount": len(raw),
+        "MiscChannelCount": len(raw_channels),
         "TrackedPointsCount": 1,
     }
     write_json(folder / f"{stem}_motion.json", task | sidecar)
-    _write_channels(folder, stem, raw)
+    _write_channels(folder, stem, raw_channels)
     return first_s
 
 
 def _readings(tables: Tables, schema: pa.Schema) -> Iterator[pa.Table]:
+    """Give the session's readings a stretch at a time, each with exactly the schema's columns."""
     for piece in tables.in_pieces(["readings"]):
         if len(piece["readings"]):
             yield conform(piece["readings"], schema)
 
 
-def _write_channels(folder: Path, stem: str, raw: list[str]) -> None:
+def _write_channels(folder: Path, stem: str, raw_channels: list[str]) -> None:
+    """Write the table that says what each column of the readings is, and its sidecar."""
+    names = (
+        "name",
+        "component",
+        "type",
+        "tracked_point",
+        "units",
+        "reference_frame",
+        "description",
+    )
     channels = [
         ("hand_x", "x", "POS", "hand", "m", "table", "To the right of the start position."),
         ("hand_y", "y", "POS", "hand", "m", "table", "Ahead of the start position."),
         ("latency", EMPTY, "LATENCY", EMPTY, "s", EMPTY, "When the reading was taken."),
-        *((f"raw_{name}", EMPTY, "MISC", "hand", EMPTY, EMPTY, CHANNEL) for name in raw),
+        *((f"raw_{name}", EMPTY, "MISC", "hand", EMPTY, EMPTY, CHANNEL) for name in raw_channels),
     ]
-    heads = ("name", "component", "type", "tracked_point", "units", "reference_frame")
-    names = (*heads, "description")
     rows = [dict(zip(names, channel, strict=True)) for channel in channels]
     write_tsv(folder / f"{stem}_channels.tsv", names, rows)
+    # "RA_" says that x points right, y anterior (ahead), and that there is no z.
     frame = {"SpatialAxes": "RA_", "RotationRule": "right-hand", "RotationOrder": "ZXY"}
     frame["Description"] = "The plane of the movements, with the start position as its origin."
     write_json(folder / f"{stem}_channels.json", {"reference_frame": {"Levels": {"table": frame}}})

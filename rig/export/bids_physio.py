@@ -1,7 +1,7 @@
-"""A session's other streams, such as EMG, as BIDS physiological recordings.
+"""Write a session's other streams, such as EMG, for BIDS, the Brain Imaging Data Structure.
 
-BIDS is the Brain Imaging Data Structure. Its sidecar is the JSON file that explains the table of
-the same name, and `stem` is the part of the path that the two files share.
+BIDS calls these physiological recordings. Each is a compressed table with no header, and has a
+sidecar: a JSON file of the same name that lists and explains its columns.
 """
 
 import gzip
@@ -19,14 +19,19 @@ from rig.store.tables import Tables
 
 
 def write_physio(tables: Tables, stream: Stream, stem: Path) -> None:
-    """Write one stream, with its own times as the first column. One with no rows gets no file."""
+    """Write one stream, with its own times as the first column. One with no rows gets no file.
+
+    `stem` is the path of the table and its sidecar, without their endings.
+    """
     names = [column_name(name) for name in stream.names]
     schema = pa.schema(zip(names, (field.type for field in stream.fields), strict=True))
     path = Path(f"{stem}_physio.tsv.gz")
+    # The stream is read a stretch at a time. These have each one's first time and median interval.
     starts, intervals = [], []
+    # With no name and no time in the compressed file, the same data always give the same bytes.
     with (
-        path.open("wb") as raw,
-        gzip.GzipFile("", "wb", compresslevel=1, fileobj=raw, mtime=0) as file,
+        path.open("wb") as compressed_file,
+        gzip.GzipFile("", "wb", compresslevel=1, fileobj=compressed_file, mtime=0) as file,
     ):
         for piece in tables.in_pieces([stream.name]):
             if rows := piece.get(stream.name):
@@ -44,8 +49,10 @@ def write_physio(tables: Tables, stream: Stream, stem: Path) -> None:
         "Columns": names,
     }
     for name, field in zip(names, stream.fields, strict=True):
-        usual_doc = "When it was measured, on the session's clock." if name == names[0] else CHANNEL
-        entry = {"Description": field.doc or usual_doc}
+        default_doc = (
+            "When it was measured, on the session's clock." if name == names[0] else CHANNEL
+        )
+        entry = {"Description": field.doc or default_doc}
         if unit := field.unit or unit_of(name):
             entry["Units"] = unit
         sidecar[name] = entry

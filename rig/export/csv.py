@@ -1,7 +1,7 @@
-"""Tidy CSV: UTF-8, commas, decimal points.
+"""Export to CSV files, with UTF-8 text, commas between cells, and decimal points.
 
-A tidy table has a row for each observation and a column for each variable. The pool is the set of
-sessions that are exported together.
+`tidy` decides which tables there are and feeds in their rows. This module only says how a CSV file
+is opened and added to.
 """
 
 import csv
@@ -22,7 +22,7 @@ _NO_HEADER = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
 
 
 def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
-    """Write one file for each of the named tables."""
+    """Write one file for each of the named tables, with the rows of every session in `pool`."""
 
     @contextmanager
     def opener(name: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], object]]:
@@ -30,15 +30,16 @@ def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
         csv.writer(header, lineterminator="\n").writerow(map(harmless, schema.names))
         with (folder / f"{name}.csv").open("wb") as file:
             file.write(header.getvalue().encode())
-            yield lambda table: pyarrow.csv.write_csv(_guarded(table), file, _NO_HEADER)
+            yield lambda table: pyarrow.csv.write_csv(_without_formulas(table), file, _NO_HEADER)
 
     write_tables(pool, folder, names, opener)
 
 
-def _guarded(table: pa.Table) -> pa.Table:
+def _without_formulas(table: pa.Table) -> pa.Table:
     """The table, with no text that a spreadsheet would take for a formula."""
     for index, field in enumerate(table.schema):
         if field.type == pa.string():
+            # Check each distinct text once: `dictionary` has them, and `indices` each row's choice.
             texts = table[index].combine_chunks().dictionary_encode()
             safe = pa.array(map(harmless, texts.dictionary.to_pylist()), pa.string())
             if not safe.equals(texts.dictionary):

@@ -1,7 +1,7 @@
-"""The formats that `export` writes. A new one is a file, and a line here.
+"""The formats that `export` can write: CSV, Parquet, MATLAB's and BIDS.
 
-A pool is the sessions that are exported together. BIDS is the Brain Imaging Data Structure, and
-'mat' is MATLAB's format.
+BIDS is the Brain Imaging Data Structure. To add a format, write a module with a function `write`
+and a tuple `FILES`, and add a line to `FORMATS`.
 """
 
 from collections.abc import Callable, Collection
@@ -15,7 +15,8 @@ from rig.store.pool import Pool
 class Format(NamedTuple):
     """A format: what writes it, and which files it writes."""
 
-    write: Callable[[Pool, Path, Collection[str]], None]  # the named tables, into an empty folder
+    # It is called with the sessions, an empty folder, and the names of the tables to write there.
+    write: Callable[[Pool, Path, Collection[str]], None]
     files: tuple[str, ...]  # patterns that match all that it writes
     lacks: tuple[str, ...] = ()  # tables for which it has no place
 

@@ -1,7 +1,7 @@
-"""Run an export: check where it goes, write it aside, and only then move it into place.
+"""Run an export, in such a way that a failure leaves no half-written files.
 
-The files are first written to a temporary folder within `out`. A `Pool` is the sessions that are
-exported together.
+`export` checks the format, the tables and the destination. It has the format write into a temporary
+folder within the destination, and only then moves the files into place.
 """
 
 import os
@@ -25,13 +25,15 @@ def export(
     tables: Collection[str] = (),
     is_anonymous: bool = False,
 ) -> list[Path]:
-    """Write the sessions in the format `name`, and return the files that were written.
+    """Write the sessions of `pool` into `out`, in the format `name`, and return the new files.
 
-    `tables` names the tables to write, by default all. An export that fails leaves `out` as it was.
+    `tables` names the tables to write, by default all. `is_anonymous` says that the pool has been
+    made anonymous, and so must not land beside another export. An export that fails leaves `out` as
+    it was.
     """
-    if (form := FORMATS.get(name.lower())) is None:
+    if (file_format := FORMATS.get(name.lower())) is None:
         raise InputError(f"'{name}' is not a format.", suggest(name, FORMATS))
-    known = [table for table in table_names(pool) if table not in form.lacks]
+    known = [table for table in table_names(pool) if table not in file_format.lacks]
     for table in tables:
         if table not in (*known, "sessions", "dictionary"):  # those two are always written
             problem = f"A {name} export of these sessions has no table '{table}'."
@@ -39,38 +41,38 @@ def export(
     chosen = [table for table in known if table in tables or not tables]
     check_outside_sessions(out)
     if is_anonymous:
-        _refuse_other_formats(form, out)
-    existing = sorted({path for pattern in form.files for path in out.glob(pattern)})
+        _refuse_other_formats(file_format, out)
+    existing = sorted({path for pattern in file_format.files for path in out.glob(pattern)})
     _check_free(existing, overwrite)
-    unfinished = out / f".unfinished-export-{os.getpid()}"
+    temporary = out / f".unfinished-export-{os.getpid()}"
     try:
-        unfinished.mkdir(parents=True)
+        temporary.mkdir(parents=True)
     except OSError as error:
         problem = f"Nothing can be written here: {error.strerror}."
         raise InputError(problem, ANOTHER_FOLDER, Place(out)) from None
     try:
-        form.write(pool, unfinished, chosen)
-        moves = {
-            out / path.relative_to(unfinished): path
-            for path in sorted(unfinished.rglob("*"))
+        file_format.write(pool, temporary, chosen)
+        source_of = {
+            out / path.relative_to(temporary): path
+            for path in sorted(temporary.rglob("*"))
             if path.is_file()
         }
-        if stale := [path for path in existing if path not in moves]:
+        if left_over := [path for path in existing if path not in source_of]:
             problem = "This is no part of the new export, and would be taken for one."
-            raise InputError(problem, "Remove it, or choose an empty folder.", Place(stale[0]))
-        _check_free([path for path in moves if path.exists()], overwrite)
-        for target, source in moves.items():
+            raise InputError(problem, "Remove it, or choose an empty folder.", Place(left_over[0]))
+        _check_free([path for path in source_of if path.exists()], overwrite)
+        for target, source in source_of.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             source.replace(target)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         raise JobError(f"The export did not finish. {where}{error.strerror or error}.") from None
     finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
-    return list(moves)
+        shutil.rmtree(temporary, ignore_errors=True)
+    return list(source_of)
 
 
-def _refuse_other_formats(form: Format, out: Path) -> None:
+def _refuse_other_formats(file_format: Format, out: Path) -> None:
     """Refuse a folder with an export in another format, as an anonymous export must.
 
     That export may hold dates and notes, and they would be shared with the folder.
@@ -79,7 +81,8 @@ def _refuse_other_formats(form: Format, out: Path) -> None:
         pattern
         for other in FORMATS.values()
         for pattern in other.files
-        if other is not form and pattern != "README"  # any folder that is shared may have one
+        if other is not file_format
+        and pattern != "README"  # any folder that is shared may have one
     ]
     if found := sorted(path for pattern in patterns for path in out.glob(pattern)):
         problem = "This seems to be part of another export, which may not be anonymous."

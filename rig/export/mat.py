@@ -1,7 +1,14 @@
-"""MATLAB: a file for each session, in which trials(k) is trial k with its samples and events.
+"""Export to MATLAB: a file for each session, in which trials(k) is trial k with all its data.
 
-The file has `trials` for the counted attempts, `uncounted` for the others, and `between` for the
-rows that belong to no attempt. A *key* is one number that stands for a trial and its attempt.
+The file has these variables:
+
+- `trials` has a struct for each counted attempt, with its columns, samples, events and so on.
+- `uncounted` has the same for the other attempts.
+- `between` has the rows that belong to no attempt.
+- `phases` lists the names for which a sample's `phase` number stands.
+- `info` is session.json, and `dictionary` explains the columns.
+
+This module arranges the data and gives them names that MATLAB allows. `matfile` writes the bytes.
 """
 
 from collections import deque
@@ -18,28 +25,32 @@ from numpy.typing import NDArray
 
 from rig.errors import JobError
 from rig.export.matfile import LongColumn, LongStructs, Structs, save
-from rig.export.text import ascii_only, distinct
+from rig.export.text import ascii_only, distinct_names
 from rig.store.dictionary import IDS
 from rig.store.pool import Pool, conform
-from rig.store.samples import other_streams
-from rig.store.tables import TABLES, Tables
+from rig.store.samples import STANDARD_TABLES, other_streams
+from rig.store.tables import Tables
 
+# A file is named after its participant and its session, which has a date unless it is anonymous.
 FILES = ("*_????????-??????_*.mat", "*_session-*.mat")
-_KEYWORDS = {"case", "catch", "end", "function", "otherwise", "switch"}  # that Python lacks
-_MOST_ATTEMPTS = 1 << 20  # more than one trial can have, so that no two keys are alike
-_LATE_S = 30.0  # a stream's rows have all been logged by this long after their attempt
-Columns = dict[str, NDArray[Any]]
-_LONGEST_NAME = 55  # MATLAB allows 63 letters, and `distinct` may add a tag
+# Keywords that MATLAB has and Python lacks. They may name a column, but not a struct's field.
+_KEYWORDS = {"case", "catch", "end", "function", "otherwise", "switch"}
+_MAX_ATTEMPTS = 2**20  # more than one trial can have, so that no two attempts get the same id
+_LOGGING_DELAY_S = 30.0  # a stream's rows have all been logged by this long after their attempt
+Columns = dict[str, NDArray[Any]]  # a table, as an array for each column's name
+_LONGEST_NAME = 55  # MATLAB allows 63 letters, and `distinct_names` may add some
 
 
 def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
     """Write a file for each session. It has the trials, and within them the other named tables."""
     for tables in pool:
         record = tables.folder.record
-        own = [name for name in (*TABLES[1:], *other_streams(tables.headers)) if name in names]
-        schemas = {name: _without_ids(pool.schema(name, [tables])) for name in own}
+        available = (*STANDARD_TABLES, *other_streams(tables.headers))  # all but the trials
+        schemas = {
+            name: _without_ids(pool.schema(name, [tables])) for name in available if name in names
+        }
         try:
-            with closing(_Sorter(tables, schemas, folder)) as sorter:
+            with closing(_AttemptSorter(tables, schemas, folder)) as sorter:
                 variables = sorter.variables() | _descriptions(tables, pool, schemas)
                 save(folder / f"{record.participant}_{record.session}.mat", variables)
         except OverflowError:
@@ -47,24 +58,31 @@ def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
             raise JobError(f"{problem} Export it as parquet; MATLAB has parquetread.") from None
 
 
-class _Sorter:
-    """Sorts a session's rows into its attempts, and puts each on the disk once it is complete."""
+class _AttemptSorter:
+    """Sorts the rows of a session's tables by the attempt to which each belongs.
+
+    A session may be too large for memory. So it is read a stretch at a time, and each attempt goes
+    into a temporary file in `folder` as soon as it is complete. `schemas` gives the columns of each
+    table that is to be sorted, by the table's name.
+    """
 
     def __init__(self, tables: Tables, schemas: dict[str, pa.Schema], folder: Path) -> None:
         self._tables, self._schemas = tables, schemas
         self._trials = _columns(tables.trials)
-        self._keys = _keys(self._trials)
-        self._unwritten = deque(range(len(self._keys)))
-        self._rows: dict[tuple[str, float], list[Columns]] = {}  # by table and attempt
+        self._attempt_ids = _attempt_ids(self._trials)
+        self._unwritten = deque(range(len(self._attempt_ids)))  # indices into the trials
+        # The rows of the attempts that are not yet written, by the table's name and the attempt.
+        self._waiting_rows: dict[tuple[str, float], list[Columns]] = {}
         self._empty = {name: _columns(schema.empty_table()) for name, schema in schemas.items()}
-        self._phases: dict[str, None] = {}
+        self._phases: dict[str, None] = {}  # a dict's keys serve as a set that keeps its order
         self._counted, self._uncounted = LongStructs(folder), LongStructs(folder)
+        # The rows outside any attempt, by table and column. The events' are added by `_add`.
         self._between: dict[str, dict[str, Any]] = {
             name: {key: LongColumn(folder) for key in schema.names}
             for name, schema in schemas.items()
             if name != "events"
         }
-        if "samples" in schemas:
+        if "samples" in schemas:  # a sample's phase is stored as a number
             self._empty["samples"]["phase"] = np.empty(0)
 
     def variables(self) -> dict[str, Any]:
@@ -72,11 +90,13 @@ class _Sorter:
         if "events" in self._schemas:
             self._add("events", self._tables.get("events"))
         others = [name for name in self._schemas if name != "events"]
-        for piece in self._tables.in_pieces(["samples", *others]) if others else ():
+        # Each piece is the next rows of these tables. The samples' times tell how far it reaches.
+        pieces = self._tables.in_pieces(["samples", *others]) if others else ()
+        for piece in pieces:
             for name in set(others) & set(piece):
                 self._add(name, piece[name])
             if len(times := piece["samples"]["t_s"]):
-                self._write_attempts(before_s=times[-1].as_py() - _LATE_S)
+                self._write_attempts(before_s=times[-1].as_py() - _LOGGING_DELAY_S)
         self._write_attempts(before_s=np.inf)
         for structs in (self._counted, self._uncounted):
             structs.names = tuple(_field_names((*self._trials, *self._schemas), len(self._schemas)))
@@ -89,6 +109,7 @@ class _Sorter:
         }
 
     def close(self) -> None:
+        """Close the temporary files."""
         columns = (column for table in self._between.values() for column in table.values())
         for value in (self._counted, self._uncounted, *columns):
             if isinstance(value, LongColumn | LongStructs):
@@ -102,18 +123,19 @@ class _Sorter:
             numbers = pc.index_in(table["phase"], pa.array(self._phases, pa.string()))
             table = table.set_column(table.column_names.index("phase"), "phase", pc.add(numbers, 1))
         columns = _columns(table)
-        keys = _keys(columns)
-        outside = ~np.isin(keys, self._keys)
+        attempt_ids = _attempt_ids(columns)
+        outside = ~np.isin(attempt_ids, self._attempt_ids)
         if name == "events":
-            self._between[name] = {key: cells[outside] for key, cells in columns.items()}
+            self._between[name] = {column: cells[outside] for column, cells in columns.items()}
         else:
-            for key, cells in columns.items():
-                self._between[name][key].add(cells[outside])
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1)).tolist()
-        for first, end in zip(firsts, [*firsts[1:], len(keys)], strict=False):
+            for column, cells in columns.items():
+                self._between[name][column].add(cells[outside])
+        # Cut the table wherever the attempt changes.
+        cuts = np.flatnonzero(np.diff(attempt_ids, prepend=-1)).tolist()
+        for first, end in zip(cuts, [*cuts[1:], len(attempt_ids)], strict=False):
             if not outside[first]:
-                run = {key: cells[first:end] for key, cells in columns.items()}
-                self._rows.setdefault((name, keys[first]), []).append(run)
+                rows = {column: cells[first:end] for column, cells in columns.items()}
+                self._waiting_rows.setdefault((name, attempt_ids[first]), []).append(rows)
 
     def _write_attempts(self, before_s: float) -> None:
         """Put on the disk the attempts that were complete before this time.
@@ -125,26 +147,31 @@ class _Sorter:
             row = self._unwritten.popleft()
             values = [cells[row] for cells in self._trials.values()]
             for name, empty in self._empty.items():
-                runs = self._rows.pop((name, self._keys[row]), [empty])
+                stretches = self._waiting_rows.pop((name, self._attempt_ids[row]), [empty])
                 fields = [field for field in empty if field not in ("trial", "attempt")]
-                joined = {field: np.concatenate([run[field] for run in runs]) for field in fields}
+                joined = {
+                    field: np.concatenate([stretch[field] for stretch in stretches])
+                    for field in fields
+                }
                 values.append(_as_struct(joined))
-            (self._counted if self._trials["counted"][row] else self._uncounted).add(values)
+            structs = self._counted if self._trials["counted"][row] else self._uncounted
+            structs.add(values)
 
 
 def _descriptions(tables: Tables, pool: Pool, schemas: dict[str, pa.Schema]) -> dict[str, Any]:
     """The variables that describe the session and explain its columns."""
-    words = pool.dictionary({"trials": tables.trials.schema, **schemas})
+    dictionary = pool.dictionary({"trials": tables.trials.schema, **schemas})
     info = {
         key: value for key, value in tables.folder.info.items() if key not in ("columns", "files")
     }
     return {
-        "info": _plain(info),
-        "dictionary": Structs({name: list(cells) for name, cells in _columns(words).items()}),
+        "info": _with_matlab_names(info),
+        "dictionary": Structs({name: list(cells) for name, cells in _columns(dictionary).items()}),
     }
 
 
 def _without_ids(schema: pa.Schema) -> pa.Schema:
+    """A table's columns without the participant and the session, which a file has only one of."""
     return pa.schema(list(schema)[len(IDS) :])
 
 
@@ -155,12 +182,18 @@ def _field_name(name: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _field_names(names: tuple[str, ...], tables: int = 0) -> list[str]:
-    """MATLAB's form of each name. The last `tables` of them keep theirs if a column has it too."""
-    first_table = len(names) - tables
-    columns, kept = names[:first_table], [_field_name(name) for name in names[first_table:]]
-    forms = distinct(columns, lambda name: f"{name}_" if name in kept else _field_name(name))
-    return [*(forms[name] for name in columns), *kept]
+def _field_names(names: tuple[str, ...], table_count: int = 0) -> list[str]:
+    """The field that MATLAB gets for each name, with no two alike.
+
+    The last `table_count` names are those of tables, and the rest those of columns. If a column has
+    the same name as a table, it is the column's that is changed.
+    """
+    first_table = len(names) - table_count
+    columns, table_fields = names[:first_table], [_field_name(name) for name in names[first_table:]]
+    column_fields = distinct_names(
+        columns, lambda name: f"{name}_" if name in table_fields else _field_name(name)
+    )
+    return [*(column_fields[name] for name in columns), *table_fields]
 
 
 def _as_struct(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -179,16 +212,16 @@ def _columns(table: pa.Table) -> Columns:
     return columns
 
 
-def _keys(columns: Columns) -> NDArray[np.float64]:
-    """One number for each row's trial and attempt, and 0 outside any."""
-    keys: NDArray[np.float64] = np.nan_to_num(
-        columns["trial"] * _MOST_ATTEMPTS + columns["attempt"]
+def _attempt_ids(columns: Columns) -> NDArray[np.float64]:
+    """For each row, one number that stands for its trial and its attempt, or 0 if it is in none."""
+    attempt_ids: NDArray[np.float64] = np.nan_to_num(
+        columns["trial"] * _MAX_ATTEMPTS + columns["attempt"]
     )
-    return keys
+    return attempt_ids
 
 
-def _plain(value: Any) -> Any:
+def _with_matlab_names(value: Any) -> Any:
     """A value of session.json, with names that MATLAB allows at every depth."""
     if isinstance(value, dict):
-        return _as_struct({key: _plain(item) for key, item in value.items()})
-    return list(map(_plain, value)) if isinstance(value, list) else value
+        return _as_struct({key: _with_matlab_names(item) for key, item in value.items()})
+    return list(map(_with_matlab_names, value)) if isinstance(value, list) else value

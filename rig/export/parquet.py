@@ -1,7 +1,7 @@
-"""Tidy Parquet: the tables of the CSV export, typed and compressed.
+"""Export to Parquet: the tables of the CSV export, but compressed and with each column's type.
 
-A pool is the sessions that are exported together. A dictionary is Parquet's way to store each
-repeated value only once.
+`tidy` decides which tables there are and feeds in their rows. This module only says how a Parquet
+file is opened and added to.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -18,11 +18,12 @@ FILES = file_names("parquet")
 
 
 def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
-    """Write one file for each of the named tables."""
+    """Write one file for each of the named tables, with the rows of every session in `pool`."""
 
     @contextmanager
     def opener(name: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], object]]:
-        # Measured floats seldom repeat, so a dictionary of them only costs time.
+        # With a dictionary, Parquet stores each repeated value only once. Measured floats seldom
+        # repeat, so for them that only costs time.
         repeating = [field.name for field in schema if field.type != pa.float64()]
         # Snappy, the default, is the compression that every reader has, MATLAB's too.
         with (

@@ -17,24 +17,28 @@ def harmless(text: str) -> str:
 
 def ascii_only(text: str, also: str = "") -> str:
     """Keep the letters and digits of a text, without their accents, and the signs in `also`."""
+    # NFKD splits a letter from its accent, which is then dropped with the other signs.
     return re.sub(f"[^A-Za-z0-9{also}]", "", unicodedata.normalize("NFKD", text))
 
 
-def distinct(
-    names: Iterable[str], safe: Callable[[str], str], fold: Callable[[str], str] = str
+def distinct_names(
+    names: Iterable[str], make_safe: Callable[[str], str], fold: Callable[[str], str] = str
 ) -> dict[str, str]:
-    """Give a safe form of each name, no two alike even after `fold`.
+    """Map each name to a safe one, such that no two of the safe names are alike.
 
-    A name that is safe as it stands comes first. Where a form is empty or taken, it gets a tag
-    that depends on the name alone. `safe` makes a name's form, and `fold` drops the differences
-    that do not count, such as letter case.
+    `make_safe` turns a name into one that the format allows. `fold` drops the differences that do
+    not count, such as letter case. Names that are safe as they stand are served first. Where a safe
+    name is empty or taken, it gets an ending such as 'x3fa9c2', which is worked out from the
+    original name alone.
     """
-    forms: dict[str, str] = {}
+    safe_names: dict[str, str] = {}
     taken = {""}
-    for name in sorted(set(names), key=lambda name: (safe(name) != name, name)):
-        form, tag = safe(name), crc32(name.encode())
-        while fold(form) in taken:
-            form, tag = f"{safe(name)}x{tag % 16**6:06x}", tag + 1
-        taken.add(fold(form))
-        forms[name] = form
-    return forms
+    for name in sorted(set(names), key=lambda name: (make_safe(name) != name, name)):
+        safe_name = make_safe(name)
+        checksum = crc32(name.encode())
+        while fold(safe_name) in taken:
+            safe_name = f"{make_safe(name)}x{checksum % 16**6:06x}"  # six hexadecimal digits
+            checksum += 1
+        taken.add(fold(safe_name))
+        safe_names[name] = safe_name
+    return safe_names

@@ -1,7 +1,9 @@
-"""Write a tidy export: one file for each table, with every session's rows in it.
+"""Write a tidy export: one file for each table, with every session's rows one below another.
 
-The pool is the sessions that are exported together. The table `sessions` has a row for each of
-them, and `dictionary` explains every column.
+The CSV and Parquet formats both use this, and differ only in how they open a file. Besides the
+tables that are asked for, `sessions` has a row for each session in the pool (the sessions that are
+exported), and `dictionary` explains every column. A table's *schema* is its columns and their
+types.
 """
 
 from collections.abc import Callable, Collection
@@ -13,7 +15,8 @@ import pyarrow as pa
 from rig.store.pool import Pool, common_schema, conform
 from rig.store.samples import STANDARD_TABLES
 
-# Given a table's name and schema, this opens its file and gives the function that adds rows.
+# What a format supplies. `with opener(name, schema) as add` opens the file of the table with that
+# name, and `add(rows)` then appends rows to it.
 Opener = Callable[[str, pa.Schema], AbstractContextManager[Callable[[pa.Table], object]]]
 
 
@@ -23,21 +26,27 @@ def table_names(pool: Pool) -> list[str]:
 
 
 def write_tables(pool: Pool, folder: Path, names: Collection[str], opener: Opener) -> None:
-    """Write the named tables, `sessions` and `dictionary`, a piece of one session at a time."""
+    """Write the named tables, and also `sessions` and `dictionary`.
+
+    Only a stretch of one session is in memory at a time.
+    """
     schemas = {name: pool.schema(name) for name in names if name != "trials"}
     # The trials' types are known only after the last session, so their rows wait on the disk.
-    waiting: dict[Path, pa.Schema] = {}
+    waiting: dict[Path, pa.Schema] = {}  # each session's temporary file, in Arrow's own format
     with ExitStack() as stack:
         add_to = {
             name: stack.enter_context(opener(name, schema)) for name, schema in schemas.items()
         }
         for tables in pool:
             if "trials" in names:
-                path, trials = folder / f"{len(waiting)}.arrows", tables.trials
+                path = folder / f"{len(waiting)}.arrows"
+                trials = tables.trials
                 with path.open("wb") as file, pa.ipc.new_stream(file, trials.schema) as stream:
                     stream.write_table(trials)
                 waiting[path] = trials.schema
-            for piece in tables.in_pieces(schemas) if schemas else ():
+            if not schemas:
+                continue
+            for piece in tables.in_pieces(schemas):
                 for name, rows in piece.items():
                     if len(rows):
                         add_to[name](conform(rows, schemas[name], tables.folder.record))
@@ -45,7 +54,8 @@ def write_tables(pool: Pool, folder: Path, names: Collection[str], opener: Opene
         schemas = {"trials": common_schema(waiting.values()), **schemas}
         with opener("trials", schemas["trials"]) as add:
             for path in waiting:
-                add(conform(pa.ipc.open_stream(path.read_bytes()).read_all(), schemas["trials"]))
+                trials = pa.ipc.open_stream(path.read_bytes()).read_all()
+                add(conform(trials, schemas["trials"]))  # with the columns of all sessions
                 path.unlink()
     sessions = pool.sessions()
     dictionary = pool.dictionary(schemas | {"sessions": sessions.schema})
@@ -55,6 +65,6 @@ def write_tables(pool: Pool, folder: Path, names: Collection[str], opener: Opene
 
 
 def file_names(ending: str) -> tuple[str, ...]:
-    """The files that an export with this ending may have, but for those of other streams."""
+    """The files that an export with this ending may have, but for extra streams such as EMG."""
     names = ("trials", *STANDARD_TABLES, "sessions", "dictionary")
     return tuple(f"{name}.{ending}" for name in names)

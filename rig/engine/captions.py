@@ -1,8 +1,8 @@
-"""A trial's lines of text: a message, the running total, the trial's own text, and its points.
+"""A trial's text on the screen: a message, the running total, the trial's `text`, its points.
 
-The message is a built-in one, such as that for a reach that was too slow. `given` holds the trial's
-settings, as its events have changed them by now. Lines are numbered downwards from 0, which is at
-the setting `text_position`.
+A task calls these functions for the items of its scenes. The text is laid out in lines that are
+numbered downwards from 0, which is at the setting `text_position`. A message, such as "Too slow",
+is on line 0. The total and the paradigm's own `text` follow below it.
 """
 
 from rig.engine import looks
@@ -12,29 +12,33 @@ from rig.engine.scene import Item
 from rig.paradigm.settings import Settings
 from rig.paradigm.trial import Trial
 
+# The column whose value is shown, for each choice of the setting `show_total`.
 _TOTAL_COLUMNS = {"session": "total_score", "block": "block_score", "payment": "payment"}
 
 
-def message(words: str, given: Settings) -> list[Item]:
-    """A message, which ends on the first line of text and grows upwards."""
-    return [looks.line("message", words, -words.count("\n"), given)] if words else []
+def message(words: str, settings: Settings) -> list[Item]:
+    """The item of a message, or none if it is empty. It ends on line 0 and grows upwards."""
+    if not words:
+        return []
+    first_line = -words.count("\n")
+    return [looks.line("message", words, first_line, settings)]
 
 
-def lasting_lines(trial: Trial, given: Settings, row: Row) -> list[Item]:
-    """The lines under the message for the whole trial: the total, and the trial's `text`."""
+def total_and_text(trial: Trial, settings: Settings, row: Row) -> list[Item]:
+    """The lines that stay up for the whole trial: the running total, and the trial's `text`."""
     items = []
     scored = row["score"] is not None or trial.expects_score
-    if scored and given["show_score"] and (kind_of_total := given["show_total"]):
+    if scored and settings["show_score"] and (kind_of_total := settings["show_total"]):
         total = trial.totals()[_TOTAL_COLUMNS[kind_of_total]]
-        parts = [looks.message(given, "total"), f"{round(total or 0, 2):.10g}"]
+        parts = [looks.message(settings, "total"), f"{round(total or 0, 2):.10g}"]
         if kind_of_total == "payment":
             parts.append(trial.paradigm.currency)
-        items.append(looks.line("total", " ".join(filter(None, parts)), 1, given))
-    if given["text"]:
-        items.append(looks.line("message", given["text"], 1 + len(items), given))
+        items.append(looks.line("total", " ".join(filter(None, parts)), 1, settings))
+    if settings["text"]:
+        items.append(looks.line("message", settings["text"], 1 + len(items), settings))
     return items
 
 
-def points(score: float, position: XY, given: Settings) -> Item:
+def points(score: float, position: XY, settings: Settings) -> Item:
     """The points that this trial has won or lost."""
-    return looks.text("score", f"{score:+g}" if score else "0", *position, given, score)
+    return looks.text("score", f"{score:+g}" if score else "0", *position, settings, score)

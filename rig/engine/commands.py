@@ -1,6 +1,7 @@
 """The experimenter's commands that have been given, and not yet carried out.
 
-A scanner run is a stretch of trials that is timed from an MRI scanner's first pulse.
+A command can come at any time, but most must wait for the end of the trial. The sequencer, which
+decides what comes next in a session, notes them here until then.
 """
 
 from dataclasses import dataclass
@@ -12,11 +13,11 @@ class Commands:
 
     stop: bool = False
     paused: bool = False
-    repeat: bool = False
-    leave_block: str | None = None  # skip_block or restart_block
+    repeat: bool = False  # do the last finished trial again
+    leave_block: str | None = None  # the command 'skip_block' or 'restart_block', if one was given
 
     def take(self, command: str) -> None:
-        """Note a command. One that is not the engine's, such as 'home', is passed over."""
+        """Note a command. One that is not meant for the engine, such as 'home', is ignored."""
         if command == "stop":
             self.stop = True
         elif command == "repeat":
@@ -27,9 +28,9 @@ class Commands:
             self.leave_block = command
 
     def pending(self, in_scanner_run: bool) -> bool:
-        """Whether a stop, repeat, skip or pause is waiting.
+        """Whether a stop, repeat, skip or pause is waiting to be carried out.
 
-        A scanner does not pause, so during its run a pause is put off until the run's end.
+        An MRI scanner cannot be paused, so during a scanner run a pause waits for the run's end.
         """
         if self.stop or self.repeat or self.leave_block:
             return True

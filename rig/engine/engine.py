@@ -1,7 +1,14 @@
 """The engine: it takes each tick's inputs, and gives back the tick to be logged and drawn.
 
-The stage holds all that a task reads and sets. An anchor is a named point, such as the cursor, that
-items on the screen follow. A signal is any input other than a position, such as a key.
+The loop in `rig.running` calls `Engine.step` once a tick. The engine puts the inputs on the
+`Stage`, the object that holds all that a task reads and sets. It then lets the `Sequencer`, which
+leads the session through its trials and pauses, run for that one tick.
+
+The inputs are the readings of the hands, the flips of the screen, and signals. A signal is any
+other input, such as a key press or a command from the experimenter.
+
+A dry run saves time by not stepping through ticks on which nothing would happen. It uses
+`is_settled`, `skip` and `glide` for that.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,33 +23,38 @@ from rig.engine.sequencer import Sequencer
 from rig.engine.stage import ONE_HAND, Setup, Stage, Timing
 from rig.engine.task import Abort
 
-# The readings of each hand but the first, by the hand's name.
+# The first hand is the one that tasks read, `stage.hand`. These are the readings of the others
+# (left and right), by the hand's name.
 OtherReadings = Mapping[str, Sequence[Reading]]
 
 
 class Engine:
     """Runs a session one tick at a time. Call `step` with each tick's inputs.
 
-    `status` is 'running' until the session ends as 'complete', 'stopped' or 'failed'. `wake` is
-    the time of the next change that needs no new input. `tick_fields` names what `step` returns:
-    the fields of a `Tick`, then those of the tasks' own anchors, then those of the other hands,
-    then those of the motors.
+    `status` is 'running' until the session ends as 'complete', 'stopped' or 'failed'. `wake` is the
+    time at which the engine must be stepped again even if no input arrives, for example because a
+    hold is over.
+
+    `tick_fields` names the numbers that `step` returns: the fields of a `Tick`, then those of the
+    anchors that tasks have added, then those of the other hands, then those of the motors.
     """
 
     def __init__(
         self, progress: Progress, timing: Timing, start_s: float = 0.0, setup: Setup = ONE_HAND
     ) -> None:
         tasks = progress.paradigm.tasks.values()
+        # A dict serves here as a set that keeps its order.
         anchors = dict.fromkeys(name for task in tasks for name in task.anchors)
         if setup.hands == TWO_HANDS:
             anchors |= dict.fromkeys(f"{side}_cursor" for side in TWO_HANDS[1:])
         self.progress = progress
         self.stage = stage = Stage(timing, start_s, setup, anchors)
-        self.status, self.wake = "running", 0.0
-        self._sequencer = Sequencer(stage, progress, self._ended)
+        self.status = "running"
+        self.wake = 0.0
+        self._sequencer = Sequencer(stage, progress, self._set_status)
         self._pacing = self._sequencer.pacing
-        self._steps = self._sequencer.session()
-        self._own_anchors = [stage.anchors[name] for name in anchors]
+        self._session = self._sequencer.session()  # a generator: each next() runs one tick
+        self._task_anchors = [stage.anchors[name] for name in anchors]
         self._other_hands = [stage.hands[name] for name in setup.hands[1:]]
 
         fields = list(Tick._fields)
@@ -65,14 +77,17 @@ class Engine:
         others: OtherReadings | None = None,
         forces: Mapping[str, ForceRows] | None = None,
     ) -> tuple[float, ...]:
-        """Run one tick, and return its fields. Events and new scenes gather on the stage.
+        """Run the tick at time `t`, and return its fields. Events and scenes stay on the stage.
 
-        `readings` are those of the first hand, and `others` those of any other hands. With a
-        left and a right hand, both are among `others`, and the first hand follows the one in use.
-        `forces` holds the new rows of each stream of forces.
+        `readings` are those of the first hand, and `others` those of any other hands. In a session
+        with a left and a right hand, both are among `others`, and the first hand's readings are
+        made from theirs (see `rig.engine.pair`).
+
+        Each of `flips` has the fields of a `Flip`. `forces` holds the rows that each robot's force
+        loop has logged since the last tick, by the name of their stream.
         """
         stage, hand, pacing = self.stage, self.stage.hand, self._pacing
-        gap = t - stage.t
+        gap_s = t - stage.t
         stage.t = t
         stage.signals = signals
         if self._has_more_fields:
@@ -89,64 +104,71 @@ class Engine:
             hand.x, hand.y = newest[X], newest[Y]
         if flips:
             for flip in flips:
-                stage.flipped(flip[0], flip[1])
-            if pacing.awaits_onset:
+                stage.note_flip(flip[0], flip[1])
+            if pacing.task_awaiting_onset:
                 pacing.look_for_onset()
 
-        abort = None
+        abort_reason = None
         if signals:
-            stage.listen()
-            abort = self._sequencer.take(signals)
-        if stage.watched:  # from the go cue to the movement's end, a stall spoils the attempt
-            if gap > stage.tick_gap_s:
-                stage.tick_gap_s = gap
-            limit = stage.timing.max_gap_s
-            if gap > limit or stage.frame_gap_s > limit or t - stage.last_flip_s > limit:
+            stage.note_sound_onset()
+            abort_reason = self._sequencer.take(signals)
+        # From the go cue to the movement's end, the stage is `watched` for stalls: too long a gap
+        # between two ticks, or between two flips, interrupts the attempt.
+        if stage.watched:
+            if gap_s > stage.tick_gap_s:
+                stage.tick_gap_s = gap_s
+            limit_s = stage.timing.max_gap_s
+            if gap_s > limit_s or stage.frame_gap_s > limit_s or t - stage.last_flip_s > limit_s:
                 stage.frame_gap_s = max(stage.frame_gap_s, t - stage.last_flip_s)
-                abort = "interrupted"
-        if t >= pacing.cut_s:
-            abort = abort or "cut"
+                abort_reason = "interrupted"
+        if t >= pacing.cut_off_s:
+            abort_reason = abort_reason or "cut"  # the trial's `period` has run out
 
         try:
-            wake = self._steps.throw(Abort(abort)) if abort else next(self._steps)
-            self.wake = wake if wake < pacing.cut_s else pacing.cut_s
+            # throw() raises the exception inside the generator, at the `yield` where it waits.
+            wake = self._session.throw(Abort(abort_reason)) if abort_reason else next(self._session)
+            self.wake = wake if wake < pacing.cut_off_s else pacing.cut_off_s
         except Exception as error:  # a lab's task can raise anything, and the data must be kept
-            self._steps = self._sequencer.fail(error)
-            self.wake = next(self._steps)
+            self._session = self._sequencer.fail(error)
+            self.wake = next(self._session)
 
         for motors in self._motors:
-            motors.declare(t, stage.event)
+            motors.declare(t, stage.event)  # logs any change of forces, for the robot to carry out
 
-        cursor, moving_input = stage.cursor, stage.input
+        cursor, tracking_input = stage.cursor, stage.input
         tick = (
             t, hand.newest[0], stage.trial, stage.attempt, stage.phase, stage.scene.number,
             hand.x, hand.y, cursor.x, cursor.y, cursor.visible,
-            moving_input.x, moving_input.y, len(readings), len(flips),
+            tracking_input.x, tracking_input.y, len(readings), len(flips),
         )  # fmt: skip
         return (*tick, *self._more_fields()) if self._has_more_fields else tick
 
     def is_settled(self) -> bool:
         """Whether another tick like the last, with the hands where they are, would change nothing.
 
-        A signal, a tick with several readings and a change of hands each have effects on the next.
+        That is not so after a tick that had a signal, several readings of one hand, or a switch
+        from one hand to the other. Each of these can still have an effect on the next tick.
         """
         stage = self.stage
-        if stage.signals or self.status != "running" or (stage.pair and stage.pair.has_changed):
+        if stage.signals or self.status != "running" or (stage.pair and stage.pair.has_switched):
             return False
         return all(len(hand.readings) <= 1 for hand in stage.hands.values())
 
     def skip(self, t: float, flip_s: float, with_readings: bool) -> None:
-        """Pass over ticks on which nothing changes, and be left as those steps would have left it.
+        """Jump to the time `t`, and leave the stage as the ticks in between would have left it.
 
-        Regular ticks and flips have passed up to `t`, which is short of `wake`, with every scene
-        shown and the hands still or within the stage's leeway. `flip_s` is the last of those flips.
-        `with_readings` says that each tick had a reading of each hand.
+        The caller must know that nothing would have happened on those ticks: `t` is before `wake`,
+        ticks and flips came regularly, every scene had already been shown, and the hands were still
+        or stayed where the phase does not react to them (see `rig.engine.stage.Leeway`).
+
+        `flip_s` is the time of the last of those flips. `with_readings` says that each tick had a
+        reading of each hand.
         """
         stage = self.stage
         stage.t = t
         if with_readings:
             for hand in stage.hands.values():
-                hand.newest = (t, t, nan, hand.x, hand.y)
+                hand.newest = (t, t, nan, hand.x, hand.y)  # the fields of records.READING_FIELDS
         if flip_s > stage.last_flip_s:
             if stage.watched:
                 stage.frame_gap_s = max(stage.frame_gap_s, stage.timing.frame_s)
@@ -155,9 +177,11 @@ class Engine:
         stage.last_flip_s = flip_s
 
     def glide(self, positions: Iterable[XY]) -> list[float]:
-        """Do what ticks do with the hand at these positions, within the stage's leeway.
+        """Move the hand and its cursor through these positions, one for each skipped tick.
 
-        Returns the fields of each Tick from `hand_x_m` to `cursor_visible`, all in one list.
+        The positions must lie within the phase's `Leeway`, where moving the cursor is all that a
+        tick does. Returns the fields of each Tick from `hand_x_m` to `cursor_visible`, all in one
+        list.
         """
         hand, cursor, leeway = self.stage.hand, self.stage.cursor, self.stage.leeway
         place_cursor = leeway.place_cursor if leeway else None
@@ -172,7 +196,7 @@ class Engine:
     def _more_fields(self) -> list[float]:
         """The fields that follow those of a `Tick`, in the order of `tick_fields`."""
         fields: list[float] = []
-        for anchor in self._own_anchors:
+        for anchor in self._task_anchors:
             fields += [anchor.x, anchor.y, anchor.visible]
         for hand in self._other_hands:
             fields += [hand.x, hand.y, len(hand.readings)]
@@ -180,5 +204,5 @@ class Engine:
             fields += [motors.force_x, motors.force_y, len(motors.rows)]
         return fields
 
-    def _ended(self, status: str) -> None:
+    def _set_status(self, status: str) -> None:
         self.status = status

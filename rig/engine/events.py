@@ -1,13 +1,20 @@
-"""Run the events of one attempt: wait for each one's trigger, act, and note when it was seen.
+"""Run the events that a paradigm has written for a trial, and log when each took effect.
 
-A firing is one event in one attempt. Its cause is what sets it off: a moment of the attempt,
-another event, or the hand's passing a radius. It fires when its `wait` after that cause is over.
-Times are held as `Showing`s, since many are known only when a flip has come.
+For example, this event turns the target red for 200 ms, 100 ms after the go cue:
 
-A moment is a named instant of the attempt, such as 'go' or 'feedback'. An event's `values` are its
-keys that may be computed, such as `set`, `show` and `sound`, and its `words` are those that name
-something, such as `until`. A task's `scheduled` holds the trial's settings, and its `given` holds
-them as events have changed them. Looks are the settings that change what is seen.
+    {after: go, wait: 100 ms, set: {target_color: red}, for: 200 ms}
+
+Each event has a cause, which sets it off: a moment (a named point in the attempt, such as 'go'),
+another event, or the hand's passing a radius. The event fires once its `wait` after that cause is
+over. It can then `set` settings, `show` shapes, play a `sound`, send a `marker` or `end` the
+attempt. What it has set or shown is taken back after `for`, or at the moment named by `until`.
+
+`rig.paradigm.events` reads each event into a `TrialEvent`. Its `words` holds the keys that only
+name something, such as `until`, and its `values` those that may have to be computed. Here, a
+`_Firing` keeps the state of one such event during one attempt, and `Events` runs them all.
+
+Anything visible counts from the flip that shows it, whose time is not known until that flip has
+come. Times are therefore held as `Showing`s, whose `at` is None until then.
 """
 
 from __future__ import annotations
@@ -32,8 +39,8 @@ from rig.paradigm.trial import log_setting
 if TYPE_CHECKING:
     from rig.engine.task import Task
 
-_FELT_SETTINGS = ("force",)  # settings that act at once, and do not wait for a flip
-_SHOWN_MOMENTS = ("target_on", "go", "feedback")  # these count from a flip
+_UNSEEN_SETTINGS = ("force",)  # these change nothing on the screen, so they wait for no flip
+_SHOWN_MOMENTS = ("target_on", "go", "feedback")  # these count from the flip that shows them
 # A change to one of these can move the target or the cursor, so the hand may have to correct.
 _DISPLACING_SETTINGS = (
     "target",
@@ -44,8 +51,8 @@ _DISPLACING_SETTINGS = (
     "rotation",
     "feedback",
 )
-_SAME_TIME_S = 1e-9
-_TONES_OF_A_BEAT = 3  # this many sounds in one trial are taken for a beat to move to
+_SAME_TIME_S = 1e-9  # times that differ by less than this differ only by rounding
+_SOUNDS_OF_A_BEAT = 3  # this many sounds in one trial are taken for a beat to move to
 
 
 def _known_time(time_s: float) -> Showing:
@@ -56,59 +63,70 @@ def _known_time(time_s: float) -> Showing:
 
 
 class _Firing:
-    """One event in one attempt."""
+    """The state of one event during one attempt, whether or not it has fired yet."""
 
     def __init__(self, event: TrialEvent) -> None:
         self.event = event
-        self.wait_s = 0.0
-        self.label = f"event:{event.label}"
-        sets_looks = any(name not in _FELT_SETTINGS for name in event.settings_set)
-        self.is_seen = sets_looks or "show" in event.values
-        self.needs_flip = self.is_seen or "sound" in event.values
+        self.wait_s = 0.0  # from its cause until it fires
+        self.label = f"event:{event.label}"  # what its marker is logged under
+        changes_screen = any(name not in _UNSEEN_SETTINGS for name in event.settings_set)
+        self.is_visible = changes_screen or "show" in event.values
+        self.needs_flip = self.is_visible or "sound" in event.values  # sounds go with a scene too
         self.began = Showing(0)  # once it has fired: its flip, or the tick on which it acted
-        self.lasts_s = inf
-        self.is_frozen = False  # the moment under `freeze_at` has come
-        self.values: dict[str, Any] = {}  # of `set` and `show`
-        self.items: list[Item] = []
-        self.hand: XY = (0.0, 0.0)  # where its shapes last saw the hand
-        self.codes: dict[str, int] = {}  # of a marker that is still to be sent
+        self.lasts_s = inf  # the value of `for`
+        self.is_frozen = False  # the moment under `freeze_at` has come, so its values stand still
+        self.values: dict[str, Any] = {}  # the computed values of `set` and `show`
+        self.items: list[Item] = []  # what it shows
+        self.hand: XY = (0.0, 0.0)  # what `hand_x` and `hand_y` are in its expressions
+        self.codes: dict[str, int] = {}  # of a marker that is still to be sent, by output device
         self.sound: str | None = None
-        self.timed_by_output = False  # a speaker or a marker's output has told its time
+        self.timed_by_output = False  # the speaker or the marker's device has reported its time
 
-    def is_output(self, signal: Signal) -> bool:
-        """Whether this signal tells when an event that shows nothing reached its output."""
-        if self.is_seen or self.timed_by_output:
+    def tells_output_time(self, signal: Signal) -> bool:
+        """Whether this signal reports when this event's sound began, or its marker was sent.
+
+        For an event that shows nothing, that is a better time than its flip or its tick.
+        """
+        if self.is_visible or self.timed_by_output:
             return False
         if self.sound:
-            own = {"sound": self.sound, "scene": self.began.number}
-            return signal.name == "sound_onset" and own.items() <= signal.value.items()
-        of_marker = signal.name in ("marker", "marker_failed") and not self.values
-        return of_marker and signal.value["event"] == self.label
+            expected = {"sound": self.sound, "scene": self.began.number}
+            # The <= asks whether the signal's value has both of these entries.
+            return signal.name == "sound_onset" and expected.items() <= signal.value.items()
+        is_of_marker = signal.name in ("marker", "marker_failed") and not self.values
+        return is_of_marker and signal.value["event"] == self.label
 
 
 class Events(Piece):
-    """The piece that runs a trial's `events`. Each fires at most once."""
+    """Runs a trial's `events` beside its task's phases. Each fires at most once in an attempt."""
 
     def __init__(self, task: Task, events: Sequence[TrialEvent]) -> None:
-        self._task, self._stage, self._scope = task, task.stage, task.trial.scope
+        self._task, self._stage = task, task.stage
+        self._scope = task.trial.scope  # the names that the events' expressions can read
         self.moving = MovingItems(task)
-        self._waiting = [_Firing(event) for event in events]
-        self._active: list[_Firing] = []  # their `set` or `show` is in force, oldest first
+        self._waiting = [_Firing(event) for event in events]  # those that have not yet fired
         self._fired: list[_Firing] = []
-        self._untimed: list[_Firing] = []  # their flip is still to come
-        self._ending: list[tuple[_Firing, Showing]] = []  # and the flip that will take them away
-        self._happened: dict[str, Showing] = {}  # moments, passages and events, by name
-        self._causes: dict[_Firing, Showing] = {}  # of the waiting events that have been set off
-        self._new_moments: list[str] = []
-        self._watches_hand = False
+        self._active: list[_Firing] = []  # those whose `set` or `show` is in force, oldest first
+        self._awaiting_flip: list[_Firing] = []  # fired, but not yet logged with their time
+        # Those that are over, each with the scene that takes it off the screen.
+        self._awaiting_removal: list[tuple[_Firing, Showing]] = []
+        # The time of each moment and each named event so far, by its name.
+        self._happened: dict[str, Showing] = {}
+        self._causes: dict[_Firing, Showing] = {}  # the time at which each event was set off
+        self._new_moments: list[str] = []  # those that have come since the last `on_tick`
+        self._watches_hand = False  # for events with `at_radius`
 
-    def instruct(self, ask: Ask) -> Ask:
-        """Add to what the go cue asks for: to keep up with what moves, and to keep to a beat."""
+    def extend_ask(self, ask: Ask) -> Ask:
+        """Add to the go cue's `Ask`, which tells a simulated participant what to do.
+
+        It is to correct for a target or cursor that may move, and to move on the beat if there are
+        enough sounds to make one.
+        """
         events = self._task.trial.events
         names = {name for event in events for name in event.settings_set}
-        tones = sum("sound" in event.values for event in events)
+        sounds = sum("sound" in event.values for event in events)
         corrects = not names.isdisjoint(_DISPLACING_SETTINGS)
-        return replace(ask, corrects=corrects, on_beat=tones >= _TONES_OF_A_BEAT)
+        return replace(ask, corrects=corrects, on_beat=sounds >= _SOUNDS_OF_A_BEAT)
 
     def on_moment(self, name: str, at_s: float) -> None:
         """Note the first time of each moment. Events are fired later in this tick."""
@@ -119,9 +137,12 @@ class Events(Piece):
             self._watches_hand = True
 
     def on_phase(self, name: str) -> None:
-        """Forget a hold that was broken off, and drop the events that wait after the feedback."""
-        if name == "home" and (hold := self._happened.pop("hold", None)):
-            self._causes = {one: cause for one, cause in self._causes.items() if cause is not hold}
+        """Forget a hold that was broken off. After the feedback, drop the events still waiting."""
+        if name == "home" and "hold" in self._happened:
+            hold = self._happened.pop("hold")
+            self._causes = {
+                firing: cause for firing, cause in self._causes.items() if cause is not hold
+            }
         if "feedback" in self._happened and name != "feedback":
             self._waiting = []
 
@@ -136,39 +157,43 @@ class Events(Piece):
         return [item for firing in self._active for item in firing.items]
 
     def on_tick(self) -> float:
-        """Fire the events that are due, end those that are over, and move what moves."""
+        """Fire the events whose time has come, end those that are over, and move what moves.
+
+        Returns the next time at which an event fires or ends, or 0.0 to run on every tick.
+        """
         if self._new_moments:
             self._await_flips_of_moments()
         self._note_times()
         self._watch_hand()
-        fired = self._fire_those_due()
-        over = [one for one in self._active if self._stage.t >= self._end_s(one)]
-        if fired or over:
-            self._active = [one for one in self._active if one not in over]
-            self._act(fired, over)
-        if moving := [one for one in self._active if one.event.moving]:
-            self._move(moving)
+        fired = self._fire_those_ready()
+        ended = [firing for firing in self._active if self._stage.t >= self._end_s(firing)]
+        if fired or ended:
+            self._active = [firing for firing in self._active if firing not in ended]
+            self._carry_out(fired, ended)
+        # An event is `moving` if it has a value that depends on the time `t` or on the hand.
+        if moving := [firing for firing in self._active if firing.event.moving]:
+            self._update_moving(moving)
             return 0.0
-        return min((*map(self._due_s, self._waiting), *map(self._end_s, self._active), inf))
+        return min((*map(self._firing_time_s, self._waiting), *map(self._end_s, self._active), inf))
 
     def on_end(self) -> None:
-        """Take back all changes, since this trial's looks stay up on the way home."""
+        """Take back all changes, since this trial's colours and text stay up on the way home."""
         self._note_times()
         task = self._task
-        for firing in (*self._active, *(firing for firing, _ in self._ending)):
+        for firing in (*self._active, *(firing for firing, _ in self._awaiting_removal)):
             self._stage.event("trial_event_over", firing.event.label)
         if names := {name for firing in self._active for name in firing.event.settings_set}:
             task.restore(names)
 
     def last_tick(self) -> None:
-        """Send the markers that fall due on the tick on which the attempt ends."""
-        self._waiting = [one for one in self._waiting if not one.needs_flip]
+        """On the attempt's last tick, fire the events that need no flip, such as markers."""
+        self._waiting = [firing for firing in self._waiting if not firing.needs_flip]
         self._await_flips_of_moments()
         self._note_times()
-        self._fire_those_due()
+        self._fire_those_ready()
         self._note_times()
 
-    # Triggers.
+    # What sets events off, and when they fire.
 
     def _await_flips_of_moments(self) -> None:
         """Make each new moment that is shown count from its flip, and not from its tick."""
@@ -192,17 +217,21 @@ class Events(Piece):
                     self._set_off(firing, _known_time(point.t))
 
     def _set_off(self, firing: _Firing, cause: Showing) -> None:
+        """Note that an event's cause has come, and work out how long it must wait from then."""
         self._causes[firing] = cause
         firing.wait_s = self._work_out_or(firing, "wait", inf) or 0.0
 
-    def _due_s(self, firing: _Firing) -> float:
-        """When to act. What is to be seen or heard is ordered in time for the nearest flip."""
+    def _firing_time_s(self, firing: _Firing) -> float:
+        """When an event is to fire, or inf if that is not yet known.
+
+        One that is to be seen or heard fires `stage.lead_s` early, to be in time for the flip.
+        """
         if firing not in self._causes:
             if firing.event.cause not in self._happened:
                 return inf
             self._set_off(firing, self._happened[firing.event.cause])
         cause = self._causes[firing]
-        if firing.is_seen and self._task.cover is not None:
+        if firing.is_visible and self._task.question_items is not None:
             return inf  # a question would hide it
         if firing.needs_flip and not firing.wait_s:
             return -inf  # at once, so that it shares the flip of its cause
@@ -211,27 +240,32 @@ class Events(Piece):
         lead_s = self._stage.lead_s if firing.needs_flip else _SAME_TIME_S
         return cause.at + firing.wait_s - lead_s
 
-    def _fire_those_due(self) -> list[_Firing]:
-        """Fire in the order written, and then those that these have set off."""
+    def _fire_those_ready(self) -> list[_Firing]:
+        """Fire the events whose time has come, in the order written, then any that they set off."""
         fired: list[_Firing] = []
-        while due := [one for one in self._waiting if self._stage.t >= self._due_s(one)]:
-            for firing in due:
+        while ready := [
+            firing for firing in self._waiting if self._stage.t >= self._firing_time_s(firing)
+        ]:
+            for firing in ready:
                 self._waiting.remove(firing)
                 if self._fire(firing):
                     fired.append(firing)
         return fired
 
     def _fire(self, firing: _Firing) -> bool:
-        """Work out what an event does. Returns whether it does anything on this attempt."""
+        """Work out what an event does. Returns whether it does anything on this attempt.
+
+        It does not if its `when` is false, or if it reads a result that the attempt lacks.
+        """
         event = firing.event
-        if "end" in event.words and self._task.judged:
+        if "end" in event.words and self._task.judged:  # the outcome is known already
             return False
         is_over = event.words.get("until") in self._happened
         firing.hand = self._hand_now()
         try:
             if not self._work_out(firing, "when", True):
                 return False
-            if not is_over:
+            if not is_over:  # `lasting` has the keys of what it sets and shows
                 firing.values = {key: self._work_out(firing, key) for key in event.lasting}
             firing.lasts_s = self._work_out(firing, "for") or inf
             firing.sound = self._work_out(firing, "sound")
@@ -241,10 +275,11 @@ class Events(Piece):
         if is_over and not (firing.sound or firing.codes or "end" in event.words):
             return False
         if not firing.needs_flip:
-            # With no output, it takes its trigger's own time, which may lie between two ticks.
+            # An event that does nothing but mark a time gets that time exactly, even if it lies
+            # between two ticks. One that changes a force or sends a marker gets this tick's time.
             has_output = firing.values or firing.codes
-            due_s = (self._causes[firing].at or 0.0) + firing.wait_s
-            firing.began.at = self._stage.t if has_output else due_s
+            exact_s = (self._causes[firing].at or 0.0) + firing.wait_s
+            firing.began.at = self._stage.t if has_output else exact_s
         # An attempt that is ended may never see another flip.
         if not firing.needs_flip or "end" in event.words:
             self._send_marker(firing, self._stage.t)
@@ -253,23 +288,27 @@ class Events(Piece):
         if event.name:
             self._happened[event.name] = firing.began
         self._fired.append(firing)
-        self._untimed.append(firing)
+        self._awaiting_flip.append(firing)
         return True
 
-    # Actions.
+    # What events do.
 
-    def _act(self, fired: list[_Firing], over: list[_Firing]) -> None:
+    def _carry_out(self, fired: list[_Firing], ended: list[_Firing]) -> None:
         """Carry out the events that have just fired, and take back those that are over."""
         task = self._task
-        self._apply([*fired, *over])
-        if task.given.get("withhold") and task.ask.action.startswith("reach"):  # a stop signal
+        self._apply([*fired, *ended])
+        # An event that sets `withhold` after the go cue is a stop signal.
+        if task.given.get("withhold") and task.ask.action.startswith("reach"):
             task.ask = replace(task.ask, about="withhold")
-        self._ending += [(one, _known_time(self._stage.t)) for one in over if not one.is_seen]
-        if any(one.needs_flip for one in fired) or any(one.is_seen for one in over):
-            showing = task.draw(playing=[one.sound for one in fired if one.sound])
-            self._ending += [(one, showing) for one in over if one.is_seen]
+        self._awaiting_removal += [
+            (firing, _known_time(self._stage.t)) for firing in ended if not firing.is_visible
+        ]
+        if any(firing.needs_flip for firing in fired) or any(firing.is_visible for firing in ended):
+            showing = task.draw(playing=[firing.sound for firing in fired if firing.sound])
+            self._awaiting_removal += [(firing, showing) for firing in ended if firing.is_visible]
             for firing in fired:
                 if firing.needs_flip:
+                    # The stage will give `began` the time of the flip that shows this scene.
                     firing.began.number = showing.number
                     self._stage.unshown.append(firing.began)
         self._note_times()
@@ -278,7 +317,11 @@ class Events(Piece):
                 raise Missed(firing.event.words["end"])
 
     def _apply(self, changed: list[_Firing]) -> None:
-        """Bring the settings that these events touch, and the shapes that they show, up to date."""
+        """Bring the settings that these events touch, and the shapes that they show, up to date.
+
+        Each such setting starts from its scheduled value, and takes the changes of all the events
+        that are in force. That also takes back the change of an event that is over.
+        """
         task = self._task
         names = {name for firing in changed for name in firing.event.settings_set}
         if names:
@@ -292,27 +335,30 @@ class Events(Piece):
         for firing in changed:
             firing.items = task.shapes(firing.values.get("show", ()))
 
-    def _move(self, moving: list[_Firing]) -> None:
+    def _update_moving(self, moving: list[_Firing]) -> None:
         """Work out again the values that depend on the time or on the hand, and show them."""
         for firing in moving:
             began_s, now_s = firing.began.at, self._stage.t
-            frozen = self._happened.get(firing.event.words.get("freeze_at", ""))
-            if frozen and frozen.at is not None:
-                now_s = frozen.at
-            if not firing.is_frozen:  # so the tick of that moment is the last to be followed
+            freeze = self._happened.get(firing.event.words.get("freeze_at", ""))
+            if freeze and freeze.at is not None:
+                now_s = freeze.at
+            if not firing.is_frozen:  # the hand is read one last time on the tick of the freeze
                 firing.hand = self._hand_now()
-            firing.is_frozen = frozen is not None
+            firing.is_frozen = freeze is not None
             t = 0.0 if began_s is None else max(now_s - began_s, 0.0)
             for key in firing.event.moving:
                 firing.values[key] = midtrial.work_out(
                     self._scope, firing.event, key, t=t, hand=firing.hand
                 )
         self._apply(moving)
-        if any(firing.is_seen for firing in moving):
+        if any(firing.is_visible for firing in moving):
             self.moving.follow()
 
     def _hand_now(self) -> XY:
-        """The hand's position, in the frame in which the trial's shapes are placed."""
+        """The hand's position, from the point that the trial's shapes are placed from.
+
+        That is the trial's start or, with `frame: rig`, the rig's start position.
+        """
         task = self._task
         x, y = task.hand.x - task.origin_x, task.hand.y - task.origin_y
         if task.takes("frame") and task.given["frame"] == "rig":
@@ -325,44 +371,49 @@ class Events(Piece):
             return -inf
         if firing.began.at is None:
             return inf
-        return firing.began.at + firing.lasts_s - (self._stage.lead_s if firing.is_seen else 0.0)
+        return firing.began.at + firing.lasts_s - (self._stage.lead_s if firing.is_visible else 0.0)
 
     def _send_marker(self, firing: _Firing, at_s: float) -> None:
         if firing.codes:
             self._stage.event(SEND_MARKER, {"event": firing.label, "codes": firing.codes}, at_s)
             firing.codes = {}
 
-    # Times.
+    # Logging when events happened, and computing their values.
 
     def _note_times(self) -> None:
-        """Log each event once its flip has come, and correct its time by what an output says."""
-        for firing in [one for one in self._untimed if one.began.at is not None]:
+        """Log each event's start and end once its flip has come.
+
+        If the speaker or a marker's device reports a time of its own, the row gets that instead.
+        """
+        for firing in [firing for firing in self._awaiting_flip if firing.began.at is not None]:
             assert firing.began.at is not None
-            self._untimed.remove(firing)
+            self._awaiting_flip.remove(firing)
             self._stage.event("trial_event", firing.event.label, firing.began.at)
             self._send_marker(firing, firing.began.at)
-            if not firing.timed_by_output:  # a sound's onset may be told before its flip
+            if not firing.timed_by_output:  # a sound's onset may be reported before its flip
                 self._write_time(firing, firing.began.at)
-        for firing, gone in list(self._ending):
-            if gone.at is not None:
-                self._ending.remove((firing, gone))
-                self._stage.event("trial_event_over", firing.event.label, gone.at)
+        for firing, removal in list(self._awaiting_removal):
+            if removal.at is not None:
+                self._awaiting_removal.remove((firing, removal))
+                self._stage.event("trial_event_over", firing.event.label, removal.at)
         for signal in self._stage.signals:
             for firing in self._fired:
-                if firing.is_output(signal):
+                if firing.tells_output_time(signal):
                     firing.timed_by_output = True
                     at_s = None if signal.name == "marker_failed" else signal.at_s
                     self._write_time(firing, at_s)
 
     def _write_time(self, firing: _Firing, at_s: float | None) -> None:
+        """Write an event's time into the column NAME_s, if it has a name."""
         if firing.event.name:
             self._task.row[f"{firing.event.name}_s"] = at_s
 
     def _work_out(self, firing: _Firing, key: str, default: Any = None) -> Any:
-        """Work out one of an event's keys, and log the value if it was drawn at random."""
+        """Compute one of an event's values, such as `wait`. If it is random, log it in the row."""
         midtrial.bring_up_to_date(self._scope, firing.event, self._task.row)
         value = midtrial.work_out(self._scope, firing.event, key, default, hand=firing.hand)
         if key in firing.event.drawn:
+            # A marker is a dict of codes by output device. A code with no device has the key "".
             is_plain_code = key == "marker" and list(value) == [""]
             logged = value[""] if is_plain_code else value
             log_setting(self._task.row, firing.event.drawn[key], logged)

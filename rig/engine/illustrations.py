@@ -1,9 +1,8 @@
-"""The built-in pictures of a pause: an introduction to the start, and a learning curve.
+"""The two built-in drawings that a pause can show: an introduction, and a learning curve.
 
-Each fills the place of a pause's picture, and is centred on `y`.
-
-The introduction explains the start circle to a new participant. Its `guide` is what leads the hand
-back there: a ring that shrinks as the hand comes nearer, the cursor, or the robot.
+The introduction explains the start circle to a new participant, and how to find the way back to it.
+Each function returns the items of one drawing, which takes the place of the pause's picture and is
+centred at the height `y`. Lengths are in metres.
 """
 
 from collections.abc import Sequence
@@ -16,39 +15,52 @@ from rig.paradigm.settings import Settings
 from rig.paradigm.trial import Pause
 
 GREY, WHITE, BLUE = "#9a9a9a", "#ffffff", "#56b4e9"
-COLUMN_M = 0.055  # from the middle to each half of the introduction
-START_M, CURSOR_M, RING_M = 0.007, 0.0025, 0.022  # radii
+COLUMN_M = 0.055  # from the middle of the screen to the middle of each half of the introduction
+START_RADIUS_M, CURSOR_RADIUS_M, RING_RADIUS_M = 0.007, 0.0025, 0.022
 CAPTION_GAP_M = 0.012
-CURVE_M = (0.16, 0.06)  # width and height
-DOT_M = 0.001  # the radius of each dot of the curve
+CURVE_SIZE_M = (0.16, 0.06)  # width and height
+DOT_RADIUS_M = 0.001  # of each dot of the curve
 SMALLEST_RANGE = 1e-9  # so that a flat curve does not divide by zero
-LABEL_GAP = 0.15  # of the curve's range: a label nearer to zero would lie on zero's own
+# An end of the curve's axis is labelled only if it is this fraction of the range away from zero. A
+# nearer label would overlap the label of zero.
+LABEL_GAP = 0.15
 
 
 def introduction(pause: Pause, y: float, has_motors: bool) -> list[Item]:
-    """On the left, how to wait in the start. On the right, what leads the hand back to it."""
+    """Draw how to wait in the start, on the left, and what leads the hand back, on the right.
+
+    The setting `return_guide` says what that is: a ring that shrinks as the hand comes nearer, the
+    cursor, or the robot.
+    """
     settings = pause.settings
-    shape = _setting_here(pause, "start_shape") or "ring"
-    guide = _setting_here(pause, "return_guide")
+    shape = _trial_setting(pause, "start_shape") or "ring"
+    guide = _trial_setting(pause, "return_guide")
     if guide == "robot_or_ring":
         guide = "robot" if has_motors else "ring"
     y += CAPTION_GAP_M  # leaves room for the captions below
     items = []
     for x, caption in ((-COLUMN_M, "introduce_start"), (COLUMN_M, f"introduce_{guide}")):
-        items.append(looks.mark("scenery", shape, START_M, GREY, x, y))
+        items.append(looks.mark("scenery", shape, START_RADIUS_M, GREY, x, y))
         words = looks.message(settings, caption)
-        items.append(looks.small_text("message", words, x, y - RING_M - CAPTION_GAP_M, settings))
-    items.append(looks.mark("scenery", "circle", CURSOR_M, WHITE, -COLUMN_M, y))
+        items.append(
+            looks.small_text("message", words, x, y - RING_RADIUS_M - CAPTION_GAP_M, settings)
+        )
+    items.append(looks.mark("scenery", "circle", CURSOR_RADIUS_M, WHITE, -COLUMN_M, y))
     if guide == "ring":
-        size = 2 * RING_M
+        size = 2 * RING_RADIUS_M
         items.append(Item("scenery", "ring", COLUMN_M, y, size, size, GREY, line=0.0006))
     elif guide == "cursor":
-        items.append(looks.mark("scenery", "circle", CURSOR_M, WHITE, COLUMN_M + 0.015, y + 0.012))
+        items.append(
+            looks.mark("scenery", "circle", CURSOR_RADIUS_M, WHITE, COLUMN_M + 0.015, y + 0.012)
+        )
     return items
 
 
-def _setting_here(pause: Pause, name: str) -> str | None:
-    """A setting of the trials around the pause, or its default if it needs a trial."""
+def _trial_setting(pause: Pause, name: str) -> str | None:
+    """A setting that the trials around this pause have, such as `start_shape`.
+
+    If its value can be worked out only within a trial, its default is returned.
+    """
     value: str | None = pause.scope.state.paradigm.settings[name].default
     with suppress(InputError):
         value = pause.scope[name]
@@ -57,7 +69,7 @@ def _setting_here(pause: Pause, name: str) -> str | None:
 
 def curve(values: Sequence[float], y: float, settings: Settings) -> list[Item]:
     """A dot for each value, from left to right, around a line at zero."""
-    width, height = CURVE_M
+    width, height = CURVE_SIZE_M
     low, high = min((0.0, *values)), max((0.0, *values))
 
     def height_of(value: float) -> float:
@@ -66,7 +78,7 @@ def curve(values: Sequence[float], y: float, settings: Settings) -> list[Item]:
     items = [Item("scenery", "rect", 0.0, height_of(0.0), width, 0.0004, GREY)]
     for index, value in enumerate(values):
         x = width * ((index + 0.5) / len(values) - 0.5)
-        items.append(looks.mark("scenery", "circle", DOT_M, BLUE, x, height_of(value)))
+        items.append(looks.mark("scenery", "circle", DOT_RADIUS_M, BLUE, x, height_of(value)))
     labelled_ends = [end for end in (low, high) if abs(end) > LABEL_GAP * (high - low)]
     for value in (0.0, *labelled_ends):
         label = f"{value:.2g}" if abs(value) < 10 else f"{value:.0f}"

@@ -1,8 +1,10 @@
 """Gather an engine's inputs and outputs into batches for the journal.
 
-The stage is the object on which the engine and its task leave their new events and scenes. A signal
-is any input other than a position, such as a key. A frame tick is an extra step just before a frame
-is drawn, and so is off the regular grid of ticks.
+The loop steps the engine through a `Log`, which keeps a copy of all that goes in and comes out.
+Every so often the loop calls `Log.take`, and sends the resulting `Batch` off to be stored.
+
+Numbers are kept "packed", as the raw bytes of a stream's rows (see `rig.engine.streams`). Events
+and scenes are collected from the engine's `stage`, where tasks leave them, and kept as JSON.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,7 +20,7 @@ from rig.engine.streams import FRAME_TICKS, Stream
 if TYPE_CHECKING:  # reading a stored session needs `Batch`, but not the whole engine
     from rig.engine.engine import Engine, OtherReadings
 
-_json_lines = msgspec.json.Encoder().encode_lines
+_json_lines = msgspec.json.Encoder().encode_lines  # turns a list into one line of JSON per item
 
 
 class Batch(msgspec.Struct, array_like=True):
@@ -58,13 +60,13 @@ class Batch(msgspec.Struct, array_like=True):
 class Log:
     """Steps an engine, and keeps all that goes in and comes out until `take` is called.
 
-    `step` fills the streams 'ticks', 'readings' and 'flips', and those of any other hands
-    and of the motors.
-    `add` fills the rest. `buffers` holds the packed rows of each.
+    `step` fills the streams 'ticks', 'readings' and 'flips', and those of any other hands and of
+    the motors. `add` fills the rest. `buffers` holds the packed rows of each stream.
     """
 
     keeps_ticks = True
-    only_movements = False  # a dry run may then leave out the ticks before a go cue or after an end
+    # If set, a dry run need only log every tick from each go cue to the end of its movement.
+    only_movements = False
 
     def __init__(self, engine: "Engine", streams: Iterable[Stream]) -> None:
         self.engine = engine
@@ -89,10 +91,12 @@ class Log:
         others: "OtherReadings | None" = None,
         forces: Mapping[str, ForceRows] | None = None,
     ) -> tuple[float, ...]:
-        """Run one step of the engine. Its events and scenes stay on the stage until `gather`."""
+        """Call `Engine.step` and log the tick. Events and scenes wait for `gather`."""
         tick = self.engine.step(t, readings, flips, signals, others, forces)
         self.ticks += self._pack_tick(*tick)
-        for reading in self.engine.stage.hand.readings if others else readings:
+        if others:  # with two hands, the engine has made these readings from the left and the right
+            readings = self.engine.stage.hand.readings
+        for reading in readings:
             self.readings += self._pack_reading(*reading)
         for flip in flips:
             self.flips += self._pack_flip(*flip)
@@ -105,7 +109,11 @@ class Log:
         return tick
 
     def set_on_grid(self, on_grid: bool) -> None:
-        """Say whether the next steps are regular ticks, or frame ticks between them."""
+        """Say whether the next steps are regular ticks (True) or frame ticks (False).
+
+        A frame tick is an extra one just before a frame is drawn. It falls between the regular
+        ticks, so it goes into a stream of its own.
+        """
         self.engine.stage.on_grid = on_grid
         self.ticks = self.buffers["ticks" if on_grid else FRAME_TICKS]
 
@@ -116,9 +124,9 @@ class Log:
             buffer += pack(*row)
 
     def gather(self) -> None:
-        """Move the new events and scenes off the stage.
+        """Move the new events and scenes from the stage into this log.
 
-        Encoding them waits for `take`, which falls on a tick with less to do.
+        They are turned into JSON only in `take`, which is called on a tick with less to do.
         """
         stage = self.engine.stage
         self._events += stage.events
@@ -139,9 +147,10 @@ class Log:
 
 
 class EventLog(Log):
-    """Takes another log's place before its first step, and keeps only the events with these names.
+    """A log that keeps only the events with these names, and no ticks or scenes.
 
-    A simulation that wants only the trials is much quicker with it.
+    A simulation that wants only the table of trials is much quicker with it. It is made from an
+    ordinary log, and takes its place before the first step.
     """
 
     keeps_ticks = False
@@ -149,6 +158,7 @@ class EventLog(Log):
     def __init__(self, log: Log, names: Collection[str]) -> None:
         super().__init__(log.engine, log.streams.values())
         self._names = names
+        # Stepping goes straight to the engine, so that no numbers are packed.
         self.step = log.engine.step  # type: ignore[method-assign]
 
     def gather(self) -> None:

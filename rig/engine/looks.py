@@ -1,9 +1,8 @@
-"""Turn a paradigm's looks into the items of a scene.
+"""Make the items of a scene from a paradigm's settings of shape, size, colour and text.
 
-Looks are the settings that say how things appear, such as colours, sizes and messages.
-
-An item's role says what it is for, such as 'target'. It may follow an anchor, which is a named
-point that moves, such as the cursor. Scenery is the shapes, texts and pictures behind the task.
+An `Item` is one shape or text on the screen. Tasks, pauses and questions all make theirs with these
+functions. An item's `role` says what it is for, such as 'target': `Item` lists the roles. Lengths
+are in metres.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,15 +18,16 @@ from rig.paradigm.settings import Settings
 from rig.paradigm.stimuli import PATTERNS
 
 BAR_HEIGHT_M = 0.06
-PICTURE_SIZE_M, PATTERN_SIZE_M, SHAPE_SIZE_M = 0.1, 0.05, 0.01  # unless the paradigm gives a size
-LINE_SPACING = 1.6  # text heights
+# The sizes of a picture, a pattern (a grating or moving dots) and any other shape, by default.
+PICTURE_SIZE_M, PATTERN_SIZE_M, SHAPE_SIZE_M = 0.1, 0.05, 0.01
+LINE_SPACING = 1.6  # from one line of text to the next, as a multiple of the text's height
 SMALL_TEXT_SCALE = 0.75
-TEXT_DEPTH = 4  # text heights that a trial's lines take up below `text_position`
-LETTERS_IN_A_ROW = 60  # a guess: long lines wrap, which only the display can measure
+TEXT_DEPTH = 4  # how far a trial's lines reach below `text_position`, in heights of the text
+LETTERS_IN_A_LINE = 60  # a guess: long lines wrap, which only the display can measure
 
 
 def message(settings: Settings, name: str) -> str:
-    """The words of a built-in message: the paradigm's own, or else the usual ones."""
+    """The words of a built-in message: as the paradigm has reworded it, or else the default."""
     words: str = settings["messages"].get(name, MESSAGES[name])
     return words
 
@@ -42,14 +42,17 @@ def mark(
     follows: str = "",
     value: float | None = None,
 ) -> Item:
-    """A start, target or cursor. A `bar` is an upright line, two radii wide."""
+    """A simple shape with a radius, such as a start, a target or a cursor.
+
+    A `bar` is an upright line, two radii wide. `follows` names an anchor that the item moves with.
+    """
     if shape == "bar":
         return Item(role, "rect", x, y, 2 * radius, BAR_HEIGHT_M, color, follows, value=value)
     return Item(role, shape, x, y, 2 * radius, 2 * radius, color, follows, value=value)
 
 
 def as_shape(name: str) -> Shape:
-    """The shape that is drawn for one of a paradigm's. A `bar` is a tall rectangle."""
+    """An item's shape, for the name that a paradigm uses. A `bar` is drawn as a rectangle."""
     return "rect" if name == "bar" else cast(Shape, name)
 
 
@@ -63,7 +66,7 @@ def moved(items: list[Item], dx: float, dy: float) -> list[Item]:
 def text(
     role: str, words: str, x: float, y: float, settings: Settings, value: float | None = None
 ) -> Item:
-    """A text that is centred on (x, y). `value` is the number that it tells, if it tells one."""
+    """A text that is centred on (x, y). `value` is the number that it shows, such as a score."""
     height, color = settings["text_height"], settings["text_color"]
     return Item(role, "text", x, y, 0.0, height, color, text=words, value=value)
 
@@ -80,20 +83,23 @@ def text_bottom(settings: Settings) -> float:
     return bottom
 
 
-def rows_of(words: str) -> int:
-    """About how many rows a text takes up."""
-    return sum(1 + len(line) // LETTERS_IN_A_ROW for line in words.split("\n")) if words else 0
+def count_lines(words: str) -> int:
+    """About how many lines a text takes up on the screen, once long ones have wrapped."""
+    return sum(1 + len(line) // LETTERS_IN_A_LINE for line in words.split("\n")) if words else 0
 
 
-def line(role: str, words: str, row: int, settings: Settings) -> Item:
-    """One of a trial's lines of text, counted down from `text_position`."""
+def line(role: str, words: str, line_number: int, settings: Settings) -> Item:
+    """A trial's text that begins on this line. Line 0 is at `text_position`, and 1 below it."""
     x, y = settings["text_position"]
-    row_middle = row + words.count("\n") / 2
-    return text(role, words, x, y - row_middle * LINE_SPACING * settings["text_height"], settings)
+    middle_line = line_number + words.count("\n") / 2
+    return text(role, words, x, y - middle_line * LINE_SPACING * settings["text_height"], settings)
 
 
 def _copies(shape: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Repeat a shape around its `position`, as its `copies` asks. Landmarks are made so."""
+    """Yield a shape once, or as often as its `copies` says, in a circle around its `position`.
+
+    With `numbered_from`, each copy is shown as its number. That makes a ring of landmarks.
+    """
     count = shape.get("copies", 1)
     for index in range(count):
         direction = shape.get("direction", 90.0) + index * shape.get("spacing", 360 / count)
@@ -102,7 +108,10 @@ def _copies(shape: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def shapes(written: Iterable[dict[str, Any]], settings: Settings) -> list[Item]:
-    """The items of `scenery` or `feedback_shapes`."""
+    """The items of shapes as a paradigm writes them under `scenery` or `feedback_shapes`.
+
+    One such shape is a dict like {"shape": "cross", "position": (0.0, 0.05), "color": "#ff0000"}.
+    """
     items = []
     for shape in written:
         if shape.get("when", True):
@@ -111,6 +120,7 @@ def shapes(written: Iterable[dict[str, Any]], settings: Settings) -> list[Item]:
 
 
 def _shape_item(shape: dict[str, Any], settings: Settings) -> Item:
+    """The item of one shape, which lies `distance` from its `position` in its `direction`."""
     x, y = shape.get("position", (0.0, 0.0))
     dx, dy = angles.point(shape["direction"], shape.get("distance", 0.0))
     kind: Any

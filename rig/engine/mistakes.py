@@ -1,10 +1,8 @@
-"""Find the mistakes of a lab's own task in the engine, so that a dry run shows them too.
+"""Check what a lab's own task hands to the engine, and say plainly what is wrong with it.
 
-Otherwise they would first show in the display or the journal, with a participant in the chair.
-
-An item is one shape or text on the screen, and an anchor is a named point that an item can follow.
-An `Ask` says what the participant is to do now, and its action is the word for that, such as
-'reach'.
+`Task` calls these checks on its faults, on the items (shapes and texts) that it draws, and on its
+row. They run in the engine, so a dry run finds the mistakes too. Otherwise these would first show
+in the display or the journal, with a participant in the chair.
 """
 
 import re
@@ -20,8 +18,10 @@ from rig.errors import suggest
 from rig.paradigm.model import ParadigmFile
 from rig.paradigm.stimuli import PATTERNS
 
-_SHAPES, _ACTIONS = (*get_args(Shape), *get_args(PsychoPyShape)), get_args(Action)
-_NUMBERS = ("x", "y", "width", "height", "line", "angle", "opacity")
+# get_args() gives the words that a Literal type lists.
+_SHAPES = (*get_args(Shape), *get_args(PsychoPyShape))
+_ACTIONS = get_args(Action)  # what a scene can ask the participant to do, such as 'reach'
+_NUMERIC_FIELDS = ("x", "y", "width", "height", "line", "angle", "opacity")
 
 
 class TaskMistake(Exception):
@@ -53,13 +53,13 @@ def check_scene(items: Iterable[Item], ask: Ask, stage: Stage, paradigm: Paradig
             tasks = paradigm.tasks.values()
             stimuli = [name for task in tasks for name in getattr(task, "stimuli", ())]
             _check_known("stimulus of this task", item.text, stimuli)
-        elif item.shape in PATTERNS and not item.options:
+        elif item.shape in PATTERNS and not item.options:  # a grating or moving dots
             raise TaskMistake(f"Make a {item.shape} with self.shapes([{{'shape': ...}}])")
         if not re.fullmatch("#[0-9a-fA-F]{6}", str(item.color)):
             raise TaskMistake(f"An item's colour is {item.color!r}. Write it as '#rrggbb'")
         if not isinstance(item.text, str):
             raise TaskMistake(f"An item's text is {item.text!r}. Give it as str(...)")
-        for field in _NUMBERS:
+        for field in _NUMERIC_FIELDS:
             number = getattr(item, field)
             if type(number) not in (int, float) or not isfinite(number):
                 raise TaskMistake(f"An item's {field} is {number!r}. Give a finite Python float")
@@ -71,7 +71,7 @@ def _check_known(noun: str, word: str, known: Collection[str]) -> None:
 
 
 def plain_row(row: Row) -> Row:
-    """The row with every cell in a form that the journal can hold."""
+    """The row with only Python's plain types in it, since the journal can store no others."""
     return {name: _plain_cell(cell) for name, cell in row.items()}
 
 

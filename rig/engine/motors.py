@@ -1,11 +1,12 @@
-"""One hand's motors, as the engine knows them: what it declares, and what they report back.
+"""One hand's motors, as the engine knows them: the forces asked of them, and what they report.
 
-To declare forces is to log a `Forces` event, which the force loop then carries out. A field is one
-force, such as a curl or a channel. A guide is the robot's carrying the hand to a point. The swing
-is the arm's movement until it has slowed, which may outlast the measured reach.
+The engine does not compute forces. A much faster loop in another process, the force loop, does that
+and sends them to the robot. The engine only "declares" which force fields are to act, such as a
+curl field or a channel, by logging a `Forces` event that the force loop then carries out. The force
+loop reports back one row of numbers for each of its own turns.
 
-The force loop is the fast loop that computes the forces and sends them to the robot. A ramp is the
-time over which one set of forces fades into the next.
+Besides the fields there may be a `Guide`, with which the robot carries the hand to a point. Forces
+fade from one set to the next, over a time that is called the ramp.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,12 +19,15 @@ from rig.engine.streams import Stream, StreamField
 from rig.forces.fields import STOP_RAMP_S, USUAL_RAMP_S, ForceField, Forces, Guide
 from rig.forces.records import FORCES_EVENT, FORCES_STREAM, ForceRow
 
-SLOW_M_S = 0.05  # a hand that is slower than this has ended its swing
+# The arm swings on after the measured reach has ended. Below this speed, in m/s, it has stopped.
+SLOW_M_S = 0.05
 LONGEST_SWING_S = 2.0  # a hand that never slows is waited for this long
 ForceRows = Sequence[Sequence[float]]  # each with the fields of a ForceRow
-_VX, _VY, _FX, _FY = map(
-    ForceRow._fields.index, ("velocity_x_m_s", "velocity_y_m_s", "force_x_n", "force_y_n")
-)
+# The indices of these fields in such a row.
+_VELOCITY_X = ForceRow._fields.index("velocity_x_m_s")
+_VELOCITY_Y = ForceRow._fields.index("velocity_y_m_s")
+_FORCE_X = ForceRow._fields.index("force_x_n")
+_FORCE_Y = ForceRow._fields.index("force_y_n")
 _MEANINGS = {
     "t_s": "When the force loop read the position.",
     "declaration": "The number of the 'forces' event that was in force.",
@@ -50,29 +54,31 @@ def force_stream(name: str) -> Stream:
 class HandMotors:
     """The forces on one hand. Tasks say what they want, and `declare` logs it once a tick.
 
-    `hand` is empty for the rig's first hand. `rows` holds the force loop's rows since the last
-    tick. `guide_result` is empty until the guide is 'done' or 'given_up'. While `required`, the
-    hand is not ready unless `state` is 'on'.
+    `hand` is 'left' or 'right', or is empty on a rig with one hand.
     """
 
     def __init__(self, hand: str) -> None:
         self.hand = hand
-        self.prefix = f"{hand}_" if hand else ""
+        self.prefix = f"{hand}_" if hand else ""  # of the names of its stream and its fields
         self.stream = self.prefix + FORCES_STREAM
-        self.state, self.required = "off", False
-        self.rows: ForceRows = ()
-        self.force_x = self.force_y = self.speed = 0.0
-        self.guide_result = ""
+        self.state = "off"  # as the motors have last reported it
+        self.required = False  # whether the trial needs the state to be 'on'
+        self.rows: ForceRows = ()  # the force loop's rows since the last tick
+        self.force_x = self.force_y = self.speed = 0.0  # from the newest row, in N and m/s
+        self.guide_result = ""  # becomes 'done' or 'given_up' when the guide has ended
+        # What is wanted now.
         self._fields: tuple[ForceField, ...] = ()
         self._guide: Guide | None = None
         self._ramp_s = USUAL_RAMP_S
-        self._declared = Forces(0, hand=hand)
-        self._guide_number: float = inf  # of the declaration that began the guide
-        self._kept_until_s: float | None = None  # fields that wait for the hand to slow
+        self._declared = Forces(0, hand=hand)  # the last declaration; they are numbered in turn
+        # The number of the declaration that began the guide, or inf until there is one.
+        self._guide_number: float = inf
+        # While the fields are kept on for the hand to slow: the latest time to switch them off.
+        self._kept_until_s: float | None = None
 
     @property
     def is_slow(self) -> bool:
-        """Whether the hand has ended its swing."""
+        """Whether the hand has all but stopped."""
         return self.speed < SLOW_M_S
 
     def take(self, rows: ForceRows) -> None:
@@ -80,29 +86,37 @@ class HandMotors:
         self.rows = rows
         if rows:
             newest = rows[-1]
-            self.force_x, self.force_y = newest[_FX], newest[_FY]
-            self.speed = hypot(newest[_VX], newest[_VY])
+            self.force_x, self.force_y = newest[_FORCE_X], newest[_FORCE_Y]
+            self.speed = hypot(newest[_VELOCITY_X], newest[_VELOCITY_Y])
 
-    def hear_of_guide(self, report: dict[str, Any]) -> None:
-        """Take in the result of a guide. That of an earlier guide is passed over."""
+    def note_guide_result(self, report: dict[str, Any]) -> None:
+        """Note the force loop's report of how a guide ended, unless that was an earlier guide."""
         if report["number"] >= self._guide_number:
             self.guide_result = report["result"]
 
     def apply(self, fields: tuple[ForceField, ...], ramp_s: float) -> None:
-        """Change to these fields. Asking for none does not cut short `keep_until_slow`."""
+        """Change to these force fields, fading over `ramp_s`.
+
+        Asking for no fields has no effect while `keep_until_slow` is keeping the present ones on.
+        """
         if fields != self._fields and (fields or self._kept_until_s is None):
             self._fields, self._ramp_s = fields, ramp_s
         if fields:
             self._kept_until_s = None
 
     def keep_until_slow(self, t: float) -> None:
-        """Leave the fields on until the hand has slowed, so that no wall drops in mid-swing."""
+        """Leave the fields on until the hand has slowed, and then switch them off.
+
+        Otherwise a channel's wall, say, could vanish while the moving arm still presses on it.
+        """
         self._kept_until_s = t + LONGEST_SWING_S
 
     def carry(self, guide: Guide | None) -> None:
         """Have the robot carry the hand, or with None let go of it."""
         if guide != self._guide:
-            self._guide, self._guide_number, self.guide_result = guide, inf, ""
+            self._guide = guide
+            self._guide_number = inf
+            self.guide_result = ""
             # If nothing but the guide changes, the fields' own ramp does not apply.
             if self._fields == self._declared.fields[: len(self._fields)]:
                 self._ramp_s = USUAL_RAMP_S
@@ -114,12 +128,18 @@ class HandMotors:
         self.apply((), STOP_RAMP_S)
 
     def declare(self, t: float, log: Callable[[str, Any], object]) -> None:
-        """Log what is to act from now on, if that has changed during this tick."""
+        """Log which forces are to act from now on, if that has changed during this tick.
+
+        `log` takes an event's name and value.
+        """
         if self._kept_until_s is not None and (self.is_slow or t >= self._kept_until_s):
-            self._kept_until_s, self._fields = None, ()
+            self._kept_until_s = None
+            self._fields = ()
         fields = self._fields if self._guide is None else (*self._fields, self._guide)
         if self._guide is not None and self._guide_number == inf:
-            if self._guide in self._declared.fields:  # it would go on, and not begin again
+            # If a new guide equals the last one, the force loop would only carry on with that. A
+            # declaration without it, in between, makes it begin again.
+            if self._guide in self._declared.fields:
                 self._log(self._fields, log)
             self._guide_number = self._declared.number + 1
         if fields != self._declared.fields:
@@ -127,4 +147,4 @@ class HandMotors:
 
     def _log(self, fields: tuple[ForceField, ...], log: Callable[[str, Any], object]) -> None:
         self._declared = Forces(self._declared.number + 1, fields, self._ramp_s, self.hand)
-        log(FORCES_EVENT, msgspec.to_builtins(self._declared))
+        log(FORCES_EVENT, msgspec.to_builtins(self._declared))  # as plain dicts and lists

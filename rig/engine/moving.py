@@ -1,11 +1,12 @@
-"""Keep the screen in step with things that an event moves as a function of time.
+"""Keep the screen in step with what a paradigm's event moves, such as a drifting target.
 
-An item that changes only its place is tied to an anchor, so that every frame draws it where the
-newest tick has it, and its path is logged. Anything else is drawn anew once a frame.
+An event's value can depend on the time `t` or on the hand, and is then computed on every tick.
+`rig.engine.events` then calls `MovingItems.follow`, which compares the task's items (the shapes and
+texts of its scene) with those that were last drawn.
 
-An item is one thing in a scene. An anchor is a named position that is sent to the display with
-every tick, so an item that follows one moves without a new scene. A task's `cover` is a question
-that is shown instead of the task's items, and the task is `judged` once its outcome is known.
+An item that changes only its place is tied to an anchor. An anchor's position is sent to the
+display and logged with every tick, so the item then moves without a new scene. Any other change,
+such as one of colour, needs a new scene, and gets at most one per frame.
 """
 
 from __future__ import annotations
@@ -21,7 +22,8 @@ from rig.paradigm.within_trial import MOVING_ANCHORS
 if TYPE_CHECKING:
     from rig.engine.task import Task
 
-# A key finds the same item in the next scene: its role and id, and its count among such items.
+# A key identifies an item from one scene to the next. It is the item's role and id, and a count
+# that tells apart the items which share these.
 _Key = tuple[str, int]
 # A target's role changes as a trial goes on: it is previewed, waits its turn, is reached for, and
 # then shows the reward. It keeps one key throughout.
@@ -29,6 +31,7 @@ _TARGET_ROLES = ("preview", "waiting", "target", "reward")
 
 
 def _keyed(items: list[Item]) -> dict[_Key, Item]:
+    """The items by their keys, in the same order."""
     keyed: dict[_Key, Item] = {}
     counts: dict[str, int] = {}
     for item in items:
@@ -44,12 +47,12 @@ class MovingItems:
     def __init__(self, task: Task) -> None:
         self._task, self._stage = task, task.stage
         self._free_anchors = [name for name in MOVING_ANCHORS if name in task.stage.anchors]
-        self._anchors: dict[_Key, str] = {}
-        self._drawn: dict[_Key, Item] = {}
-        self._drawn_s = -inf
+        self._anchors: dict[_Key, str] = {}  # the name of the anchor that each item is tied to
+        self._drawn: dict[_Key, Item] = {}  # the items of the last scene
+        self._drawn_s = -inf  # when that scene was made
 
     def attach(self, items: list[Item]) -> list[Item]:
-        """Return the items of a new scene, with those that are known to move following anchors."""
+        """Note the items of a new scene, and return them with the tied ones following anchors."""
         self._drawn, self._drawn_s = _keyed(items), self._stage.t
         self._place(self._drawn)
         return [
@@ -59,12 +62,12 @@ class MovingItems:
 
     def follow(self) -> None:
         """Move the anchors to where the task now has its items, and draw again if need be."""
-        if self._task.cover is not None:
+        if self._task.question_items is not None:  # a question hides the task
             return
-        now = _keyed(self._task.own_items())
+        current = _keyed(self._task.foreground_items())
         newly_tied = False
-        looks_differ = now.keys() != self._drawn.keys()
-        for key, item in now.items():
+        needs_new_scene = current.keys() != self._drawn.keys()
+        for key, item in current.items():
             drawn = self._drawn.get(key, item)
             if item == drawn:
                 continue
@@ -72,15 +75,19 @@ class MovingItems:
             if moved and key not in self._anchors and self._free_anchors and not item.follows:
                 self._anchors[key] = self._free_anchors.pop(0)
                 newly_tied = True
+            # It has no anchor to move it, or more than its place has changed.
             if key not in self._anchors or replace(item, x=drawn.x, y=drawn.y) != drawn:
-                looks_differ = True
-        self._place(now)
+                needs_new_scene = True
+        self._place(current)
         a_frame_later = self._stage.t >= self._drawn_s + self._stage.timing.frame_s
-        if newly_tied or (looks_differ and a_frame_later):
+        if newly_tied or (needs_new_scene and a_frame_later):
             self._task.draw()
 
     def _place(self, items: dict[_Key, Item]) -> None:
-        """Put each anchor where its item is now, or clear it if the item is gone."""
+        """Put each anchor where its item is now, or clear it if the item is gone.
+
+        A target that leaves the screen before the attempt's outcome is known (`judged`) is a fault.
+        """
         task, stage = self._task, self._stage
         for key, name in self._anchors.items():
             if item := items.get(key):

@@ -1,6 +1,11 @@
-"""Two hands as one: the hand that tasks read follows the left, the right, or the mean of both.
+"""Make two hands look like one, so that a task written for one hand works with two.
 
-That hand is called the hand in use. A side is 'left' or 'right'.
+A session with two hands has three `TrackedHand`s: 'left', 'right', and the one that tasks read.
+That one is called the hand in use. It has no device: on each tick, `HandPair` makes its readings
+from those of the left hand, the right hand or, for a shared cursor, the mean of both.
+
+A reading is a plain tuple (see `rig.engine.records`), and TAKEN, X and Y are the indices of the
+time at which it was measured and of its position.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,21 +16,21 @@ from rig.engine.records import READING_FIELDS, Reading
 from rig.paradigm.hands import SIDES
 
 TWO_HANDS = (ONE_HAND_NAME, *SIDES)  # the hands of a session that has two
-Maps = Mapping[str, Callable[[float, float], XY]]  # for each hand, from a position to a position
+# For 'left' and 'right', a function that changes that hand's (x, y), such as by a rotation.
+Maps = Mapping[str, Callable[[float, float], XY]]
 
 
 class HandPair:
     """Makes the readings of the hand in use from those of the left and the right hand.
 
-    So a task that is written for one hand works with either, and with a cursor that both share.
-    `sides` names the hands that are followed now.
+    `sides` names the hands that are followed now: 'left', 'right' or both.
     """
 
     def __init__(self, hands: Mapping[str, TrackedHand]) -> None:
         self._in_use, self._hands = hands[ONE_HAND_NAME], hands
         self.sides: Sequence[str] = ("right",)
         self._maps: Maps = {}
-        self.has_changed = False  # since the last tick's readings were made
+        self.has_switched = False  # `follow` has changed something since the last tick's readings
         self._in_use.motors = hands["right"].motors
 
     def follow(self, hand: str, maps: Maps | None = None) -> None:
@@ -36,7 +41,9 @@ class HandPair:
         sides = SIDES if hand == "both" else (hand,)
         if sides == self.sides and not maps and not self._maps:
             return
-        self.sides, self._maps, self.has_changed = sides, maps or {}, True
+        self.sides = sides
+        self._maps = maps or {}
+        self.has_switched = True
         in_use = self._in_use
         in_use.motors = self._hands[hand].motors if hand in SIDES else None
         positions = [self._hands[side].newest[X : Y + 1] for side in sides]
@@ -44,34 +51,39 @@ class HandPair:
 
     def readings(self, t: float) -> Sequence[Reading]:
         """This tick's readings of the hand in use."""
-        first, last = self._hands[self.sides[0]], self._hands[self.sides[-1]]  # maybe the same
-        busiest = last.readings if len(last.readings) > len(first.readings) else first.readings
-        if self.has_changed:
-            # The step from one hand to another is no movement, so nothing lies between them.
+        # These are the left and the right hand, or the same hand twice if only one is followed.
+        first, last = self._hands[self.sides[0]], self._hands[self.sides[-1]]
+        readings = last.readings if len(last.readings) > len(first.readings) else first.readings
+        if self.has_switched:
+            # The jump from one hand to another is no movement. Forget the last position, so that no
+            # path is interpolated from it, and make sure that there is a new reading.
             self._in_use.newest = (*self._in_use.newest[:X], nan, nan)
-            busiest = busiest or [(t, t, nan, *first.newest[X : Y + 1])]
-            self.has_changed = False
-        if not busiest or isnan(first.x) or isnan(last.x):
+            readings = readings or [(t, t, nan, *first.newest[X : Y + 1])]
+            self.has_switched = False
+        if not readings or isnan(first.x) or isnan(last.x):
             return ()
-        if first is last:
-            return [reading[: len(READING_FIELDS)] for reading in busiest]
-        return self._readings_of_both(first, last, busiest)
+        if first is last:  # one hand's readings, without its device's raw channels
+            return [reading[: len(READING_FIELDS)] for reading in readings]
+        return self._readings_of_both(first, last, readings)
 
     def _readings_of_both(
-        self, left: TrackedHand, right: TrackedHand, busiest: Sequence[Reading]
+        self, left: TrackedHand, right: TrackedHand, readings: Sequence[Reading]
     ) -> list[Reading]:
-        """The mean at the times of the hand with more readings. The other is interpolated."""
+        """The mean of the two hands, at the times of `readings`.
+
+        These are from the hand that has sent more on this tick. The other hand is interpolated.
+        """
         rows: list[Reading] = []
         last_s = self._in_use.newest[TAKEN]
-        for reading in busiest:
-            if reading is busiest[-1]:  # so that the newest of each hand is never left out
+        for reading in readings:
+            if reading is readings[-1]:  # so that the newest of each hand is never left out
                 taken_s = max(left.newest[TAKEN], right.newest[TAKEN])
                 x, y = self._mean((left.x, left.y), (right.x, right.y))
             else:
                 taken_s = reading[TAKEN]
                 paths = [(hand.previous, *hand.readings) for hand in (left, right)]
                 x, y = self._mean(*(position_at(path, taken_s) for path in paths))
-            last_s = last_s if last_s > taken_s else taken_s
+            last_s = last_s if last_s > taken_s else taken_s  # time must not run backwards
             rows.append((reading[0], last_s, nan, x, y))
         return rows
 

@@ -1,9 +1,13 @@
-"""The screens of pauses: those of the schedule, and the experimenter's.
+"""Show a pause until it ends: instructions, a rest, questions, or a wait for a scanner.
 
-A notice is a screen with a text, and its footer is the small line below that. A pause is paced if
-it must keep to a clock, as in an MRI scan: `from_s` is then its planned start, and is otherwise
-None. A trigger is the scanner's pulse. Each `yield` gives the time at which the pause next needs to
-run, and `inf` means that it waits only for an input.
+The sequencer calls `run_pause` for a pause of the schedule. It also uses `notice` and `read_pages`
+for its built-in messages, such as the one that says that the experimenter has paused.
+
+Like a task's phases, the functions that wait are generators that run once a tick. Each `yield`
+gives the time at which the pause must run again, and `inf` means that it only waits for input.
+
+Where the clock times the schedule, as in a scanner run, `planned_start_s` is when the pause should
+begin. Otherwise it is None.
 """
 
 from collections.abc import Callable, Generator
@@ -20,53 +24,59 @@ from rig.paradigm.trial import Pause
 
 COUNTDOWN_FROM_S = 5  # a rest with a text counts down if it is at least this long
 PICTURE_M = (0.16, 0.08)  # width and height
-MIDDLE_M = 0.02  # the y of a notice's middle: above the start, which is often low on the screen
+MIDDLE_M = 0.02  # the y of the text's middle: above the start, which is often low on the screen
 
-# Runs once a tick, and returns the time that the clock goes on from, if there is one.
+# A generator that runs until a pause is over. It returns the time at which the clock wants the next
+# onset (the scanner's pulse, or the planned end of a rest), or None if there is no such time.
 Waiting = Generator[float, None, float | None]
-Drawing = Callable[[float], list[Item]]  # the items of a picture whose middle is at this y
+Drawing = Callable[[float], list[Item]]  # makes a built-in drawing's items, centred at a given y
 
 
 def notice(
     stage: Stage, settings: Settings, footer: str, ask: Ask, sounds: tuple[str, ...] = ()
 ) -> Showing:
-    """Show a picture or drawing, a text and a footer, one below the other."""
-    row_m = looks.LINE_SPACING * settings["text_height"]
+    """Show a picture or drawing, a text and a footer in small letters, one below the other.
+
+    All but the footer come from `settings`. `ask` says what the participant is to do.
+    """
+    line_m = looks.LINE_SPACING * settings["text_height"]
     words, picture = (settings.get("text") or "").strip(), settings.get("picture")
-    rows = looks.rows_of(words)
+    lines = looks.count_lines(words)
     drawing: Drawing | None = settings.get("drawing")
-    picture_m = PICTURE_M[1] if picture or drawing else 0
-    top = MIDDLE_M + (rows * row_m + picture_m) / 2
+    picture_height_m = PICTURE_M[1] if picture or drawing else 0
+    top = MIDDLE_M + (lines * line_m + picture_height_m) / 2
     items = looks.shapes(settings["scenery"], settings)
     if picture:
-        items.append(Item("scenery", "picture", 0, top - picture_m / 2, *PICTURE_M, text=picture))
+        items.append(
+            Item("scenery", "picture", 0, top - picture_height_m / 2, *PICTURE_M, text=picture)
+        )
     elif drawing:
-        items += drawing(top - picture_m / 2)
-    top -= picture_m
+        items += drawing(top - picture_height_m / 2)
+    top -= picture_height_m
     if words:
-        items.append(looks.text("message", words, 0, top - rows * row_m / 2, settings))
+        items.append(looks.text("message", words, 0, top - lines * line_m / 2, settings))
     if footer:
-        items.append(looks.small_text("message", footer, 0, top - (rows + 1.2) * row_m, settings))
+        items.append(looks.small_text("message", footer, 0, top - (lines + 1.2) * line_m, settings))
     return stage.show(items, ask, settings, sounds)
 
 
-def run_pause(stage: Stage, pause: Pause, from_s: float | None, answers: Row) -> Waiting:
-    """Show a pause of the schedule until it ends. `from_s` is when the clock wanted it to begin.
+def run_pause(stage: Stage, pause: Pause, planned_start_s: float | None, answers: Row) -> Waiting:
+    """Show a pause of the schedule until it ends. The answers to its questions go into `answers`.
 
-    The answers to its questions go into `answers`.
+    A pause that waits for a key shows its text first, and then asks. Any other asks first.
     """
     settings = pause.settings
     sounds = (settings["sound"],) if settings.get("sound") else ()
     if not settings.get("ask"):
-        return (yield from _waiting(stage, pause, sounds, from_s))
+        return (yield from _show_and_wait(stage, pause, sounds, planned_start_s))
     has_content = any(settings.get(name) for name in ("text", "pages", "picture", "introduction"))
     if pause.wait == "key" and has_content:
-        yield from _waiting(stage, pause, sounds, from_s)
+        yield from _show_and_wait(stage, pause, sounds, planned_start_s)
         sounds = ()
     until_s = inf  # a clock does not wait for an answer
-    if from_s is not None and not isinstance(pause.wait, str) and pause.wait:
-        until_s = latest_end_s(stage, from_s + pause.wait)
-    unplayed = list(sounds)
+    if planned_start_s is not None and not isinstance(pause.wait, str) and pause.wait:
+        until_s = latest_end_s(stage, planned_start_s + pause.wait)
+    unplayed = list(sounds)  # they are played with the first scene that is shown
 
     def show(items: list[Item], ask: Ask) -> Showing:
         scenery = looks.shapes(settings["scenery"], settings)
@@ -77,14 +87,16 @@ def run_pause(stage: Stage, pause: Pause, from_s: float | None, answers: Row) ->
     yield from Interview(stage, pause.scope, settings, answers, show, until_s).ask(settings["ask"])
     if pause.wait == "key":
         return None
-    return (yield from _waiting(stage, pause, tuple(unplayed), from_s))
+    return (yield from _show_and_wait(stage, pause, tuple(unplayed), planned_start_s))
 
 
-def _waiting(stage: Stage, pause: Pause, sounds: tuple[str, ...], from_s: float | None) -> Waiting:
+def _show_and_wait(
+    stage: Stage, pause: Pause, sounds: tuple[str, ...], planned_start_s: float | None
+) -> Waiting:
     """Show a pause, and wait for what its `wait` names: a time, a key, a pulse or a command."""
     settings = {**pause.settings, "drawing": _drawing(stage, pause)}
     if not isinstance(pause.wait, str):
-        return _rest(stage, settings, sounds, pause.wait, from_s)
+        return _rest(stage, settings, sounds, pause.wait, planned_start_s)
     if pause.wait == "key":
         return read_pages(stage, settings, sounds)
     footer = looks.message(settings, pause.wait)
@@ -96,6 +108,7 @@ def _waiting(stage: Stage, pause: Pause, sounds: tuple[str, ...], from_s: float 
 
 
 def _drawing(stage: Stage, pause: Pause) -> Drawing | None:
+    """The built-in drawing that this pause asks for, if it asks for one."""
     settings = pause.settings
     if settings.get("introduction"):
         return lambda y: illustrations.introduction(pause, y, bool(stage.motors))
@@ -107,22 +120,24 @@ def _drawing(stage: Stage, pause: Pause) -> Drawing | None:
 def read_pages(stage: Stage, settings: Settings, sounds: tuple[str, ...] = ()) -> Waiting:
     """Show a text, or each of its `pages`, until a key is pressed. The left arrow goes back."""
     pages = settings.get("pages") or (settings.get("text"),)
-    number = 0
-    while number < len(pages):
-        page = {**settings, "text": pages[number]}
+    page_index = 0
+    while page_index < len(pages):
+        page = {**settings, "text": pages[page_index]}
         footer = looks.message(settings, "key")
-        if number:
+        if page_index > 0:
             page.update(picture=None, drawing=None)
             footer = f"{footer} {looks.message(settings, 'back')}".strip()
         if len(pages) > 1:
-            footer = f"{number + 1} / {len(pages)}    {footer}".strip()
+            footer = f"{page_index + 1} / {len(pages)}    {footer}".strip()
         showing = notice(stage, page, footer, Ask("key"), sounds)
         sounds = ()
-        number += yield from _pages_turned(stage, showing, can_go_back=number > 0)
+        page_index += yield from _wait_for_page_turn(stage, showing, can_go_back=page_index > 0)
     return None
 
 
-def _pages_turned(stage: Stage, showing: Showing, can_go_back: bool) -> Generator[float, None, int]:
+def _wait_for_page_turn(
+    stage: Stage, showing: Showing, can_go_back: bool
+) -> Generator[float, None, int]:
     """Wait for a key. Returns 1 to go on a page, or -1 to go back."""
     while True:
         yield inf
@@ -135,12 +150,13 @@ def _pages_turned(stage: Stage, showing: Showing, can_go_back: bool) -> Generato
 
 
 def _until_cut_short() -> Waiting:
-    """Wait for the experimenter, whose command ends any pause."""
+    """Wait for ever. The experimenter's command ends this from outside, as it can any pause."""
     while True:
         yield inf
 
 
 def _until_trigger(stage: Stage) -> Waiting:
+    """Wait for the scanner's pulse, and return its time."""
     while True:
         yield inf
         for signal in stage.signals:
@@ -149,26 +165,32 @@ def _until_trigger(stage: Stage) -> Waiting:
 
 
 def _rest(
-    stage: Stage, settings: Settings, sounds: tuple[str, ...], seconds: float, from_s: float | None
+    stage: Stage,
+    settings: Settings,
+    sounds: tuple[str, ...],
+    seconds: float,
+    planned_start_s: float | None,
 ) -> Waiting:
-    """Wait for some seconds, from `from_s` if the pause is paced and otherwise from its flip."""
+    """Wait for some seconds: from the planned start, or else from the flip that shows the rest."""
     by_default = bool(settings.get("text")) and seconds >= COUNTDOWN_FROM_S
     counts_down = settings.get("countdown", by_default)
     seconds_left = ceil(seconds)
     footer = _countdown(seconds_left) if counts_down else ""
     showing = notice(stage, settings, footer, Ask("rest"), sounds)
     while True:
-        if from_s is None:
+        if planned_start_s is None:
             end_s = stage.ends(showing, seconds)
         else:
-            end_s = latest_end_s(stage, from_s + seconds)
+            end_s = latest_end_s(stage, planned_start_s + seconds)
         if stage.t >= end_s:
-            return None if from_s is None else from_s + seconds
+            return None if planned_start_s is None else planned_start_s + seconds
         if counts_down and end_s - stage.t <= seconds_left - 1:
             seconds_left = ceil(end_s - stage.t)
             notice(stage, settings, _countdown(seconds_left), Ask("rest"))
-        yield end_s - (seconds_left - 1) if counts_down else end_s
+        next_count_s = end_s - (seconds_left - 1)  # when the countdown's number must change
+        yield next_count_s if counts_down else end_s
 
 
 def _countdown(seconds: int) -> str:
+    """The time that is left, as in '1:05'."""
     return f"{seconds // 60}:{seconds % 60:02}"

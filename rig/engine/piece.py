@@ -1,7 +1,8 @@
-"""Pieces: features that are added to an attempt, and that combine with each other.
+"""A `Piece` adds one feature to an attempt, such as a region that the cursor must avoid.
 
-A moment is a named point in the attempt, such as the go cue. `task.given` holds the trial's
-settings as they are now.
+A task keeps a list of its pieces, and calls their methods as the attempt goes on. Features that are
+written this way can be combined freely, with no change to the task's phases. Regions, a robot's
+forces and a paradigm's events are all pieces.
 """
 
 from collections.abc import Callable, Collection
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 class Missed(Exception):
     """Raised by a piece, to end the movement with this fault and go on to the feedback.
 
-    With the fault 'ok', the attempt has no fault and no finished movement.
+    The attempt then has no finished movement. Give the fault 'ok' to end it so without a fault.
     """
 
     def __init__(self, fault: str) -> None:
@@ -27,31 +28,32 @@ class Missed(Exception):
 class Piece:
     """Something that runs beside a task's phases, such as a region that is watched.
 
-    A task appends it to `self.pieces`. Every method is optional. A piece that needs the task,
-    for example to redraw it or to add a fault, is given it when it is made.
+    A task appends it to `self.pieces`. A subclass overrides only the methods that it needs. A piece
+    that needs the task, for example to redraw it or to add a fault, is given it when it is made.
     """
 
     def on_moment(self, name: str, at_s: float) -> None:
-        """React to a moment of the attempt.
+        """React to a moment, which is a named point in the attempt. It came at the time `at_s`.
 
-        These are hold, target_on, go, movement_start, movement_end and feedback. A named region or
-        target adds 'entering NAME' and 'leaving NAME', or 'reaching NAME'.
+        The moments are hold, target_on, go, movement_start, movement_end and feedback. A named
+        region adds 'entering NAME' and 'leaving NAME', and a named target adds 'reaching NAME'.
         """
 
     def instead_of(self, phase: "Callable[[], Phase]") -> "Callable[[], Phase]":
-        """The phase to run where the task would run this one. Usually that is the same."""
+        """Return the phase to run in place of this one, or by default this one itself."""
         return phase
 
     def on_phase(self, name: str) -> None:
         """React to a phase that is about to begin."""
 
     def on_change(self, names: Collection[str]) -> None:
-        """Take up the settings with these names, which an event has changed in `task.given`."""
+        """React to an event's change of these settings. `task.given` has their new values."""
 
     def on_tick(self) -> float:
-        """Run after the phase on each tick. Returns when it must run again, as a phase yields.
+        """Run on each tick, after the phase. To end the attempt with a fault, raise `Missed`.
 
-        To end the attempt with a fault, raise `Missed`.
+        Returns the time at which it must run again even if no input arrives: 0.0 for the next tick,
+        or inf if it only waits for input.
         """
         return inf
 

@@ -1,7 +1,8 @@
-"""The engine's inputs and outputs, as they are logged.
+"""The engine's inputs and outputs, in the form in which they are logged.
 
-Ticks, readings and flips are plain tuples of floats in the code that runs on every tick,
-because those are quicker to make. The classes here name their fields.
+A `Reading`, a `Flip` and a `Signal` go in, and a `Tick` and `Event`s come out. In the code that
+runs on every tick, ticks, readings and flips are plain tuples of floats, because those are quicker
+to make. The definitions here name their fields.
 """
 
 import struct
@@ -11,64 +12,72 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-RUN_ENDS_S = 10.0  # without a pulse for this long, the scanner has stopped
-# The event that asks for a marker. Its value has the `event`'s label, and `codes` by output.
+RUN_ENDS_S = 10.0  # an MRI scanner that has sent no pulse for this long has ended its run
+# The name of the event that asks for a marker to be sent. Its value is {"event": the label of the
+# paradigm's event, "codes": {name of an output device: code}}.
 SEND_MARKER = "send_marker"
 
 
 class Tick(NamedTuple):
-    """One turn of the loop. `readings` and `flips` count the inputs that it took."""
+    """One turn of the loop. Times are on the session's clock.
+
+    `readings` and `flips` are the numbers of readings and flips that arrived on this tick.
+    """
 
     t_s: float
     reading_s: float  # when the newest reading arrived
     trial: float  # 0 outside a trial
     attempt: float
     phase: float  # phases are numbered in the order of their first 'phase' event
-    scene: float
+    scene: float  # the number of the newest scene
     hand_x_m: float
     hand_y_m: float
     cursor_x_m: float
     cursor_y_m: float
     cursor_visible: float
-    input_x_m: float  # of a tracking trial, else NaN
+    input_x_m: float  # the motion that a tracking trial makes, and NaN on other trials
     input_y_m: float
     readings: float
     flips: float
 
 
-# A reading is these, then the device's raw channels:
+# A reading is a tuple of these fields, followed by the raw numbers that the device sent:
 #   t_s       when it arrived
-#   taken_s   when it was measured: the device's clock laid on the session's, else t_s
-#   device_s  the device's own time, or NaN
+#   taken_s   when it was measured: device_s converted to the session's clock, or else t_s
+#   device_s  the time on the device's own clock, or NaN if it has none
 READING_FIELDS = ("t_s", "taken_s", "device_s", "hand_x_m", "hand_y_m")
 Reading = tuple[float, ...]
 
 
 class Flip(NamedTuple):
-    """One frame: when it reached the screen, and the scene and the reading that it showed."""
+    """One frame: when it reached the screen, which scene it showed, and how new its hand was.
+
+    `scene` is the scene's number, and `reading_s` is when the reading that it showed had arrived.
+    """
 
     flip_s: float
     scene: float
     reading_s: float
 
 
+# These turn a tick or a flip into bytes and back. Each field is a "d", an 8-byte float.
 TICK = struct.Struct(f"<{len(Tick._fields)}d")
 FLIP = struct.Struct(f"<{len(Flip._fields)}d")
 
 
 def pack_tick(fields: Sequence[float]) -> bytes:
-    """A tick as it is sent to the display: the fields of a Tick, and any that follow them."""
+    """A tick as the bytes that are sent to the display: a Tick's fields, and any that follow."""
     return array("d", fields).tobytes()
 
 
 def unpack_tick(message: bytes) -> tuple[Tick, Sequence[float]]:
-    """The Tick in such a message, and the fields that follow it."""
+    """Undo `pack_tick`. Returns the Tick, and the fields that follow it, such as more anchors."""
     fields = array("d", message)
     return Tick(*fields[: len(Tick._fields)]), fields[len(Tick._fields) :]
 
 
 class Signal(NamedTuple):
-    """An input other than a position.
+    """An input other than a position. The main names, each with its value, are:
 
     key      a key's name: space, left, right, up, down, a, 5 ...
     key_held an arrow key that is being held down, and so repeats
@@ -86,11 +95,16 @@ class Signal(NamedTuple):
 
     name: str
     value: Any = None
-    at_s: float | None = None  # when it happened, where that is known better than the tick
+    at_s: float | None = None  # when it happened, if that is known more exactly than its tick
 
 
 class Event(Struct, array_like=True):
-    """Something that happened. An input's event has the signal's name and `input` set."""
+    """Something that happened, as it is logged. `t_s` is the time of the tick that logged it.
+
+    Each signal is logged as an event too, with its name and value and with `input` set. `at_s` is
+    as in `Signal`. msgspec's `Struct` is a fast kind of dataclass, and `array_like` stores it as a
+    list, without the fields' names.
+    """
 
     t_s: float
     trial: int
@@ -100,5 +114,5 @@ class Event(Struct, array_like=True):
     at_s: float | None = None
 
 
-# A trial's row: column name to number, text or None.
+# An attempt's row in the table of trials. For each column's name it has a number, a text or None.
 Row = dict[str, Any]

@@ -1,8 +1,9 @@
 """The tasks that a paradigm can name, and the way to open a paradigm with them.
 
-A lab's own task comes from a Python file, or from an entry point, which is a name under which an
-installed package offers it. With both hands, the setting `cursors` says whether they move one
-shared cursor or two separate ones.
+`rig.paradigm` reads a paradigm's file, but knows no task. This module hands it the built-in tasks,
+and any that the file lists under `tasks`. A lab's own task comes from a Python file
+("detour.py:Detour"), or from an entry point, which is a name under which an installed Python
+package offers it.
 """
 
 import weakref
@@ -31,8 +32,9 @@ from rig.paradigm.sources import Sources
 from rig.paradigm.within_trial import extend
 
 TASKS: dict[str, type[TaskSpec]] = {"reach": Reach, "track": Track}
+# The class that runs a reach with both hands, for each value of the setting `cursors`.
 _WITH_BOTH_HANDS: dict[str, type[TaskSpec]] = {"shared": SharedCursor, "separate": SeparateCursors}
-ENTRY_POINTS = "reachrig.tasks"
+ENTRY_POINTS = "reachrig.tasks"  # the group of entry points in which packages offer tasks
 
 
 class Paradigm(ParadigmFile):
@@ -41,10 +43,14 @@ class Paradigm(ParadigmFile):
     def task_of(self, settings: Settings) -> type[TaskSpec]:
         """The task that runs a trial. A reach with both hands has tasks of its own."""
         task = super().task_of(settings)
-        both = _WITH_BOTH_HANDS.get(settings["cursors"])
-        if both is None or getattr(task, "extended_from", task) is not Reach:
+        two_hand_task = _WITH_BOTH_HANDS.get(settings["cursors"])
+        # For a paradigm's events, `extend` makes a subclass of a task that declares more, such as
+        # the faults with which they end an attempt. Its `extended_from` is the original class.
+        if two_hand_task is None or getattr(task, "extended_from", task) is not Reach:
             return task
-        return both if task is Reach else extend(both, own_faults=task.own_faults)
+        if task is Reach:
+            return two_hand_task
+        return extend(two_hand_task, own_faults=task.own_faults)
 
     @classmethod
     def from_file(cls, name: str | PathLike[str], allow_code: bool = False) -> "Paradigm":
@@ -76,6 +82,7 @@ class Paradigm(ParadigmFile):
                 # The file is gone, so the message gives the chain of keys instead.
                 error.place = Place(setting=error.place.path.strip("/") or error.place.setting)
             raise
+        # Delete the temporary folder once the paradigm is no longer in use.
         weakref.finalize(paradigm, rmtree, temporary, ignore_errors=True)
         return paradigm
 
@@ -83,7 +90,10 @@ class Paradigm(ParadigmFile):
 def open_paradigm(
     name: str | Path, *, allow_code: bool = False, stored: Mapping[str, Path] | None = None
 ) -> Paradigm:
-    """Read a paradigm by path or shipped name. `stored` holds a session's copies of its files."""
+    """Read a paradigm by its path, or by the name of one that comes with reachrig.
+
+    `stored` gives the copies of its files in a session's folder, to be read in their place.
+    """
     return _open(shipped.find("paradigm", name), allow_code, Sources(stored))
 
 
@@ -94,10 +104,15 @@ def _open(path: Path, allow_code: bool, sources: Sources) -> Paradigm:
 
 
 def _find_tasks(
-    allow_code: bool, own: dict[str, Node], sources: Sources
+    allow_code: bool, lab_tasks: dict[str, Node], sources: Sources
 ) -> dict[str, type[TaskSpec]]:
+    """Return the built-in tasks and the lab's own, by name.
+
+    `lab_tasks` is the paradigm's section `tasks`. Each `Node` is a YAML value that knows its place
+    in the file. `sources` finds the files that the paradigm names.
+    """
     tasks = dict(TASKS)
-    for name, node in own.items():
+    for name, node in lab_tasks.items():
         if name in TASKS:
             raise node.error(f"'{name}' is a built-in task.", "Choose another name.")
         file, _, class_name = node.text().rpartition(":")

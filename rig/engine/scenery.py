@@ -1,7 +1,8 @@
-"""Scenery that keeps to some phases of a trial.
+"""Turn a trial's scenery into items, and show each only in the phases that it names.
 
-Scenery is the shapes, texts and pictures that stand behind all else, such as landmarks. A shape's
-`during` lists the phases in which it is shown. A task's backdrop holds its scenery.
+Scenery is the shapes, texts and pictures that stand behind all else, such as landmarks. A paradigm
+can limit one to some phases, as in `{shape: cross, during: [hold]}`. Each `Task` keeps its scenery
+in its `backdrop`, and uses this module to make and redraw it.
 """
 
 from __future__ import annotations
@@ -17,25 +18,29 @@ if TYPE_CHECKING:
     from rig.engine.task import Task
 
 
-def placed_scenery(task: Task) -> tuple[list[Item], dict[int, Sequence[str]]]:
-    """The items of a task's scenery, and the phases of each that has `during`, by its index."""
+def scenery_items(task: Task) -> tuple[list[Item], dict[int, Sequence[str]]]:
+    """Make the items of the trial's setting `scenery`.
+
+    Returns the items, and a dict from an item's index to the phases in which it is shown. The dict
+    has only the items of shapes with `during`. One shape can give several items, with `copies`.
+    """
     items: list[Item] = []
     during: dict[int, Sequence[str]] = {}
     for shape in task.given["scenery"]:
-        first = len(items)
+        first_index = len(items)
         items += task.shapes([shape])
         if "during" in shape:
-            during |= dict.fromkeys(range(first, len(items)), shape["during"])
+            during |= dict.fromkeys(range(first_index, len(items)), shape["during"])
     return items, during
 
 
 class SceneryByPhase(Piece):
-    """Draws the task again when a phase has other scenery than the last one had."""
+    """Runs beside a task's phases, and redraws when a new phase has different scenery."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
         self._phase = "intertrial"
-        self._stale_scene: int | None = None
+        self._stale_scene: int | None = None  # the number of a scene that has the wrong scenery
 
     def on_phase(self, name: str) -> None:
         """Note whether the scene on the screen has the wrong scenery for this phase."""
@@ -45,7 +50,7 @@ class SceneryByPhase(Piece):
         self._phase = name
 
     def on_tick(self) -> float:
-        """Draw, unless the phase has done so."""
+        """Draw, unless the phase has drawn a new scene itself. No later tick is needed."""
         if self._stale_scene == self._task.stage.scene.number:
             self._task.draw()
         return inf

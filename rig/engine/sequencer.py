@@ -1,18 +1,13 @@
 """Lead a session through its schedule: its trials, its pauses and the experimenter's commands.
 
-An item is what the schedule hands out: a trial or a pause. To abort is to throw `Abort` into
-whatever is running, and to rewind is to go back in the schedule, as for a repeat.
+On each tick the engine first gives the `Sequencer` the tick's signals, which are the inputs other
+than positions, such as keys and commands. It then runs the generator `Sequencer.session` up to its
+next `yield`. That generator takes the next item, a trial or a pause, from `Progress` and runs it.
+Scenes and events go onto the `Stage`, the object that holds a tick's inputs and outputs.
 
-An attempt is withdrawn if a command ends it before its target has appeared, and it then leaves no
-row. A scanner run is a series of trials that a scanner's pulse, the trigger, began, and that keep
-to the clock. Looks are the settings of colours and text, and the backdrop is the scenery and text
-that stay up between trials.
-
-An `Ask` is what the instructions ask of the participant on the current screen, such as to reach;
-an empty one asks them to rest. A `HandAsk` says that one of two hands takes part. The guide is the
-robot's force that carries the hand, as on the way home. An attempt is judged once its outcome is
-known, and it is watched while a stall of the computer would spoil it. A homing is questioned if it
-would move the device's zero far, and the participant is then told to try again.
+A signal can end what is under way. `Sequencer.take` then returns the reason, and the engine raises
+`Abort` inside the generator. If a command ends an attempt before its target has appeared, the
+attempt is "withdrawn", and leaves no row in the table of trials.
 """
 
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -33,10 +28,13 @@ from rig.forces.records import GUIDE_SIGNAL, MOTORS_SIGNAL
 from rig.paradigm.settings import LOOKS, Settings
 from rig.paradigm.trial import Pause, Trial, task_error
 
-MAX_INTERRUPTIONS = 25  # in a row: the rig is not fit to go on
-# Like a phase, these run once a tick, and yield the time at which they must run again.
-Steps = Generator[float, None, None]
-# What the session waits for while no trial is under way. A rest ends by itself.
+MAX_INTERRUPTIONS = 25  # after this many interrupted attempts in a row, the rig is not fit to go on
+# Something that lasts several ticks, such as a pause. Like a task's phase, it is a generator that
+# runs once a tick. It yields the time at which it must run again even if no input arrives: 0.0 for
+# the next tick, or inf if it only waits for input.
+Activity = Generator[float, None, None]
+# What the session waits for while no trial is under way. A 'rest' ends by itself, and the 'trigger'
+# is an MRI scanner's pulse.
 Wait = Literal["intertrial", "rest", "key", "trigger", "experimenter"]
 
 
@@ -50,39 +48,47 @@ class Sequencer:
         self.stage, self.progress, self._on_end = stage, progress, on_end
         self.commands = Commands()
         self.pacing = Pacing(stage)
-        self._task: Task | None = None
+        self._task: Task | None = None  # the attempt that is under way
         self._waiting_for: Wait | None = None
-        self._interruptions = 0
+        self._interruptions_in_a_row = 0
         self._participant_is_ready = not stage.setup.asks_ready
-        self._looks: Settings = {look.name: look.default for look in LOOKS}
+        # The settings of the latest trial or pause, for the colours and font of built-in screens.
+        self._latest_settings: Settings = {setting.name: setting.default for setting in LOOKS}
 
     def take(self, signals: Sequence[Signal]) -> str | None:
-        """Log this tick's signals and obey them. Returns why to abort what is under way, if so."""
+        """Log this tick's signals and act on them.
+
+        Returns the reason for an `Abort` if they end what is under way, and otherwise None.
+        """
         stage, task = self.stage, self._task
-        abort = None
+        abort_reason = None
         commands = []
         for name, value, at_s in signals:
-            stage.events.append(Event(stage.t, stage.trial, name, value, True, at_s))
-            kind, _, hand = name.partition(".")
+            stage.events.append(Event(stage.t, stage.trial, name, value, input=True, at_s=at_s))
+            kind, _, hand = name.partition(".")  # a name may be 'device' or 'device.left'
             if kind == "device":
                 stage.set_status(hand or stage.hand.name, value)
-                abort = self._after_status() or abort
+                abort_reason = self._abort_reason_from_device() or abort_reason
             elif kind == MOTORS_SIGNAL and (hand or stage.hand.name) in stage.motors:
                 stage.set_motor_state(hand or stage.hand.name, value["state"])
-                abort = self._after_status() or abort
-            elif kind == GUIDE_SIGNAL:
-                stage.motors[hand or stage.hand.name].hear_of_guide(value)
+                abort_reason = self._abort_reason_from_device() or abort_reason
+            elif kind == GUIDE_SIGNAL:  # the robot has finished carrying the hand, or has given up
+                stage.motors[hand or stage.hand.name].note_guide_result(value)
             elif kind in ("display", "sleep") and task and task.begun:
-                abort = "interrupted"
+                abort_reason = "interrupted"  # the display was lost, or the computer slept
             elif kind == "command":
                 commands.append(value)
         if commands:
-            commanded = self._take_commands(commands)
-            abort = abort or commanded
-        return abort
+            reason_from_commands = self._take_commands(commands)
+            abort_reason = abort_reason or reason_from_commands
+        return abort_reason
 
-    def _after_status(self) -> str | None:
-        """The reason to abort, if there is one, now that a device or the motors have changed."""
+    def _abort_reason_from_device(self) -> str | None:
+        """The reason to abort, if any, now that a device or its motors have a new status.
+
+        An attempt is interrupted only between its target's appearance (`begun`) and the moment at
+        which its outcome is known (`judged`).
+        """
         stage, task = self.stage, self._task
         if stage.device != "ok" and task and task.begun and not task.judged:
             return "interrupted"
@@ -114,85 +120,90 @@ class Sequencer:
         return self.commands.pending(self.pacing.in_scanner_run)
 
     def _refuse(self, why: str) -> None:
+        """Log that a command cannot be carried out, and why."""
         self.stage.event("command_refused", why)
 
-    def _record(self, name: str, value: Any = None) -> None:
-        """Log an event that moves the session's progress."""
+    def _log_progress(self, name: str, value: Any = None) -> None:
+        """Log one of the events that `Progress` follows, and tell `Progress` of it."""
         self.progress.apply(self.stage.event(name, value))
 
-    def session(self) -> Steps:
+    def session(self) -> Activity:
         """Run the whole session, or what is left of it after a resume."""
         stage, commands, pacing = self.stage, self.commands, self.pacing
         stage.event("session_start")
         stage.enter("intertrial")
-        while not commands.stop and self._interruptions < MAX_INTERRUPTIONS:
+        while not commands.stop and self._interruptions_in_a_row < MAX_INTERRUPTIONS:
             stage.trial = stage.attempt = 0
             if commands.paused and not pacing.in_scanner_run:
                 yield from self._stay_paused()
                 continue
             yield from self._move_on()
-            if not self.progress.run_goes_on():
+            if not self.progress.scanner_run_goes_on():
                 pacing.in_scanner_run = False
-            # Planning a trial and starting it take a tick each, so that no one step is long.
+            # Planning a trial and starting it take a tick each, so that no tick takes long.
             yield 0.0
             if not self._command_pending():
-                yield from self._steps_of(self.progress.item)
+                yield from self._activity_for(self.progress.item)
         if commands.repeat or commands.leave_block:  # so that a resume finds it done
             yield from self._move_on()
         if commands.stop:
-            # Escape on a closing "Thank you" leaves nothing to resume.
+            # A session that is stopped on its closing "Thank you" screen has nothing to resume.
             yield from self._end("stopped" if self.progress.has_trials_left() else "complete")
         problem = f"The rig stalled or lost its device in {MAX_INTERRUPTIONS} attempts in a row."
         yield from self._end("failed", f"{problem} Run {Command('doctor')}, then resume.")
 
-    def fail(self, error: Exception) -> Steps:
+    def fail(self, error: Exception) -> Activity:
         """End the session after an error. An attempt that had been measured keeps its row."""
         task = self._task
         if task and task.judged and task.row["outcome"]:
             task.leave_for_resume()
             task.row["end_s"] = self.stage.t
-            self._record("trial_end", task.final_row())
+            self._log_progress("trial_end", task.final_row())
         if isinstance(error, InputError):
             why = f"{error} Correct that in the session folder's own copy, then resume."
         else:
             why = f"{task_error(error, self.progress.paradigm)} Every finished trial is kept."
         yield from self._end("failed", why)
 
-    def _steps_of(self, item: Trial | Pause | None) -> Generator[float, None, object]:
-        """The steps that run what the schedule has handed out. None is its end."""
-        run_start = self.progress.run_start
+    def _activity_for(self, item: Trial | Pause | None) -> Generator[float, None, object]:
+        """What to run next, given the schedule's current trial or pause. None is its end."""
+        scanner_run_rewind = self.progress.scanner_run_rewind
         if item is None:
             return self._complete()
         if self._must_home():
-            return self._wait("rest", self._homing())
+            return self._run_unless_aborted("rest", self._homing())
         if isinstance(item, Pause):
-            if isinstance(item.wait, str):  # it waits for someone itself
+            if isinstance(item.wait, str):  # it waits for a key, a pulse or the experimenter anyway
                 self._participant_is_ready = True
-            return self._pause(item)
-        if run_start and not self.pacing.in_scanner_run:
-            return self._rewind(run_start)  # resumed in the middle of a scanner run
-        return self._attempt(item) if self._participant_is_ready else self._ask_ready()
+            return self._run_pause(item)
+        if scanner_run_rewind and not self.pacing.in_scanner_run:
+            # The session was resumed in the middle of a scanner run, so that run begins again.
+            return self._rewind(scanner_run_rewind)
+        return self._run_attempt(item) if self._participant_is_ready else self._ask_ready()
 
-    def _ask_ready(self) -> Steps:
+    def _ask_ready(self) -> Activity:
         """After a resume, let the participant take the handle before the first target comes."""
         stage = self.stage
         stage.enter("pause")
         stage.event("pause_start", {"wait": "key", "block": None})
-        yield from self._wait("key", pauses.read_pages(stage, self._message_settings("ready")))
+        yield from self._run_unless_aborted(
+            "key", pauses.read_pages(stage, self._message_settings("ready"))
+        )
         self._participant_is_ready = not self._command_pending()
         stage.enter("intertrial")
 
-    def _complete(self) -> Steps:
-        """Let the last trial's period run out, and end unless a command is to be answered."""
-        yield from self._wait("rest", self._until(self.pacing.next_onset_s))
+    def _complete(self) -> Activity:
+        """Let the last trial's `period` run out, then end, unless a repeat or skip is waiting."""
+        yield from self._run_unless_aborted("rest", self._wait_until(self.pacing.next_onset_s))
         if not (self.commands.repeat or self.commands.leave_block):
             yield from self._end("complete")
 
-    def _move_on(self) -> Steps:
-        """Go to the next step of the schedule, or to where a command has asked."""
+    def _move_on(self) -> Activity:
+        """Go to the next trial or pause of the schedule, or to where a command has asked."""
         progress, commands = self.progress, self.commands
         repeat, leave_block = commands.repeat, commands.leave_block
-        commands.repeat, commands.leave_block = False, None
+        commands.repeat = False
+        commands.leave_block = None
         if repeat and (rewind := progress.before_last_trial()):
             yield from self._rewind(rewind)
             self.pacing.next_onset_s = None
@@ -203,29 +214,35 @@ class Sequencer:
             leave_block = None
         if leave_block == "skip_block":
             try:
-                yield from self._in_portions(progress.try_leaving(leave_block))
+                yield from self._spread_over_ticks(progress.rehearse_leaving_block(leave_block))
             except InputError as error:
                 self._refuse(f"The rest of the paradigm needs this block. {error}")
                 leave_block = None
         if leave_block:
             self.pacing.next_onset_s = None
         if (leave_block or progress.item is None) and not progress.finished:
-            self._record("advance", leave_block)
+            self._log_progress("advance", leave_block)
 
-    def _rewind(self, rewind: dict[str, int]) -> Steps:
+    def _rewind(self, rewind: dict[str, int]) -> Activity:
+        """Go back in the schedule. `rewind` is the value of a 'rewind' event: see `Progress`."""
         self._clear_backdrop()  # its total score may count a trial that is taken back
-        yield from self._in_portions(self.progress.rewind(self.stage.event("rewind", rewind)))
+        yield from self._spread_over_ticks(self.progress.rewind(self.stage.event("rewind", rewind)))
 
-    def _in_portions(self, work: Iterable[object]) -> Steps:
-        """Do work that grows with the session, a few trials' worth on each tick."""
-        rate = self.stage.setup.planned_per_s
-        portion = None if rate is None else max(round(rate * self.stage.timing.tick_s), 1)
-        for done, _ in enumerate(work, 1):
-            if portion and done % portion == 0:
+    def _spread_over_ticks(self, work: Iterable[object]) -> Activity:
+        """Do a few trials' worth of long work on each tick, so that no tick is late.
+
+        `work` is a generator that goes through the schedule, and yields after each trial.
+        """
+        per_second = self.stage.setup.planned_per_s
+        per_tick = None
+        if per_second is not None:
+            per_tick = max(round(per_second * self.stage.timing.tick_s), 1)
+        for trials_done, _ in enumerate(work, 1):
+            if per_tick and trials_done % per_tick == 0:
                 yield 0.0
 
-    def _end(self, status: str, why: str = "") -> Steps:
-        """End the session. This never returns, so the engine can still be stepped."""
+    def _end(self, status: str, why: str = "") -> Activity:
+        """End the session. This generator never finishes, so the engine can still be stepped."""
         stage = self.stage
         self._task = self._waiting_for = None
         self.pacing.end_attempt()
@@ -233,123 +250,142 @@ class Sequencer:
         stage.watched = stage.cursor.visible = False
         stage.ease_off()
         stage.event("session_end", {"status": status, "why": why})
-        stage.show((), Ask(), self._looks)
+        stage.show((), Ask(), self._latest_settings)  # an empty screen, with nothing to do
         self._on_end(status)
         while True:
             yield inf
 
-    def _until(self, t: float | None) -> Steps:
+    def _wait_until(self, t: float | None) -> Activity:
         """Wait until this time. With None, do not wait."""
         while t is not None and self.stage.t < t:
             yield t
 
-    def _wait(
-        self, kind: Wait, steps: Generator[float, None, object]
+    def _run_unless_aborted(
+        self, waiting_for: Wait, activity: Generator[float, None, object]
     ) -> Generator[float, None, bool]:
-        """Run steps that a command may cut short. Returns whether they ran to their end."""
-        self._waiting_for = kind
+        """Run an activity that a command may cut short. Returns whether it ran to its end."""
+        self._waiting_for = waiting_for
         try:
-            yield from steps
+            yield from activity
         except Abort:
             return False
         finally:
             self._waiting_for = None
         return True
 
-    def _stay_paused(self) -> Steps:
+    def _stay_paused(self) -> Activity:
+        """Show that the experimenter has paused the session, until they continue or stop it."""
         stage = self.stage
         self.pacing.next_onset_s = None
         stage.enter("paused")
         stage.ease_off()
         stage.event("paused")
-        began = stage.t
-        self._notice("paused")
+        began_s = stage.t
+        self._show_message("paused")
         while self.commands.paused and not self.commands.stop:
             yield inf
-        stage.event("continued", stage.t - began)
+        stage.event("continued", stage.t - began_s)
 
     def _must_home(self) -> bool:
         """Whether to home the device now. During a scanner run it is too late for that."""
         return self.stage.device == "unhomed" and not self.pacing.in_scanner_run
 
-    def _homing(self) -> Steps:
+    def _homing(self) -> Activity:
+        """Ask the participant to home the device, and wait until that is done.
+
+        'home_questioned' comes if the homing would move the device's zero far from where it was.
+        The participant is then asked to try again.
+        """
         self.stage.enter("homing")
         self.stage.ease_off()
-        self._notice("unhomed")
+        self._show_message("unhomed")
         while self._must_home():
             yield inf
             if any(signal.name.startswith("home_questioned") for signal in self.stage.signals):
-                self._notice("home_questioned")
+                self._show_message("home_questioned")
 
-    def _notice(self, message: str) -> None:
+    def _show_message(self, message: str) -> None:
+        """Show the built-in message with this name, on an otherwise empty screen."""
         pauses.notice(self.stage, self._message_settings(message), "", Ask())
 
     def _message_settings(self, message: str) -> Settings:
-        """The settings that show a built-in message by itself, in the looks of the moment."""
+        """Settings like a pause's that show only a built-in message, in the current colours."""
         item = self.progress.item
-        current = item.settings if item else self._looks
-        settings = {look.name: current[look.name] for look in LOOKS}
+        current = item.settings if item else self._latest_settings
+        settings = {setting.name: current[setting.name] for setting in LOOKS}
         settings.update(scenery=(), text=looks.message(settings, message))
         return settings
 
     def _clear_backdrop(self) -> None:
-        """Take the last trial's scenery and text off the screen for the way home."""
+        """Drop the last trial's scenery and text, so that the next way home does not show them."""
         if self.stage.backdrop:
             self.stage.backdrop = Backdrop(self.stage.backdrop.settings)
 
-    def _pause(self, pause: Pause) -> Steps:
+    def _run_pause(self, pause: Pause) -> Activity:
         """Run a pause of the schedule, and set the clock for what follows it."""
         pacing = self.pacing
-        self._looks = pause.settings
+        self._latest_settings = pause.settings
         self._clear_backdrop()
         due_s = pacing.unless_late(pacing.due_s(pause.due, self.progress.trigger_s))
         pacing.next_onset_s = None
         answers: Row = {}
-        ran_out = yield from self._wait("rest", self._show_pause(pause, due_s, answers))
-        if not ran_out and (self._command_pending() or self._must_home()):
-            return  # the pause is still to be done. If `continue` cut it short, it is over.
-        pulse_s = None
+        completed = yield from self._run_unless_aborted(
+            "rest", self._show_pause(pause, due_s, answers)
+        )
+        if not completed and (self._command_pending() or self._must_home()):
+            return  # the pause will be shown again; one that `continue` cut short counts as done
+        pulse_s = None  # the time of the scanner's pulse, if this pause waited for one
         if pause.wait == "trigger":
-            pulse_s = pacing.next_onset_s if ran_out else self.stage.t
+            pulse_s = pacing.next_onset_s if completed else self.stage.t
             pacing.next_onset_s = pulse_s
             pacing.in_scanner_run = True
         elif pacing.in_scanner_run and due_s is not None and not isinstance(pause.wait, str):
             pacing.next_onset_s = due_s + pause.wait
         if answers:
-            self._record("pause_answers", answers)
-        self._record("pause_end", pulse_s)
+            self._log_progress("pause_answers", answers)
+        self._log_progress("pause_end", pulse_s)
         if pacing.next_onset_s is None:  # planning the next trial gets a tick of its own
             yield 0.0
 
-    def _show_pause(self, pause: Pause, due_s: float | None, answers: Row) -> Steps:
+    def _show_pause(self, pause: Pause, due_s: float | None, answers: Row) -> Activity:
+        """Wait for `due_s` if the clock times this pause, then show it until it ends.
+
+        The answers to its questions go into `answers`.
+        """
         stage = self.stage
         stage.enter("pause")
         stage.ease_off()
-        yield from self._until(None if due_s is None else due_s - stage.lead_s)
+        # A scene is asked for `lead_s` early, so that it reaches the screen on time.
+        yield from self._wait_until(None if due_s is None else due_s - stage.lead_s)
         stage.event("pause_start", {"wait": pause.wait, "block": pause.block})
         if isinstance(pause.wait, str):
             self._waiting_for = cast(Wait, pause.wait)
         self.pacing.next_onset_s = yield from pauses.run_pause(stage, pause, due_s, answers)
 
-    def _attempt(self, trial: Trial) -> Steps:
+    def _run_attempt(self, trial: Trial) -> Activity:
         """Run one attempt at a trial, log its row, and wait out the time between trials."""
         stage, pacing, progress = self.stage, self.pacing, self.progress
         stage.trial = trial.number
         stage.attempt = progress.attempts.get(trial.number, 0) + 1
-        self._looks = trial.settings
-        self._record("trial_start", stage.attempt)
+        self._latest_settings = trial.settings
+        self._log_progress("trial_start", stage.attempt)
         row = trial.begin(stage.attempt)
         row["start_s"] = stage.t
+        # When the clock wants the onset, if it does. Only a first attempt keeps to the clock.
         row["due_s"] = None if trial.attempts else pacing.due_s(trial.due, progress.trigger_s)
         row["trigger_s"] = progress.trigger_s if pacing.in_scanner_run else None
         due_s = pacing.unless_late(row["due_s"])
 
-        for motors in stage.motors.values():  # a force that is to go on is renewed in this tick
+        # Switch the last trial's forces off. If this trial has the same, it switches them on again
+        # within this tick, and the robot is told of no change.
+        for motors in stage.motors.values():
             motors.apply((), STOP_RAMP_S)
         if stage.pair:
+            # With two hands: choose the one that the task reads, and say in the scenes which move.
             stage.pair.follow(trial.settings["hand"] or "right")
             stage.hand_asks = tuple(map(HandAsk, stage.pair.sides))
-        task = self._task = cast(type[Task], trial.task)(trial, row, stage, due_s)
+        task_class = cast(type[Task], trial.task)
+        task = self._task = task_class(trial, row, stage, due_s)
         pacing.begin_attempt(task, due_s)
         yield from task.run()
         pacing.end_attempt()
@@ -357,23 +393,23 @@ class Sequencer:
         final_row = task.final_row() if task.begun else None
         self._task = None
         if final_row is None:
-            self._record("trial_withdrawn")
+            self._log_progress("trial_withdrawn")
             task.discard()
             return
-        self._record("trial_end", final_row)
+        self._log_progress("trial_end", final_row)
 
         if row["counted"]:
-            self._interruptions = 0
+            self._interruptions_in_a_row = 0
         elif row["interrupted"]:
-            self._interruptions += 1
+            self._interruptions_in_a_row += 1
         period = trial.settings["period"]
         onset_s = row["onset_s"] if due_s is None else due_s
         pacing.next_onset_s = onset_s + period if period and onset_s is not None else None
         task.rest()
         stage.enter("intertrial")
-        stage.leeway = ANYWHERE
+        stage.leeway = ANYWHERE  # between trials nothing reacts to the hand, so a dry run may skip
         yield 0.0
         task.discard()
         if not period and not self._command_pending():
             until_s = row["end_s"] + trial.settings["intertrial"]
-            yield from self._wait("intertrial", self._until(until_s))
+            yield from self._run_unless_aborted("intertrial", self._wait_until(until_s))

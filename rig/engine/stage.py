@@ -1,12 +1,12 @@
-"""The stage: where a phase reads this tick's inputs, and puts its scene and events.
+"""The `Stage`: where a task reads this tick's inputs, and puts its scenes and events.
 
-An anchor is a named point, such as the cursor, that items on the screen follow from tick to tick. A
-flip is the moment at which a frame reaches the screen.
+A session has one stage. On each tick the engine puts the time, the hands' readings and the signals
+on it. (A signal is any input other than a position, such as a key press.) The running phase reads
+these, moves anchors such as the cursor, and calls `show` and `event`. The log then collects the new
+scenes and events.
 
-A signal is an input that is no position, such as a key press or a sound's onset. An `Ask` says what
-the participant is to do now. Scenery is shapes that are only to be looked at, and captions are
-lines of text. A frame tick is an extra step that is made just before a frame is drawn. Format 1 is
-how the first release stored sessions.
+The smaller classes here are what the stage is told of the rig (`Timing` and `Setup`), and what it
+keeps for the task (`Showing`, `Backdrop` and `Leeway`).
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,11 +24,15 @@ from rig.engine.stimuli import PatternClock
 from rig.paradigm.settings import Extent, Settings
 
 LARGEST_SCREEN: Extent = (-1.0, -1.0, 1.0, 1.0)  # left, bottom, right and top, in metres
-CONFIRM_KEYS = frozenset(("space", "return", "1", "2", "3", "4"))  # the digits: a button box
+# The keys with which a participant goes on. The digits are what a button box sends.
+CONFIRM_KEYS = frozenset(("space", "return", "1", "2", "3", "4"))
 
 
 class Timing(NamedTuple):
-    """The rig's tick and frame periods, and the longest gap in either that a trial survives."""
+    """The usual time between two ticks and between two frames, in seconds.
+
+    A gap longer than `max_gap_s` in either is a stall, which interrupts a movement.
+    """
 
     tick_s: float = 0.005
     frame_s: float = 1 / 60
@@ -38,13 +42,17 @@ class Timing(NamedTuple):
 class Setup(Struct, frozen=True):
     """What an engine is told besides its timing. It is logged, so that a replay is told the same.
 
-    `hands` names the hands. `visible_m` is what the screen shows, in metres from the start.
-    `planned_per_s` is how many trials a second the engine goes through when a repeat or a skip
-    makes it work the schedule out again. None does it all in one tick, as format 1 sessions did.
-    `motors` names the hands that have motors, and `first_curl` is the first curl that the
-    participant meets, against which a channel's compensation is measured. With `asks_ready`, the
-    session waits for a key before its first trial, as it does after a resume. If the hand is a
-    pointer that the screen's edges stop, it has met one when it is within `edge_m` of it.
+    hands          The hands' names. The first is the one that tasks read.
+    visible_m      The screen's left, bottom, right and top, in metres from the start.
+    planned_per_s  How many trials a second the engine goes through, when a repeat or a skip makes
+                   it work the schedule out again. None does it all in one tick, which is needed
+                   to replay sessions that the first release stored (session format 1).
+    motors         The names of the hands that have motors.
+    first_curl     The strength of the first curl field that the participant meets. The force on
+                   a channel's walls is measured as a share of what would cancel this field.
+    asks_ready     Whether to wait for a key before the first trial, as after a resume.
+    edge_m         For a pointer that the screen's edges stop, such as a mouse's: within this
+                   distance of an edge, it counts as stopped. None for other devices.
     """
 
     hands: tuple[str, ...] = ("hand",)
@@ -60,9 +68,10 @@ ONE_HAND = Setup()
 
 
 class Showing:
-    """A scene on its way to the screen.
+    """A scene that has been sent to the screen, and that will get there a little later.
 
-    `at` becomes the time of the flip that showed it, and `event`, if set, is logged at that flip.
+    `number` is the scene's number. `at` is None until a flip has shown the scene, and is then that
+    flip's time. If `event` is set, an event of that name is logged at that flip.
     """
 
     __slots__ = ("at", "event", "number")
@@ -74,28 +83,31 @@ class Showing:
 
 
 class Backdrop(NamedTuple):
-    """A trial's looks: its settings, and the items that stand behind and before its own."""
+    """What surrounds a trial's start, target and cursor, and stays up between trials."""
 
-    settings: Settings
-    scenery: Sequence[Item] = ()
-    captions: Sequence[Item] = ()
-    # For each item of the scenery that keeps to some phases: its index, and those phases.
+    settings: Settings  # the trial's settings, for the colours and the font
+    scenery: Sequence[Item] = ()  # shapes behind the task that are only to be looked at
+    captions: Sequence[Item] = ()  # lines of text in front of it, such as the total score
+    # The phases in which an item of the scenery is shown, by its index. An item that is not here is
+    # shown in every phase but 'ask', in which a question has the screen.
     during: Mapping[int, Sequence[str]] = {}
 
     def scenery_in(self, phase: str) -> Sequence[Item]:
-        """The scenery that this phase shows. A question shows only what names the phase 'ask'."""
+        """The items of the scenery that are shown in this phase."""
         if not self.during:
             return () if phase == "ask" else self.scenery
-        usual = () if phase == "ask" else (phase,)
-        shown = enumerate(self.scenery)
-        return [item for index, item in shown if phase in self.during.get(index, usual)]
+        by_default = () if phase == "ask" else (phase,)
+        numbered = enumerate(self.scenery)
+        return [item for index, item in numbered if phase in self.during.get(index, by_default)]
 
 
 class Leeway(NamedTuple):
-    """How far the hand can move without changing anything but the cursor's place.
+    """The area in which the hand can move without changing anything but the cursor's place.
 
-    While the hand is at least `inner` and less than `outer` from `centre`, a tick before the
-    phase's wake time does nothing but call `place_cursor`. A dry run skips such ticks.
+    A phase may declare this so that a dry run can skip its ticks. The phase promises that, until
+    the time that it has yielded, a tick would only call `place_cursor` as long as the hand is at
+    least `inner` and less than `outer` metres from `centre`. During the hold, for example, the area
+    is the start circle.
     """
 
     place_cursor: Callable[[], object] | None = None
@@ -112,18 +124,19 @@ class Stage:
 
     def __init__(self, timing: Timing, t: float, setup: Setup, anchors: Iterable[str]) -> None:
         self.timing, self.setup = timing, setup
-        # A change is ordered this early, so that it lands on the flip nearest to its time.
+        # A scene is sent this long before it should be seen, so that the nearest flip shows it.
         self.lead_s = timing.frame_s / 2 + timing.tick_s
-        self.on_grid = True  # False during a frame tick, which falls between two regular ticks
+        # True on a regular tick, and False on the extra one that is made just before each frame.
+        self.on_grid = True
 
         # Inputs, which the engine sets on each tick.
         self.t = t
         self.hands = {name: TrackedHand(name) for name in setup.hands}
-        self.hand = self.hands[setup.hands[0]]
+        self.hand = self.hands[setup.hands[0]]  # the one that tasks read
         self.motors: dict[str, HandMotors] = {}
         for name in setup.motors:
-            own = HandMotors("" if name == self.hand.name else name)
-            self.motors[name] = self.hands[name].motors = own
+            motors = HandMotors("" if name == self.hand.name else name)
+            self.motors[name] = self.hands[name].motors = motors
         self.pair = HandPair(self.hands) if setup.hands == TWO_HANDS else None
         self.signals: Sequence[Signal] = ()
         self.device = "ok"  # or the trouble with a hand in use: lost, unhomed, motors_off ...
@@ -131,60 +144,63 @@ class Stage:
         self._hands_in_use = list(self.hands.values())
 
         # Outputs, which are logged.
-        self.cursor, self.input = Anchor(), Anchor()
-        self.own_anchors = tuple(anchors)
+        self.cursor = Anchor()
+        self.input = Anchor()  # the motion that a tracking trial makes
+        self.task_anchors = tuple(anchors)  # the names of any further anchors
         self.anchors = {"cursor": self.cursor, "input": self.input}
-        self.anchors.update((name, Anchor()) for name in self.own_anchors)
+        self.anchors.update((name, Anchor()) for name in self.task_anchors)
         self.trial = self.attempt = self.phase = 0
         self.scene = Scene(0)
-        self.hand_asks: tuple[HandAsk, ...] = ()  # for the next scenes
+        self.hand_asks: tuple[HandAsk, ...] = ()  # what the next scenes ask of each of two hands
         self.events: list[Event] = []
         self.new_scenes: list[Scene] = []
-        self.unshown: list[Showing] = []  # the scenes whose flips are awaited
-        self.unheard: Showing | None = None  # a scene whose sound's onset is awaited
-        self._patterns = PatternClock()
+        self.unshown: list[Showing] = []  # the scenes that have not yet reached the screen
+        self.awaited_sound: Showing | None = None  # a scene whose sound has not yet begun
+        self._pattern_clock = PatternClock()
         self._phase_numbers: dict[str, int] = {}
 
         self.leeway: Leeway | None = None  # of the phase under way, if it has any
 
-        # The last trial's looks, which stay up until the hand is back in the start.
+        # The last trial's backdrop, which stays up until the hand is back in the start.
         self.backdrop: Backdrop | None = None
 
-        # While `watched`, a gap between ticks or between flips interrupts the trial.
+        # From the go cue to the movement's end, the stage is `watched` for stalls. The longest gaps
+        # between ticks and between flips are kept, and too long a gap interrupts the attempt.
         self.watched = False
         self.tick_gap_s = self.frame_gap_s = 0.0
-        # The kind of feedback that a cursor on the screen would be now, and the kinds seen so far.
+        # What a visible cursor would count as now: 'online' feedback, 'endpoint' feedback, or ''
+        # for neither. `feedback_seen` holds the kinds that this attempt has really shown.
         self.feedback_kind = ""
         self.feedback_seen: set[str] = set()
 
     @property
     def ready(self) -> bool:
-        """Whether the hands in use and the screen are all answering."""
+        """Whether the devices of the hands in use are working, and the screen is flipping."""
         return self.device == "ok" and self.t - self.last_flip_s <= self.timing.max_gap_s
 
     def use_hands(self, names: Iterable[str]) -> None:
-        """From now on, only these hands must be answering."""
+        """From now on, only these hands' devices must be working for the stage to be `ready`."""
         self._hands_in_use = [self.hands[name] for name in names]
         if self.pair and self.hand in self._hands_in_use:
             self._hands_in_use += [self.hands[side] for side in self.pair.sides]
-        self._sum_up_status()
+        self._update_device_status()
 
     def set_status(self, hand: str, status: str) -> None:
-        """Note what a hand's device has said of itself."""
+        """Note the status that a hand's device has reported, such as 'ok' or 'lost'."""
         self.hands[hand].status = status
-        self._sum_up_status()
+        self._update_device_status()
 
     def set_motor_state(self, hand: str, state: str) -> None:
-        """Note what a hand's motors have said of themselves."""
+        """Note the state that a hand's motors have reported, such as 'on'."""
         self.motors[hand].state = state
-        self._sum_up_status()
+        self._update_device_status()
 
     def ease_off(self) -> None:
         """Ramp down the forces on every hand."""
         for motors in self.motors.values():
             motors.ease_off()
 
-    def _sum_up_status(self) -> None:
+    def _update_device_status(self) -> None:
         """Set `device` from the hands that are in use, and from their motors."""
         troubles = [hand.status for hand in self._hands_in_use if hand.status != "ok"]
         for hand in self._hands_in_use:
@@ -201,14 +217,14 @@ class Stage:
         return left <= x <= right and bottom <= y <= top
 
     def stopped_by_edge(self, x: float, y: float) -> bool:
-        """Whether the hand is a pointer, and this point is on an edge that holds it back."""
+        """Whether the hand is a pointer, like a mouse's, that the screen's edge stops here."""
         if self.setup.edge_m is None:
             return False
         left, bottom, right, top = self.setup.visible_m
         return min(map(abs, (x - left, x - right, y - bottom, y - top))) <= self.setup.edge_m
 
     def event(self, name: str, value: Any = None, at_s: float | None = None) -> Event:
-        """Log an event. `at_s` is when it happened, where that is known better than the tick."""
+        """Log an event. `at_s` is when it happened, if that is known more exactly than the tick."""
         event = Event(self.t, self.trial, name, value, False, at_s)
         self.events.append(event)
         return event
@@ -220,19 +236,22 @@ class Stage:
         self.event("phase", phase)
 
     def show(
-        self, items: Sequence[Item], ask: Ask, looks: Settings, sounds: Sequence[str] = ()
+        self, items: Sequence[Item], ask: Ask, settings: Settings, sounds: Sequence[str] = ()
     ) -> Showing:
-        """Send a new scene to the screen. `looks` gives its background and font."""
+        """Send a new scene to the screen, and play these sounds with it.
+
+        `ask` says what the participant is to do now, and `settings` gives the background and font.
+        """
         number = self.scene.number + 1
         self.scene = Scene(
             number,
-            tuple(self._patterns.stamp(items, self.t)),
-            ask,
-            tuple(sounds),
-            looks["background"],
-            looks["font"],
-            self.watched,
-            self.own_anchors,
+            items=tuple(self._pattern_clock.stamp(items, self.t)),
+            ask=ask,
+            sounds=tuple(sounds),
+            background=settings["background"],
+            font=settings["font"],
+            cue=self.watched,
+            anchors=self.task_anchors,
             hands=self.hand_asks,
         )
         self.new_scenes.append(self.scene)
@@ -240,7 +259,7 @@ class Stage:
         self.unshown.append(showing)
         return showing
 
-    def flipped(self, flip_s: float, number: float) -> None:
+    def note_flip(self, flip_s: float, number: float) -> None:
         """Note that a frame with the scene of this number has reached the screen."""
         if self.watched and flip_s - self.last_flip_s > self.frame_gap_s:
             self.frame_gap_s = flip_s - self.last_flip_s
@@ -254,19 +273,21 @@ class Stage:
             self.note_feedback()
 
     def await_sound(self, showing: Showing) -> Showing:
-        """The same scene as it is heard: `at` becomes the time at which its sound began."""
-        self.unheard = Showing(showing.number)
-        return self.unheard
+        """A second `Showing` of this scene, whose `at` becomes the time when its sound began."""
+        self.awaited_sound = Showing(showing.number)
+        return self.awaited_sound
 
-    def listen(self) -> None:
+    def note_sound_onset(self) -> None:
         """Look among this tick's signals for the onset of the sound that is awaited."""
         for name, value, at_s in self.signals:
-            if name == "sound_onset" and self.unheard and value["scene"] == self.unheard.number:
-                self.unheard.at, self.unheard = at_s, None
+            awaited = self.awaited_sound
+            if name == "sound_onset" and awaited and value["scene"] == awaited.number:
+                awaited.at = at_s
+                self.awaited_sound = None
 
     def note_feedback(self) -> None:
-        """If the frame that was just shown had a cursor, remember that it was seen."""
-        if self.unshown:
+        """If the frame that was just shown had a visible cursor, add to `feedback_seen`."""
+        if self.unshown:  # the frame showed an older scene than `self.scene`
             return
         for item in self.scene.items:
             if item.role == "cursor":
@@ -275,27 +296,30 @@ class Stage:
                     self.feedback_seen.add(self.feedback_kind)
 
     def ends(self, showing: Showing, seconds: float) -> float:
-        """When to take a scene away, for it to have been seen for `seconds`."""
+        """When to take a scene away, for it to have been seen for `seconds`.
+
+        This is inf until the scene has reached the screen.
+        """
         return inf if showing.at is None else showing.at + seconds - self.lead_s
 
     def pressed(self) -> list[str]:
         """The keys that were pressed since the last tick."""
         return [signal.value for signal in self.signals if signal.name in ("key", "key_held")]
 
-    # Short names for a task with one hand, one cursor and one moving target.
+    # Shortcuts for a lab's own task with one hand, one cursor and one moving target.
 
     def crossing(self, radius: float, x0: float = 0.0, y0: float = 0.0) -> Point | None:
-        """Where and when the first hand left a circle on this tick, if it did."""
+        """Where and when the hand left a circle around (x0, y0) on this tick, if it did."""
         return self.hand.crossing(radius, x0, y0)
 
     @property
     def hand_x(self) -> float:
-        """The first hand's x."""
+        """The x of the hand that tasks read."""
         return self.hand.x
 
     @property
     def hand_y(self) -> float:
-        """The first hand's y."""
+        """The y of the hand that tasks read."""
         return self.hand.y
 
     @property

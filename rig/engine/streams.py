@@ -1,7 +1,8 @@
 """Streams: the tables of numbers that a session logs, and the names and types of their fields.
 
-Each journal begins with a description of its own streams, and readers find a field by its name.
-A new field or a new stream therefore leaves stored sessions readable.
+A stream's rows are stored as raw bytes, and a `Stream` says how to write and read them. Each
+journal begins with a description of its own streams, and readers find a field by its name. A new
+field or a new stream therefore leaves stored sessions readable.
 """
 
 import re
@@ -14,7 +15,10 @@ from msgspec import Struct
 from rig.engine.records import READING_FIELDS, Flip, Tick
 
 FieldType = Literal["float64", "float32", "int64", "int32", "int16", "int8"]
-FRAME_TICKS = "frame_ticks"  # the stream of the steps between ticks, which has a tick's fields
+# Just before each frame is drawn, the engine makes an extra tick, so that the cursor is as new as
+# it can be. This stream logs those, with the same fields as the regular ticks.
+FRAME_TICKS = "frame_ticks"
+# The letter for each type in Python's `struct` module, which turns numbers into bytes.
 _STRUCT_CODES = {
     "float64": "d",
     "float32": "f",
@@ -23,7 +27,7 @@ _STRUCT_CODES = {
     "int16": "h",
     "int8": "b",
 }
-# A journal or an export has other parts with these names.
+# No stream may have one of these names, since other parts of a journal or an export have them.
 RESERVED_NAMES = (
     "crc32",
     "events",
@@ -46,9 +50,10 @@ class StreamField(Struct, frozen=True, omit_defaults=True):
 
 
 class Stream(Struct, frozen=True):
-    """A named table whose rows are packed one after another, little-endian, with no padding.
+    """A named table, whose rows are stored as bytes one after another.
 
-    Its first field is the row's time on the session's clock, in seconds.
+    Each number has its lowest byte first (little-endian, written "<"), and no bytes lie between the
+    numbers. The first field is the row's time on the session's clock, in seconds.
     """
 
     name: str
@@ -63,7 +68,8 @@ class Stream(Struct, frozen=True):
     @classmethod
     def of(cls, name: str, fields: Iterable[str | StreamField]) -> "Stream":
         """Make a stream. A field that is given by its name alone is a float64."""
-        return cls(name, tuple(StreamField(f) if isinstance(f, str) else f for f in fields))
+        described = (StreamField(field) if isinstance(field, str) else field for field in fields)
+        return cls(name, tuple(described))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -72,7 +78,7 @@ class Stream(Struct, frozen=True):
 
     @property
     def packer(self) -> struct.Struct:
-        """What packs and unpacks one row."""
+        """The object whose `pack` turns one row into bytes, and whose `unpack` turns them back."""
         return struct.Struct("<" + "".join(_STRUCT_CODES[field.type] for field in self.fields))
 
     @property
@@ -84,7 +90,7 @@ class Stream(Struct, frozen=True):
 def standard_streams(
     channels: Iterable[str | StreamField] = (), tick_fields: Iterable[str] = Tick._fields
 ) -> list[Stream]:
-    """The streams of every session. `channels` are the raw channels of its device."""
+    """The streams of every session. `channels` names the raw numbers that its device sends."""
     return [
         Stream.of("ticks", tick_fields),
         Stream.of("readings", (*READING_FIELDS, *channels)),
@@ -93,5 +99,8 @@ def standard_streams(
 
 
 def hand_stream(hand: str, channels: Iterable[str | StreamField] = ()) -> Stream:
-    """The stream of readings of a hand other than the first, whose stream is 'readings'."""
+    """The stream of the left or the right hand's readings, in a session with two hands.
+
+    The readings of the hand that tasks read are in the standard stream 'readings'.
+    """
     return Stream.of(f"{hand}_readings", (*READING_FIELDS, *channels))

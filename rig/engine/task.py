@@ -1,16 +1,19 @@
-"""A task is a small state machine with a generator for each phase.
+"""`Task`, the base class of every kind of trial: `reach`, `track` and a lab's own.
 
-A phase runs once a tick. It yields the time at which it must run again even if no input changes
-(`inf` if it only waits for input, 0 for every tick): a dry run skips the ticks between. It
-returns the next phase, or None when the attempt is over. Its name is logged.
+Each attempt at a trial is one `Task` object. It reads the hand and the time from the `Stage`, sends
+its scenes and events there, and writes its results into `row`, its line in the table of trials. The
+sequencer makes the object and calls `run`. docs/own-task.md shows how to write a task.
 
-Each attempt is one `Task` object. The stage is where it reads its inputs and puts its outputs, and
-its row is its line in the table of trials. The onset is the flip that first shows the target. A
-moment is a named point in the attempt, such as the go cue. The backdrop is the scenery and the
-lines of text that stay up between trials.
+An attempt is a series of phases, and each phase is a generator method whose name is logged. A phase
+runs once a tick, up to its next `yield`. It yields the time at which it must run again even if no
+input changes: 0.0 for the next tick, or inf if it only waits for input. A dry run skips the ticks
+in between. The phase returns the next phase, or None when the attempt is over.
 
-To judge an attempt is to work out its outcome, reward and score. A trial is paced if the clock, and
-not the participant, decides its onset. Looks are the settings of colours and text.
+The phases call `begin` as the target appears, `go` to give the go cue, and `finish` to judge the
+attempt, which means to work out its outcome, reward and score. The phase `feedback` shows these.
+
+Further features, such as regions and a paradigm's events, run beside the phases as `Piece`s. They
+are told of each "moment", which is a named point in the attempt, such as 'go'.
 """
 
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
@@ -25,22 +28,27 @@ from rig.engine.piece import Piece
 from rig.engine.questions import TrialQuestions
 from rig.engine.records import Row
 from rig.engine.scene import Ask, Item, Stimulus
-from rig.engine.scenery import SceneryByPhase, placed_scenery
+from rig.engine.scenery import SceneryByPhase, scenery_items
 from rig.engine.stage import Backdrop, Showing, Stage
 from rig.paradigm.messages import MESSAGE_S
 from rig.paradigm.settings import TaskSpec
 from rig.paradigm.trial import Trial
 
 Phase = Generator[float, None, "Callable[[], Phase] | None"]
-POINTS_POSITION_M = (0.0, 0.045)
+POINTS_POSITION_M = (0.0, 0.045)  # where the points that a trial has won are shown, by default
+# Each scene carries an `Ask`, which says what the participant is to do. A simulated one obeys it.
 REST, WATCH = Ask("rest"), Ask("watch")
 
 
 class Abort(Exception):
-    """Thrown into a phase by the engine, to end the attempt at once.
+    """Raised inside the running phase by the engine, to end the attempt at once.
 
-    `reason` is 'interrupted' (by the rig), 'cut' (by the clock), 'stopped' (with the session) or
-    'withdrawn' (by a command, before the attempt has begun).
+    The `reason` is one of:
+
+    interrupted  The rig stalled, or lost its device or its display.
+    cut          The trial's `period` has run out.
+    stopped      The experimenter has stopped the session.
+    withdrawn    A command came before the target had appeared, so the attempt leaves no row.
     """
 
     def __init__(self, reason: str) -> None:
@@ -48,40 +56,48 @@ class Abort(Exception):
 
 
 class Task(TaskSpec):
-    """One attempt at a trial. A subclass gives `first` and `items`, and fills in `row`.
+    """One attempt at a trial. A subclass defines `first` and `items`, and fills in `row`.
 
-    `stimuli` names the PsychoPy stimuli that its items may show.
+    The base class `TaskSpec` has what a task declares, such as its settings and columns. `stimuli`
+    names the PsychoPy stimuli that its items may show. `due_s` is the time at which the clock wants
+    the onset, as it does with `period`. It is None if the trial waits for the participant.
     """
 
     stimuli: ClassVar[Mapping[str, Stimulus]] = {}
 
     def __init__(self, trial: Trial, row: Row, stage: Stage, due_s: float | None) -> None:
         self.trial, self.row, self.stage = trial, row, stage
-        self.scheduled = trial.settings  # this trial's settings by name
-        self.given = trial.settings.copy()  # the same, as its events have changed them by now
+        self.scheduled = trial.settings  # this trial's settings by name, as the schedule gave them
+        self.given = trial.settings.copy()  # the same, with what its events have changed so far
         self.hand = stage.hand
         self.faults: set[str] = set()
         self.pieces: list[Piece] = []
-        self.earliest_s = -inf if due_s is None else due_s - stage.lead_s  # for the onset
-        self.forced = trial.clocked and due_s is not None  # the onset waits for nothing
+        # The earliest time to draw the target. A scene is drawn `lead_s` early, to be seen on time.
+        self.earliest_s = -inf if due_s is None else due_s - stage.lead_s
+        # True if the target must appear at that time, whether the participant is ready or not.
+        self.forced = trial.clocked and due_s is not None
         self.begun = False  # the target has appeared, so the attempt leaves a row
-        self.judged = False  # its outcome is known
+        self.judged = False  # its outcome, reward and score are known
+        # The `at` of a `Showing` becomes the time at which its scene reached the screen.
         self.onset: Showing | None = None  # the scene that first shows the target
         self.cue: Showing | None = None  # the scene of the go cue
         self.ask = REST  # what the participant is to do now
-        self.origin_x = self.origin_y = 0.0  # the point in the rig's frame that is the start
-        self.revealed = False  # whether this trial's looks have taken the last trial's place
+        # The hand position that counts as the start, in metres from the rig's start position.
+        self.origin_x = self.origin_y = 0.0
+        # The backdrop is the colours, the scenery (shapes behind the task) and the lines of text.
+        # The last trial's stays on the screen until `reveal` is called.
+        self.revealed = False
         self.backdrop = stage.backdrop or Backdrop(self.given)
         self.phase_name = ""
         self.last_drawn: Showing | None = None
-        self.cover: list[Item] | None = None  # a question, which is shown in place of the task
-        self._scenery, self._scenery_phases = placed_scenery(self)
+        self.question_items: list[Item] | None = None  # shown in place of the task, while it asks
+        self._scenery, self._scenery_phases = scenery_items(self)
         self._events = Events(self, trial.events) if trial.events else None
         self._questions = TrialQuestions(self, trial.questions) if trial.questions else None
         self._message: list[Item] = []
         self._feedback_items: list[Item] = []
 
-    # What a subclass gives.
+    # What a subclass defines.
 
     def first(self) -> Callable[[], Phase]:
         """The phase with which the attempt starts."""
@@ -92,30 +108,30 @@ class Task(TaskSpec):
         raise NotImplementedError("The task has no items()")
 
     def hands_used(self) -> Sequence[str]:
-        """The names of the hands whose devices must answer during this attempt."""
+        """The names of the hands whose devices must be working during this attempt."""
         return (self.hand.name,)
 
     def update(self) -> float:
-        """Run on each tick of the feedback. Returns when it must run again."""
+        """Run on each tick of the feedback. Returns the time at which it must run again."""
         return inf
 
     def on_change(self, names: Collection[str]) -> None:
-        """Take up the settings with these names, which an event has changed in `given`.
+        """React to an event's change of these settings. `given` has their new values.
 
-        The pieces are told next, and then the task is drawn. With a value that uses `t`, this runs
-        on every tick.
+        The pieces are told next, and then the task is drawn. If the new value is an expression of
+        the time `t`, this runs on every tick.
         """
 
     def after_feedback(self) -> Callable[[], Phase] | None:
         """The phase that follows the feedback, if the attempt has more to measure."""
         return None
 
-    def owes_answer(self) -> bool:
+    def awaits_answer(self) -> bool:
         """Whether the participant has still to answer something about a finished movement."""
         return False
 
     def score_position(self) -> XY:
-        """Where the trial's points are shown."""
+        """Where on the screen the points that the trial has won are shown."""
         return POINTS_POSITION_M
 
     def between(self) -> list[Item]:
@@ -123,73 +139,83 @@ class Task(TaskSpec):
         return []
 
     def shapes(self, written: Iterable[dict[str, Any]]) -> list[Item]:
-        """The items of shapes that are written as `scenery` is, at their places on the screen."""
+        """Turn shapes, as a paradigm writes them under `scenery`, into items on the screen."""
         return looks.shapes(written, self.given)
 
     # What a phase or a piece calls.
 
     def change(self, values: Mapping[str, Any]) -> None:
         """Give settings other values for the rest of this attempt. The next `draw` shows them."""
-        self._set(values)
+        self._update_settings(values)
         self.on_change(values.keys())
         for piece in self.pieces:
             piece.on_change(values.keys())
 
     def restore(self, names: Iterable[str]) -> None:
         """When the attempt is over, give these settings their scheduled values again."""
-        self._set({name: self.scheduled[name] for name in names})
+        self._update_settings({name: self.scheduled[name] for name in names})
 
-    def _set(self, values: Mapping[str, Any]) -> None:
+    def _update_settings(self, values: Mapping[str, Any]) -> None:
         self.given.update(values)
         if "scenery" in values:
-            self._scenery, self._scenery_phases = placed_scenery(self)
+            self._scenery, self._scenery_phases = scenery_items(self)
         if self.revealed and values.keys() & {"scenery", "text", "text_color"}:
             self._renew_backdrop()
 
     def draw(self, ask: Ask | None = None, *sounds: str, playing: Iterable[str] = ()) -> Showing:
-        """Show the task's items.
+        """Send the task's items to the screen as a new scene. Without `ask`, the last one holds.
 
-        `sounds` names the moments whose sounds are to be played, and `playing` further sounds.
+        `sounds` are keys of the setting `sounds`, such as 'go' or 'reward': what the paradigm gives
+        for each is played with the scene. `playing` names further sounds directly.
         """
         self.ask = ask or self.ask
         if self.ask.action != "home":
             self.reveal()
         backdrop = self.backdrop
         scenery = backdrop.scenery_in(self.phase_name)
-        if self.cover is None:
-            own = self._checked_items()
-            items = [*scenery, *own, *self._message, *backdrop.captions, *self._feedback_items]
+        if self.question_items is None:
+            foreground = self._checked_items()
+            items = [
+                *scenery,
+                *foreground,
+                *self._message,
+                *backdrop.captions,
+                *self._feedback_items,
+            ]
         else:
-            items = [*scenery, *self.cover]
+            items = [*scenery, *self.question_items]
             if self._events:
-                self._events.moving.attach([])
+                self._events.moving.attach([])  # the items that events move are hidden too
         played = list(playing)
-        for moment in sounds:
-            if sound := self.given["sounds"].get(moment):
+        for sound_key in sounds:
+            if sound := self.given["sounds"].get(sound_key):
                 played.append(sound)
         self.last_drawn = self.stage.show(items, self.ask, backdrop.settings, played)
         return self.last_drawn
 
-    def own_items(self) -> list[Item]:
-        """What the pieces and the task show now."""
-        own = self.items()
+    def foreground_items(self) -> list[Item]:
+        """The items of the pieces and of the task, without the backdrop and the messages."""
+        foreground = self.items()
         if self.pieces and self.revealed:
-            own = [*(item for piece in self.pieces for item in piece.items()), *own]
-        return own
+            foreground = [*(item for piece in self.pieces for item in piece.items()), *foreground]
+        return foreground
 
     def _checked_items(self) -> list[Item]:
-        """The items of `own_items`, checked for mistakes and for a target off the screen."""
-        own = self.own_items()
+        """The `foreground_items`, checked for a lab's mistakes and for a target off the screen.
+
+        Those that an event keeps moving are returned tied to anchors.
+        """
+        foreground = self.foreground_items()
         if self.is_own_code:
-            mistakes.check_scene(own, self.ask, self.stage, self.trial.paradigm)
-        if self.begun and not self.judged and self._target_off_screen(own):
+            mistakes.check_scene(foreground, self.ask, self.stage, self.trial.paradigm)
+        if self.begun and not self.judged and self._target_off_screen(foreground):
             self.faults.add("off_screen")
-        return self._events.moving.attach(own) if self._events else own
+        return self._events.moving.attach(foreground) if self._events else foreground
 
     def reveal(self) -> None:
-        """From the next `draw` on, show this trial's looks in place of the last trial's.
+        """From the next `draw` on, show this trial's backdrop in place of the last trial's.
 
-        Scenery, text and colours can tell what is coming, so they wait for the return home.
+        Scenery, text and colours can tell what is coming, so they wait until the hand is back home.
         """
         if not self.revealed:
             self.revealed = True
@@ -212,7 +238,10 @@ class Task(TaskSpec):
             piece.on_moment(moment, self.stage.t if at_s is None else at_s)
 
     def may_begin(self) -> bool:
-        """Whether the clock and the rig allow the onset."""
+        """Whether the target may appear: its time has come, and the rig is working.
+
+        An onset that is `forced` by the clock does not wait for the rig.
+        """
         return self.stage.t >= self.earliest_s and (self.forced or self.stage.ready)
 
     def begin(self) -> None:
@@ -230,13 +259,15 @@ class Task(TaskSpec):
         self.moment("target_on")
 
     def go(self, ask: Ask) -> Showing:
-        """Give the go cue. From here to `finish`, a stall interrupts the attempt."""
+        """Give the go cue. From here to `finish`, a stall of the rig interrupts the attempt."""
         stage = self.stage
         stage.watched = True
         stage.tick_gap_s = stage.frame_gap_s = 0.0
-        stage.feedback_kind = "online"
+        stage.feedback_kind = "online"  # from now on, a visible cursor counts as online feedback
         self.moment("go")
-        self.cue = self.draw(self._events.instruct(ask) if self._events else ask, "go")
+        if self._events:
+            ask = self._events.extend_ask(ask)
+        self.cue = self.draw(ask, "go")
         self.cue.event = "go_shown"
         self.onset = self.onset or self.cue
         return self.cue
@@ -289,7 +320,7 @@ class Task(TaskSpec):
             stage.event("reward")
         showing = self.draw(WATCH, *sounds)
         seconds = max(given["feedback_time"], MESSAGE_S if fault_message else 0.0)
-        while seconds:
+        while seconds:  # a feedback of 0 s takes no tick at all
             wake = self.update()
             row["feedback_s"] = showing.at
             end_s = stage.ends(showing, seconds)
@@ -307,11 +338,17 @@ class Task(TaskSpec):
         stage.feedback_seen.clear()
         phase: Callable[[], Phase] | None = self.first()
         stage.use_hands(self.hands_used())
-        if self._events:  # after the other pieces, whose moments it waits for
+        if self._events:  # it comes after the other pieces, since it waits for their moments
             self.pieces.append(self._events)
         if self._scenery_phases or self.backdrop.during:
             self.pieces.append(SceneryByPhase(self))
-        while phase := self._questions.before(phase) if self._questions else phase:
+        while True:
+            if self._questions:  # a question may come between two phases, or after the last
+                phase = self._questions.before(phase)
+            if not phase:
+                if self._events:
+                    self._events.last_tick()
+                break
             for piece in self.pieces:
                 phase = piece.instead_of(phase)
             stage.enter(phase.__name__)
@@ -325,9 +362,6 @@ class Task(TaskSpec):
             except Abort as abort:
                 self._aborted(abort.reason)
                 break
-        else:
-            if self._events:
-                self._events.last_tick()
         for piece in self.pieces:
             piece.on_end()
         if self.begun and not self.judged:
@@ -335,7 +369,7 @@ class Task(TaskSpec):
         for anchor in stage.anchors.values():
             anchor.clear()
         stage.feedback_kind = ""
-        stage.use_hands(stage.hands)
+        stage.use_hands(stage.hands)  # between attempts, every hand's device must be working
 
     def leave_for_resume(self) -> None:
         """Keep what was measured, but leave the trial to be done again after a resume."""
@@ -351,7 +385,7 @@ class Task(TaskSpec):
         return mistakes.plain_row(self.row) if self.is_own_code else self.row
 
     def rest(self) -> None:
-        """Show the screen between trials. Its looks stay until the next trial is revealed."""
+        """Show the screen between trials. Its backdrop stays until the next trial's `reveal`."""
         self._renew_backdrop()
         self.stage.backdrop = self.backdrop
         scenery = self.backdrop.scenery_in("intertrial")
@@ -359,20 +393,21 @@ class Task(TaskSpec):
         self.stage.show(items, REST, self.given)
 
     def discard(self) -> None:
-        """Let go of everything, once the attempt is over and its row is logged.
+        """Delete all of this object's attributes, once the attempt is over and its row is logged.
 
-        A task and its parts refer to one another. Python frees such a circle only when it collects
-        garbage, which a live session never does, so each trial would stay in memory.
+        A task and its pieces refer to one another. Python frees such a circle of objects only when
+        its garbage collector runs, and a live session switches that off to keep its ticks on time.
+        Without this, every trial would stay in memory.
         """
         vars(self).clear()
 
     def _with_pieces(self, phase: Phase) -> Phase:
-        """Run a phase, and the pieces after it on each tick."""
+        """Run a phase, and after it on each tick the `on_tick` of every piece."""
         while True:
             try:
                 wake = next(phase)
             except StopIteration as ended:
-                following: Callable[[], Phase] | None = ended.value
+                following: Callable[[], Phase] | None = ended.value  # what the phase returned
                 return following
             for piece in self.pieces:
                 try:
@@ -390,8 +425,9 @@ class Task(TaskSpec):
             if not self.judged:
                 self.faults.add("interrupted")
                 self.finish(missed=True)
-                self.leave_for_resume()  # even a paced trial, which nothing else repeats
-            elif self.owes_answer() or (self._questions and self._questions.owed):
+                # Even a trial with a `period`, which is never otherwise repeated.
+                self.leave_for_resume()
+            elif self.awaits_answer() or (self._questions and self._questions.are_outstanding):
                 self.stage.event("fault", "interrupted")
                 self.leave_for_resume()
         elif reason == "interrupted" or not self.judged:
@@ -400,10 +436,11 @@ class Task(TaskSpec):
             self.finish(missed=self.row["missed"] != 0)
 
     def _renew_backdrop(self) -> None:
-        lines = captions.lasting_lines(self.trial, self.given, self.row)
+        lines = captions.total_and_text(self.trial, self.given, self.row)
         self.backdrop = Backdrop(self.given, self._scenery, lines, self._scenery_phases)
 
     def _fault_message(self, fault: str) -> str:
+        """The words that tell the participant of a fault: the paradigm's, or else the default."""
         words: str = self.given["messages"].get(fault, self.all_faults[fault].message)
         return words
 

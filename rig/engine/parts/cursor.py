@@ -1,8 +1,11 @@
-"""The way from a hand to its cursor, which all tasks share.
+"""The manipulations that turn a hand's position into its cursor's, which all tasks share.
 
-The manipulations come in this order: delay, mirror, rotation, gain, shift, noise and clamp.
+They are applied in this order: delay, mirror, rotation, gain, shift, noise and clamp.
+`MANIPULATIONS` holds their settings, except for `clamp`, which only a reach has. `hand_to_cursor`
+joins those that a trial uses into one function, and `CursorPipeline` delays the hand and applies
+that function on every tick. Positions are in metres from the start.
 
-Under rate control, the hand's position sets the cursor's velocity and not its position.
+A tracking task may add rate control, under which the hand's position sets the cursor's velocity.
 """
 
 from collections import deque
@@ -15,11 +18,14 @@ from rig.paradigm import kinds
 from rig.paradigm.kinds import ANGLE, Off
 from rig.paradigm.settings import Setting, Settings
 
-# A manipulation with no memory: from a position to a position.
+# A manipulation that depends only on where the hand is now. It takes x and y, and returns new ones.
 Map = Callable[[float, float], XY]
-# One that may have a memory. It is called once a tick with x, y and the seconds since the last.
+# One that may also depend on the past. It is called once a tick, with x, y and the seconds since
+# the last tick.
 Filter = Callable[[float, float, float], XY]
 
+# Each has its name, the kind of value that it takes, its default, and its help for users.
+# `Off(kind, value)` also allows the word `off`, which stands for that value, or else for None.
 MANIPULATIONS = (
     Setting("delay", Off(kinds.duration(0, 10), 0.0), 0.0, "How far the cursor lags the hand."),
     Setting(
@@ -60,7 +66,7 @@ MANIPULATIONS = (
 
 def mirror(axis_deg: float) -> Map:
     """Reflect about the line through the start that has this direction."""
-    cos, sin = angles.point(2 * axis_deg, 1)
+    cos, sin = angles.point(2 * axis_deg, 1)  # the point on the unit circle in that direction
     return lambda x, y: (cos * x + sin * y, sin * x - cos * y)
 
 
@@ -87,7 +93,10 @@ def clamp(direction_deg: float) -> Map:
 
 
 def hand_to_cursor(settings: Settings, clamp_deg: float | None = None) -> Map:
-    """The manipulations that are on, delay aside, as one function. `clamp_deg` is a direction."""
+    """Join the manipulations that these settings switch on, except the delay, into one function.
+
+    `clamp_deg` is the direction in which a clamped cursor moves, and not its angle from the target.
+    """
     maps = []
     if settings["mirror"] is not None:
         maps.append(mirror(settings["mirror"]))
@@ -98,7 +107,7 @@ def hand_to_cursor(settings: Settings, clamp_deg: float | None = None) -> Map:
     if any(settings["shift"]):
         maps.append(shift(*settings["shift"]))
     if settings["noise"]:
-        angle_deg, dx, dy = settings["noise"]
+        angle_deg, dx, dy = settings["noise"]  # the offsets that were drawn for this trial
         maps += [rotation(angle_deg), shift(dx, dy)]
     if clamp_deg is not None:
         maps.append(clamp(clamp_deg))
@@ -106,18 +115,18 @@ def hand_to_cursor(settings: Settings, clamp_deg: float | None = None) -> Map:
         return maps[0]
 
     def chained(x: float, y: float) -> XY:
-        for step in maps:
-            x, y = step(x, y)
+        for manipulate in maps:
+            x, y = manipulate(x, y)
         return x, y
 
     return chained
 
 
 class RateControl:
-    """A filter that takes its input for a velocity, and adds it up.
+    """A `Filter` that treats the position that it is given as a velocity, and integrates it.
 
-    `offset` is what the input is with the hand in the start. It displaces the cursor, and is not
-    added up.
+    `offset` is what it is given while the hand is in the start, which is not zero if there is a
+    shift or noise. The cursor begins there, and the offset does not count as a velocity.
     """
 
     def __init__(self, offset: XY) -> None:
@@ -125,7 +134,7 @@ class RateControl:
         self.x, self.y = offset
 
     def __call__(self, x: float, y: float, seconds: float) -> XY:
-        """Move on for this long."""
+        """Move the cursor at this velocity for `seconds`, and return its new position."""
         self.x += (x - self._offset[0]) * seconds
         self.y += (y - self._offset[1]) * seconds
         return self.x, self.y
@@ -145,11 +154,14 @@ class CursorPipeline:
         self.follows_y = True  # if not, the hand counts as lying on the x axis
         self._origin_x, self._origin_y = origin
         self.hand_x, self.hand_y = hand.x - origin[0], hand.y - origin[1]
-        self._delayed: deque[Point] = deque()
-        self._released: list[Point] = []
+        self._delayed: deque[Point] = deque()  # the readings that the delay still holds back
+        self._released: list[Point] = []  # those that it let through on the last step
 
     def step(self, t: float, seconds: float = 0.0) -> XY:
-        """Take in this tick's readings, and return the cursor. `seconds` is for the filters."""
+        """Take in this tick's readings, and return the cursor's position.
+
+        `seconds` is the time since the last step, which only the filters need.
+        """
         if self.delay_s:
             self._release(t)
         else:
@@ -161,14 +173,15 @@ class CursorPipeline:
         return x, y
 
     def path(self) -> list[Point]:
-        """Where each reading of the last step put the cursor, before the filters, and when."""
+        """The cursor's time and position for each reading of the last step, without the filters."""
         return self._as_cursor(self._released if self.delay_s else self._new_points())
 
     def path_to_come(self) -> list[Point]:
-        """The same for the readings that the delay still holds back."""
+        """Like `path`, for the readings that the delay still holds back."""
         return self._as_cursor(self._delayed)
 
     def _as_cursor(self, points: Iterable[Point]) -> list[Point]:
+        """Turn points of the hand into points of the cursor, which gets there `delay_s` later."""
         return [Point(t + self.delay_s, *self.to_cursor(x, y)) for t, x, y in points]
 
     def _new_points(self) -> list[Point]:

@@ -1,7 +1,10 @@
-"""Other ways of showing a cursor: as a cloud of dots, and as the whole path that it took.
+"""Two other ways of showing a reach's cursor: as a cloud of dots, and as its whole path.
 
-A piece is a feature that runs beside a task's phases. A task's `given` holds its trial's settings,
-as events have changed them by now. A draw's key is the text whose hash gives its random number.
+The setting `cursor_cloud`, such as `{dots: 25, sd: 1 cm}`, replaces the cursor with randomly
+scattered dots, which makes its position uncertain. `Cloud` does that. With `feedback: path`,
+`CursorPath` records the cursor's path and shows it after the movement.
+
+Both read the trial's current settings from `task.given`.
 """
 
 import json
@@ -21,8 +24,8 @@ from rig.errors import InputError
 from rig.paradigm import draws, kinds
 from rig.paradigm.settings import Column, Need, Setting
 
-USUAL_DOTS, MAX_DOTS = 25, 200
-PATH_STEP_M = 0.0005  # between the points of a drawn path, at least
+DEFAULT_DOTS, MAX_DOTS = 25, 200
+PATH_STEP_M = 0.0005  # the least distance between two points of a drawn path
 MAX_PATH_POINTS = 1000
 
 CLOUD_COLUMNS = (
@@ -34,7 +37,7 @@ CLOUD_COLUMNS = (
 
 
 class _CloudKind(kinds.Record):
-    """The kind of `cursor_cloud`."""
+    """Checks a value of the setting `cursor_cloud`, which is a mapping that must have `sd`."""
 
     def accept(self, value: Any) -> Any:
         cloud = super().accept(value)
@@ -64,46 +67,50 @@ CURSOR_CLOUD = Setting(
 
 
 def cloud_dots(cloud: Mapping[str, Any], key: str) -> tuple[XY, ...]:
-    """Draw each dot's offset from the cursor. They depend on nothing but the cloud and the key."""
-    numbers = range(cloud.get("dots", USUAL_DOTS))
-    axes = []
+    """Draw each dot's random (x, y) offset from the cursor, in metres.
+
+    `cloud` is the value of `cursor_cloud`. `key` is a text that serves as the seed: the same cloud
+    and key always give the same dots.
+    """
+    numbers = range(cloud.get("dots", DEFAULT_DOTS))
+    offsets_by_axis = []
     for axis in "xy":
         offsets = [cloud["sd"] * draws.normal(f"{key}|{axis}|{number}") for number in numbers]
-        middle = fmean(offsets) if cloud.get("centred") else 0.0
+        mean = fmean(offsets) if cloud.get("centred") else 0.0
         # Adding 0.0 turns a -0.0 into 0.0.
-        axes.append([round(offset - middle, 7) + 0.0 for offset in offsets])
-    return tuple(zip(*axes, strict=True))
+        offsets_by_axis.append([round(offset - mean, 7) + 0.0 for offset in offsets])
+    return tuple(zip(*offsets_by_axis, strict=True))
 
 
 def cloud_cells(cloud: Mapping[str, Any], dots: tuple[XY, ...]) -> Row:
-    """The cells of CLOUD_COLUMNS."""
+    """The values of CLOUD_COLUMNS for this cloud and its dots."""
     x, y = (round(fmean(axis), 7) + 0.0 for axis in zip(*dots, strict=True))
-    listed = json.dumps(dots, separators=(",", ":"))
-    return {"cloud_sd_m": cloud["sd"], "cloud_x_m": x, "cloud_y_m": y, "cloud_dots_m": listed}
+    as_json = json.dumps(dots, separators=(",", ":"))
+    return {"cloud_sd_m": cloud["sd"], "cloud_x_m": x, "cloud_y_m": y, "cloud_dots_m": as_json}
 
 
 class Cloud:
-    """One attempt's cloud of dots. It is drawn anew only if an event changes `cursor_cloud`."""
+    """One attempt's cloud of dots. New dots are made only if an event changes `cursor_cloud`."""
 
     def __init__(self, task: TaskWithStart) -> None:
         self._task = task
-        self._drawn_for: Mapping[str, Any] | None = None
+        self._made_for: Mapping[str, Any] | None = None  # the `cursor_cloud` that gave `_dots`
         self._dots: tuple[XY, ...] = ()
 
     def in_place_of(self, cursor: Item) -> Item:
-        """The cursor's item as a cloud, if the trial has one now. The row is told of its dots."""
+        """The cursor's item as a cloud, if the trial has one now. Its dots go into the row."""
         task, cloud = self._task, self._task.given["cursor_cloud"]
         if cloud is None:
             return cursor
-        if cloud != self._drawn_for:
-            self._drawn_for = dict(cloud)
+        if cloud != self._made_for:
+            self._made_for = dict(cloud)
             self._dots = cloud_dots(cloud, task.trial.scope.draw_key("cursor_cloud"))
             task.fill_in_optional(cloud_cells(cloud, self._dots))
         return replace(cursor, shape="dots", points=self._dots, opacity=cloud.get("opacity", 1.0))
 
 
 class CursorPath(CursorFollower):
-    """A piece that keeps the cursor's path, and shows it in the feedback."""
+    """Runs beside a task's phases: keeps the cursor's path, and shows it in the feedback."""
 
     def __init__(self, task: TaskWithStart) -> None:
         super().__init__(task)
@@ -117,10 +124,11 @@ class CursorPath(CursorFollower):
         if hypot(point.x - last.x, point.y - last.y) >= self._step_m:
             self._points.append(point)
         if len(self._points) > MAX_PATH_POINTS:
-            self._points, self._step_m = self._points[::2], 2 * self._step_m
+            self._points = self._points[::2]
+            self._step_m = 2 * self._step_m
 
     def end(self, point: Point) -> None:
-        """Drop what came after the movement's end."""
+        """End the path at this point, and drop what came after the movement's end."""
         self._points = [kept for kept in self._points if kept.t < point.t] + [point]
         self._ended = True
 
@@ -131,6 +139,7 @@ class CursorPath(CursorFollower):
             return []
         points = [task.cursor.to_cursor(0.0, 0.0), *((x, y) for _, x, y in self._points)]
         rounded = tuple((round(x, 6), round(y, 6)) for x, y in points)
-        color, line = given["cursor_color"], given["cursor_radius"] / 2
+        color = given["cursor_color"]
+        width = given["cursor_radius"] / 2
         x, y = task.start_at
-        return [Item("cursor", "line", x, y, color=color, line=line, points=rounded, id="path")]
+        return [Item("cursor", "line", x, y, color=color, line=width, points=rounded, id="path")]

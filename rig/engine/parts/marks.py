@@ -1,9 +1,11 @@
-"""The settings and items of the tasks that have a target and a cursor.
+"""The settings and columns that every task with a target and a cursor has.
 
-A mark is a simple shape with a radius and a colour: a start, a target or a cursor.
+`MARKS` are the settings of how the target and the cursor are drawn, and `FEEDBACK` says when the
+cursor is seen. `OFFSET_COLUMNS` log the two offsets that a trial may put between the hand and the
+cursor: random `noise`, and the new start that `recentre` chooses.
 
-An item is one thing in a scene, and an anchor is a named, moving point that items can follow. The
-onset is the moment at which a trial's target appears.
+The second argument of a `Setting` is the kind of value that it takes. `Off(kind)` also allows the
+word `off`. The third argument is its default, with lengths in metres.
 """
 
 from typing import Any
@@ -13,7 +15,7 @@ from rig.engine.scene import Item
 from rig.paradigm import kinds
 from rig.paradigm.settings import SHAPES, Column, Setting, Settings
 
-_MARK = kinds.Choice((*SHAPES, "bar"), "shape")
+_SHAPE = kinds.Choice((*SHAPES, "bar"), "shape")
 _RADIUS = kinds.length(1e-4, 0.5)
 
 FEEDBACK = Setting(
@@ -24,10 +26,10 @@ FEEDBACK = Setting(
     logged="always",
 )
 MARKS = (
-    Setting("target_shape", kinds.Off(_MARK), "circle", "Off: the target is hidden."),
+    Setting("target_shape", kinds.Off(_SHAPE), "circle", "Off: the target is hidden."),
     Setting("target_radius", _RADIUS, 0.005, "Half the target's width."),
     Setting("target_color", kinds.COLOR, "#56b4e9", "The target's colour."),
-    Setting("cursor_shape", _MARK, "circle", "The cursor's shape."),
+    Setting("cursor_shape", _SHAPE, "circle", "The cursor's shape."),
     Setting("cursor_radius", _RADIUS, 0.0025, "Half the cursor's width."),
     Setting("cursor_color", kinds.COLOR, "#ffffff", "The cursor's colour."),
     Setting("recentre", kinds.FLAG, False, "Wherever the hand is at the onset becomes the start."),
@@ -42,13 +44,16 @@ OFFSET_COLUMNS = (
 
 
 def cursor_item(role: str, settings: Settings, color: str | None = None) -> Item:
-    """The item that follows the anchor 'cursor'. Its role is 'hand' while it is not manipulated."""
+    """The cursor as an item of the scene. It moves with the anchor 'cursor'.
+
+    `role` is 'cursor', or is 'hand' while it shows the hand's true position, as on the way home.
+    """
     shape, radius = settings["cursor_shape"], settings["cursor_radius"]
     return looks.mark(role, shape, radius, color or settings["cursor_color"], follows="cursor")
 
 
 def rehearsed_offsets(settings: Settings) -> dict[str, Any]:
-    """The cells of OFFSET_COLUMNS in a trial that `check` makes up."""
+    """The values of OFFSET_COLUMNS for a rehearsal, in which `check` makes up the results."""
     row = {}
     if settings["noise"]:
         row["noise_deg"], row["noise_x_m"], row["noise_y_m"] = settings["noise"]

@@ -1,10 +1,13 @@
-"""Regions that a cursor or a hand can enter and leave, found on the line between two readings.
+"""Areas that the cursor can enter and leave, such as an obstacle or a corridor to trace.
 
-A share is a fraction of the way along such a line: 0 at its start and 1 at its end.
+There are three layers here. A `Region` is only a shape, such as a `Circle`. A `RegionWatch` follows
+a path through one, and notes when the path enters and leaves. `CursorRegion` is what a task adds to
+its `pieces`, the features that run beside its phases: it feeds the cursor's path to a watch, and
+writes the results into the trial's row.
 
-A piece is a feature that runs beside a task's phases, and is told of each moment: a named instant
-of the attempt, such as 'movement_start'. A movement is withheld when the hand stays in the start on
-a no-go trial.
+The path is taken to run straight from one reading to the next, so even a fast cursor cannot jump
+over a thin region. A place on such a line from a to b is given as a fraction of the way: 0 at a,
+and 1 at b.
 """
 
 from abc import ABC, abstractmethod
@@ -31,34 +34,36 @@ class Region(ABC):
         """Whether the point lies inside."""
 
     @abstractmethod
-    def edge_shares(self, a: XY, b: XY) -> list[float]:
-        """The shares of the way from a to b at which that line may cross the region's edge.
+    def edge_fractions(self, a: XY, b: XY) -> list[float]:
+        """The fractions of the way from a to b at which that line may cross the region's edge.
 
-        None may be missing, but there may be too many.
+        Every real crossing must be among them. Extra ones do no harm, since `split_line` tests each
+        part of the line anyway.
         """
 
     @property
     @abstractmethod
     def bounds(self) -> Extent:
-        """A box that holds the whole region."""
+        """The left, bottom, right and top of a box that holds the whole region."""
 
-    def stretches(self, a: XY, b: XY) -> list[tuple[float, float, bool]]:
-        """Cut the line from a to b into stretches that lie all inside or all outside.
+    def split_line(self, a: XY, b: XY) -> list[tuple[float, float, bool]]:
+        """Cut the line from a to b into parts that each lie wholly inside or wholly outside.
 
-        Each has the shares of the way at which it begins and ends, and whether it is inside.
+        Each part is (low, high, inside). It runs from the fraction `low` to the fraction `high`.
         """
+        # A quick test first: most lines lie wholly to one side of the region's box.
         left, bottom, right, top = self.bounds
         if max(a[0], b[0]) < left or min(a[0], b[0]) > right:
             return [(0.0, 1.0, False)]
         if max(a[1], b[1]) < bottom or min(a[1], b[1]) > top:
             return [(0.0, 1.0, False)]
-        cuts = [share for share in self.edge_shares(a, b) if 0 < share < 1] if a != b else []
-        stretches = []
+        cuts = [cut for cut in self.edge_fractions(a, b) if 0 < cut < 1] if a != b else []
+        parts = []
         for low, high in pairwise(sorted({0.0, *cuts, 1.0})):
             middle = (low + high) / 2
             inside = self.contains(a[0] + middle * (b[0] - a[0]), a[1] + middle * (b[1] - a[1]))
-            stretches.append((low, high, inside))
-        return stretches
+            parts.append((low, high, inside))
+        return parts
 
 
 @dataclass(frozen=True)
@@ -78,16 +83,20 @@ class Circle(Region):
         (x, y), radius = self.centre, self.radius
         return x - radius, y - radius, x + radius, y + radius
 
-    def edge_shares(self, a: XY, b: XY) -> list[float]:
-        """Where the line meets the circle."""
+    def edge_fractions(self, a: XY, b: XY) -> list[float]:
+        """Where the line meets the circle.
+
+        The fractions f solve |(x, y) + f (dx, dy)| = radius, which is a quadratic equation.
+        """
         x, y = a[0] - self.centre[0], a[1] - self.centre[1]
         dx, dy = b[0] - a[0], b[1] - a[1]
-        along, length_squared = x * dx + y * dy, dx * dx + dy * dy
-        discriminant = along * along - length_squared * (x * x + y * y - self.radius**2)
+        dot_product = x * dx + y * dy
+        length_squared = dx * dx + dy * dy
+        discriminant = dot_product * dot_product - length_squared * (x * x + y * y - self.radius**2)
         if discriminant <= 0:
             return []
         root = sqrt(discriminant)
-        return [(-along - root) / length_squared, (-along + root) / length_squared]
+        return [(-dot_product - root) / length_squared, (-dot_product + root) / length_squared]
 
 
 class Polygon(Region):
@@ -98,16 +107,19 @@ class Polygon(Region):
         self._edges = list(pairwise((*corners, corners[0])))
 
     def contains(self, x: float, y: float) -> bool:
-        """Whether a ray from the point to the right crosses an odd number of edges."""
+        """Whether the point lies inside.
+
+        It does if a line from it to the far right crosses the outline an odd number of times.
+        """
         inside = False
         for (x1, y1), (x2, y2) in self._edges:
             if (y1 > y) != (y2 > y) and x < x1 + (y - y1) * (x2 - x1) / (y2 - y1):
                 inside = not inside
         return inside
 
-    def edge_shares(self, a: XY, b: XY) -> list[float]:
-        """Where the line meets the line of each edge."""
-        return [share for edge in self._edges for share in _meet_line(a, b, *edge)]
+    def edge_fractions(self, a: XY, b: XY) -> list[float]:
+        """Where the line meets each edge, or would if that edge were longer."""
+        return [fraction for edge in self._edges for fraction in _line_crossing(a, b, *edge)]
 
     @cached_property
     def bounds(self) -> Extent:
@@ -123,11 +135,12 @@ class Union(Region):
 
     def contains(self, x: float, y: float) -> bool:
         """Whether any part holds the point."""
-        return any(part.contains(x, y) for part in self.parts if _within(part.bounds, x, y))
+        return any(part.contains(x, y) for part in self.parts if _box_contains(part.bounds, x, y))
 
-    def edge_shares(self, a: XY, b: XY) -> list[float]:
-        """Where the line meets the edge of any part."""
-        return [low for part in self.parts for low, _, _ in part.stretches(a, b)[1:]]
+    def edge_fractions(self, a: XY, b: XY) -> list[float]:
+        """Where the line meets the edge of any of the regions."""
+        # `split_line` has cut the line where each of its results but the first begins.
+        return [cut for part in self.parts for cut, _, _ in part.split_line(a, b)[1:]]
 
     @cached_property
     def bounds(self) -> Extent:
@@ -143,7 +156,7 @@ def box_around(points: Iterable[XY]) -> Extent:
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def _within(box: Extent, x: float, y: float) -> bool:
+def _box_contains(box: Extent, x: float, y: float) -> bool:
     left, bottom, right, top = box
     return left <= x <= right and bottom <= y <= top
 
@@ -167,7 +180,10 @@ def straight_corridor(start: XY, end: XY, width: float) -> Polygon:
 
 @dataclass(frozen=True)
 class ArcCorridor(Region):
-    """A band along an arc, with flat ends. It runs counter-clockwise from one direction."""
+    """A band along an arc, with flat ends. `radius` is that of the band's middle line.
+
+    It begins in the direction `from_deg`, and runs counter-clockwise for `span_deg`.
+    """
 
     centre: XY
     radius: float
@@ -182,34 +198,43 @@ class ArcCorridor(Region):
             return False
         return (angles.direction(x, y) - self.from_deg) % 360 <= self.span_deg
 
-    def edge_shares(self, a: XY, b: XY) -> list[float]:
+    def edge_fractions(self, a: XY, b: XY) -> list[float]:
         """Where the line meets the inner and outer circles, and the lines of the two ends."""
-        shares = []
+        fractions = []
         for radius in (self.radius - self.width / 2, self.radius + self.width / 2):
-            shares += Circle(self.centre, radius).edge_shares(a, b)
+            fractions += Circle(self.centre, radius).edge_fractions(a, b)
         for direction in (self.from_deg, self.from_deg + self.span_deg):
             dx, dy = angles.point(direction, 1)
-            shares += _meet_line(a, b, self.centre, (self.centre[0] + dx, self.centre[1] + dy))
-        return shares
+            fractions += _line_crossing(
+                a, b, self.centre, (self.centre[0] + dx, self.centre[1] + dy)
+            )
+        return fractions
 
     @cached_property
     def bounds(self) -> Extent:
-        """The box around its ends, and around where it runs due east, north, west or south."""
+        """The box around its ends, and around its points straight right, up, left and down."""
         directions = [self.from_deg, self.from_deg + self.span_deg]
-        directions += [d for d in (0, 90, 180, 270) if (d - self.from_deg) % 360 <= self.span_deg]
+        for axis_deg in (0, 90, 180, 270):
+            if (axis_deg - self.from_deg) % 360 <= self.span_deg:
+                directions.append(axis_deg)
         radii = self.radius - self.width / 2, self.radius + self.width / 2
         rim = [angles.point(direction, radius) for direction in directions for radius in radii]
         return box_around((self.centre[0] + x, self.centre[1] + y) for x, y in rim)
 
 
-def _meet_line(a: XY, b: XY, c: XY, d: XY) -> list[float]:
-    """The share of the way from a to b at which it meets the line through c and d, if it does."""
+def _line_crossing(a: XY, b: XY, c: XY, d: XY) -> list[float]:
+    """The fraction of the way from a to b at which that line meets the line through c and d.
+
+    It is returned in a list, which is empty if the lines are parallel.
+    """
     dx, dy = d[0] - c[0], d[1] - c[1]
-    across = (b[0] - a[0]) * dy - (b[1] - a[1]) * dx
-    return [((c[0] - a[0]) * dy - (c[1] - a[1]) * dx) / across] if across else []
+    cross_product = (b[0] - a[0]) * dy - (b[1] - a[1]) * dx
+    if not cross_product:
+        return []
+    return [((c[0] - a[0]) * dy - (c[1] - a[1]) * dx) / cross_product]
 
 
-class Passage(NamedTuple):
+class EdgeCrossing(NamedTuple):
     """A path's crossing of a region's edge, inwards if `entering`."""
 
     entering: bool
@@ -217,7 +242,7 @@ class Passage(NamedTuple):
 
 
 class _Checkpoint(NamedTuple):
-    """How a watch stood at one point of the path, so that it can be taken back there."""
+    """The state of a `RegionWatch` at one point of the path, so that it can go back there."""
 
     point: Point
     inside: bool
@@ -227,9 +252,10 @@ class _Checkpoint(NamedTuple):
 
 
 class RegionWatch:
-    """Follows a path through a region, at a cost that does not grow with the path.
+    """Follows a path through a region. Adding a point takes no longer as the path grows.
 
-    `entered_s` is when the path first was inside, and `inside` whether it is now.
+    `entered_s` is when the path was first inside, `inside` is whether it is now, and `last` is its
+    newest point.
     """
 
     def __init__(self, region: Region) -> None:
@@ -245,23 +271,30 @@ class RegionWatch:
         """The share of the path's length that lay inside. None for a path with no length."""
         return self._length_inside / self._length if self._length else None
 
-    def follow(self, points: Iterable[Point]) -> list[Passage]:
-        """Extend the path. Returns its passages, even through a region that no point lies in."""
-        passages: list[Passage] = []
+    def follow(self, points: Iterable[Point]) -> list[EdgeCrossing]:
+        """Extend the path, and return its new crossings of the region's edge.
+
+        A region that lies between two of the points is found too.
+        """
+        crossings: list[EdgeCrossing] = []
         for point in points:
             if self.last is None:
-                self._set_inside(self.region.contains(point.x, point.y), point, passages)
+                self._set_inside(self.region.contains(point.x, point.y), point, crossings)
             elif (point.x, point.y) != (self.last.x, self.last.y):
-                self._travel(self.last, point, passages)
+                self._travel(self.last, point, crossings)
             self.last = point
             self._checkpoints.append(
                 _Checkpoint(point, self.inside, self.entered_s, self._length, self._length_inside)
             )
-        return passages
+        return crossings
 
     def cut_at(self, t: float) -> None:
-        """Forget the path after this time. A stop or a reversal is known only later."""
-        checkpoints, following = self._checkpoints, None
+        """Forget the path after this time.
+
+        A movement that ends with a stop or a reversal is known to have ended only some time later.
+        """
+        checkpoints = self._checkpoints
+        following = None  # the first point after `t`
         while len(checkpoints) > 1 and checkpoints[-1].point.t > t:
             following = checkpoints.pop().point
         if following:
@@ -270,20 +303,21 @@ class RegionWatch:
             if last.t < t:
                 self.follow([_at_time(last, following, t)])
 
-    def _travel(self, a: Point, b: Point, passages: list[Passage]) -> None:
-        """Follow the line from a to b, and add its crossings of the edge to `passages`."""
+    def _travel(self, a: Point, b: Point, crossings: list[EdgeCrossing]) -> None:
+        """Follow the line from a to b, and add its crossings of the edge to `crossings`."""
         start, end = (a.x, a.y), (b.x, b.y)
         length = dist(start, end)
         self._length += length
-        for low, high, inside in self.region.stretches(start, end):
-            self._set_inside(inside, a.towards(b, low), passages)
+        for low, high, inside in self.region.split_line(start, end):
+            self._set_inside(inside, a.towards(b, low), crossings)
             if self.inside:
                 self._length_inside += (high - low) * length
 
-    def _set_inside(self, inside: bool, point: Point, passages: list[Passage]) -> None:
+    def _set_inside(self, inside: bool, point: Point, crossings: list[EdgeCrossing]) -> None:
+        """Note whether the path is inside from this point on. A change is a crossing."""
         if inside != self.inside:
             self.inside = inside
-            passages.append(Passage(inside, point))
+            crossings.append(EdgeCrossing(inside, point))
             if inside and self.entered_s is None:
                 self.entered_s = point.t
 
@@ -296,18 +330,22 @@ def _at_time(a: Point, b: Point, t: float) -> Point:
 class CursorFollower(Piece):
     """A piece that is given the cursor's path, seen or not, from the movement's start to its end.
 
-    The points are measured from the start. A subclass gives `take` and `end`.
+    The points are measured from the start. A subclass defines `take` and `end`. The times are those
+    of the cursor, so with the setting `delay` they are later than the hand's.
     """
 
     def __init__(self, task: TaskWithStart) -> None:
         self.task = task
-        self._last: Point | None = None  # while the movement is under way
+        self._last: Point | None = None  # the newest point; None unless a movement is under way
 
     def take(self, point: Point) -> None:
-        """Extend the path."""
+        """Add this point to the path."""
 
     def end(self, point: Point) -> None:
-        """End the path where the cursor was at the movement's end. It may have gone on since."""
+        """End the path at this point, where the cursor was when the movement ended.
+
+        Later points may have been given to `take` already.
+        """
 
     def on_moment(self, name: str, at_s: float) -> None:
         """Begin the path with the movement's start, and end it with the movement's end."""
@@ -337,6 +375,7 @@ class CursorFollower(Piece):
         self._last = None
 
     def _extend(self, points: Iterable[Point], until_s: float) -> None:
+        """Give these points to `take`, up to the time `until_s`. Any out of order is left out."""
         for point in points:
             last = self._last
             if last is None or point.t < last.t or last.t >= until_s:
@@ -373,7 +412,7 @@ class CursorRegion(CursorFollower):
         return self._shown
 
     def take(self, point: Point) -> None:
-        """Extend the path, and tell of each crossing of the region's edge."""
+        """Extend the path. Each crossing of the edge is logged, and events may wait for it."""
         for entering, crossing in self.watch.follow([point]):
             event = "region_entered" if entering else "region_left"
             self.task.stage.event(event, self.name, crossing.t)
@@ -381,7 +420,7 @@ class CursorRegion(CursorFollower):
             self.task.tell_pieces(f"{moment} {self.name}", crossing.t)
 
     def end(self, point: Point) -> None:
-        """Cut the path at the movement's end, and judge the place where the cursor came to rest."""
+        """Cut the path at the movement's end, and note whether the cursor ended inside."""
         watch = self.watch
         watch.cut_at(point.t)
         watch.inside = watch.region.contains(point.x, point.y)
@@ -389,7 +428,7 @@ class CursorRegion(CursorFollower):
             watch.entered_s = point.t
 
     def on_moment(self, name: str, at_s: float) -> None:
-        """Follow the movement. One that was rightly withheld has entered nothing."""
+        """Follow the movement. A hand that stayed put on a no-go trial has entered nothing."""
         super().on_moment(name, at_s)
         if name == "withheld":
             self._fill_in(0.0)
@@ -401,6 +440,7 @@ class CursorRegion(CursorFollower):
             self._fill_in(self.watch.share)
 
     def _fill_in(self, share: float | None) -> None:
+        """Write the values of `columns` into the row, in their order."""
         watch = self.watch
         cells = int(watch.entered_s is not None), int(watch.inside), watch.entered_s, share
         names = [column.name for column in self.columns(self.name)]

@@ -1,13 +1,19 @@
-"""The phases that lead up to a movement: going home, holding still, a preview, and the go cue.
+"""The phases that lead up to a movement, for tasks that begin in a start circle.
 
-The onset is the flip that first shows the target. It is forced if the clock, and not the hand,
-decides when it comes. Leeway is how far the hand may move with nothing else changing, which lets a
-dry run skip ticks (see `rig.engine.stage.Leeway`).
+home     The hand is guided back to the start.
+hold     It waits there until it is time for the target.
+preview  Only with `go_delay`: the target is shown, but the hand must still wait.
+react    The go cue is given, and the phase lasts until the hand leaves the start.
 
-`given` holds the trial's settings as they are now. An attempt is `judged` once its outcome is
-known. A paced, or `clocked`, trial has a `period` from one onset to the next. With `recentre`,
-wherever the hand rests counts as the start: that point is its home, and the origin from which the
-movement is measured. In a chain of reaches, each starts at the target of the one before.
+A subclass of `TaskWithStart`, such as `Reach`, takes over from there with its phase `move`.
+
+Each phase is a generator that runs once a tick, yields the time at which it must run again even if
+the hand stays still, and returns the next phase. The base class in `rig.engine.task` explains this
+and the attributes that are used here. Above all, `given` holds the trial's current settings, and
+`judged` becomes true once the attempt's outcome is known.
+
+Most phases also declare a `Leeway`: an area in which a movement of the hand only moves the cursor.
+This has no effect on a live session, but lets a dry run skip ticks.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -27,24 +33,33 @@ from rig.engine.stage import Leeway, Showing, Stage
 from rig.engine.task import Abort, Phase, Task
 from rig.paradigm.trial import Trial
 
-HOME = Ask("home")
+HOME = Ask("home")  # tells a simulated participant to go to the start and stay there
 SETTLE_S = 0.2  # a hand that has stayed in a place this long is not just passing through
-SILENT_S = 1.0  # a sound that is the go cue and has not begun after this long will never come
+SOUND_TIMEOUT_S = 1.0  # a go cue's sound that has not begun after this long will never come
 
 
 class TaskWithStart(Task):
     """A task whose movement begins in a start circle: home, hold, preview and react.
 
-    A subclass gives `move`, the phase that follows once the hand has left the start, and
-    `go_ask` and `target_items`. Its settings include MANIPULATIONS, MARKS, FEEDBACK and the
-    START_SETTINGS of `start_settings`, and its columns include that module's START_COLUMNS.
+    A subclass defines `move`, the phase that follows once the hand has left the start, and `go_ask`
+    and `target_items`. Its settings must include MANIPULATIONS (from `cursor`), MARKS and FEEDBACK
+    (from `marks`) and START_SETTINGS (from `start_settings`), and its columns START_COLUMNS.
 
     `screen` says what is drawn: home, hold, preview, movement or feedback.
 
-    The start is drawn at `start_at`, in the rig's frame. Targets, the cursor's manipulations and
-    all measures count from the start; `to_screen` and `place_cursor` go from there to the screen.
+    Three points stand for the start, each in metres from the rig's start position:
+
+    start_at            Where the start circle is drawn.
+    home_x, home_y      Where the hand must wait.
+    origin_x, origin_y  The hand position from which the movement is measured.
+
+    They are the same point, except with the setting `recentre`, under which wherever the hand rests
+    counts as the start. Targets, the cursor's manipulations and all measures count from the start.
+    `to_screen` and `place_cursor` convert from there to the screen.
     """
 
+    # What a paradigm's events can wait for, and the settings that they can change in mid-trial.
+    # Both are added to those of the base classes.
     moments: ClassVar[tuple[str, ...]] = ("hold", "movement_start")
     changeable: ClassVar[tuple[str, ...]] = (
         "mirror", "rotation", "gain", "shift", "feedback", "start_color", "go_color",
@@ -56,17 +71,19 @@ class TaskWithStart(Task):
     start: Point  # where and when the hand left the start circle
     end: Point | None = None  # where and when the movement ended, if the task notes that
     carried = False  # while the robot is carrying the hand home
-    seen_between: XY | None = None  # the hand radii outside which an online cursor is hidden
+    # If set, an online cursor is seen only with the hand between these distances from the start.
+    cursor_range: XY | None = None
 
     def __init__(self, trial: Trial, row: Row, stage: Stage, due_s: float | None) -> None:
         self.start_at: XY = trial.settings["start"]
         super().__init__(trial, row, stage, due_s)
         self.screen = "home"
-        # The point in the rig's frame at which the hand is to wait. Only `recentre` moves it.
-        self.home_x, self.home_y = self.origin_x, self.origin_y = self.start_at
-        self._sounded_onset_s: float | None = None  # the onset that the hold's sound has announced
+        self.home_x, self.home_y = self.start_at
+        self.origin_x, self.origin_y = self.start_at
+        # Once the hold's sound has been played: the time of the onset that it announced.
+        self._announced_onset_s: float | None = None
 
-    # What a subclass gives.
+    # What a subclass defines.
 
     def move(self) -> Phase:
         """The phase of the movement itself."""
@@ -77,23 +94,23 @@ class TaskWithStart(Task):
         raise NotImplementedError("The task has no go_ask()")
 
     def target_items(self) -> list[Item]:
-        """What is shown between the start circle and the cursor, measured from the start."""
+        """The targets, measured from the start. They are drawn over it, and under the cursor."""
         return []
 
     def cursor_item(self, color: str | None) -> Item:
-        """The manipulated cursor. A `color` replaces its usual one."""
+        """The manipulated cursor as an item of the scene. A `color` replaces `cursor_color`."""
         return marks.cursor_item("cursor", self.given, color)
 
     def cursor_map(self) -> Map:
-        """The manipulations of the cursor."""
+        """The function that turns the hand's (x, y) into the cursor's, both from the start."""
         return hand_to_cursor(self.given)
 
     def after_home(self) -> Callable[[], Phase]:
         """The phase that follows once the hand is in the start."""
         return self.hold
 
-    def stay_s(self) -> float:
-        """For how long after the go cue the hand is to stay in the start. inf: it is to move."""
+    def withhold_s(self) -> float:
+        """On a no-go trial, how long after the go cue the hand must stay put. Otherwise inf."""
         return inf
 
     def on_onset(self) -> None:
@@ -118,28 +135,30 @@ class TaskWithStart(Task):
             return self.after_home()
         seen_within = inf if self.given["return_guide"] == "cursor" else self.given["return_radius"]
         forced_s = self.forced_onset_s()
-        hand, cursor, (start_x, start_y) = self.hand, stage.cursor, self.start_at
-        device = None
+        hand, cursor = self.hand, stage.cursor
+        start_x, start_y = self.start_at
+        drawn_status = None  # the device's status when the screen was last drawn
 
         def show_hand() -> None:
             x, y = hand.x - self.home_x, hand.y - self.home_y
             cursor.x, cursor.y = x + start_x, y + start_y
-            cursor.visible = device == "ok" and hypot(x, y) <= seen_within
+            cursor.visible = drawn_status == "ok" and hypot(x, y) <= seen_within
 
-        self.allow(Leeway(show_hand, (self.home_x, self.home_y), self.given["start_radius"]))
+        home = self.home_x, self.home_y
+        self.declare_leeway(Leeway(show_hand, home, inner=self.given["start_radius"]))
         while (self.carried or not (self._at_home() and stage.ready)) and stage.t < forced_s:
-            if device != stage.device:
-                device = self._draw_home()
+            if drawn_status != stage.device:
+                drawn_status = self._draw_home()
             show_hand()
             yield forced_s
-        self.say()
+        self.say()  # takes away any message about the device
         return self.after_home()
 
     def hold(self) -> Phase:
-        """Wait in the start until the target is due. A hand that leaves is guided home again."""
+        """Wait in the start until it is time for the target. A hand that leaves is guided home."""
         stage, hand, cursor = self.stage, self.hand, self.stage.cursor
         self.screen = "hold"
-        self.reveal()
+        self.reveal()  # this trial's colours, scenery and text replace the last trial's
         self.tell_pieces("hold")
         self.draw(HOME)
         sound_s, onset_s = self._plan_hold()
@@ -149,7 +168,8 @@ class TaskWithStart(Task):
         def show_hand() -> None:
             cursor.x, cursor.y = self.to_screen(hand.x - self.home_x, hand.y - self.home_y)
 
-        self.allow(Leeway(show_hand, (self.home_x, self.home_y), 0.0, self.given["start_radius"]))
+        home = self.home_x, self.home_y
+        self.declare_leeway(Leeway(show_hand, home, outer=self.given["start_radius"]))
         while True:
             show_hand()
             if stage.t >= forced_s:
@@ -157,8 +177,9 @@ class TaskWithStart(Task):
             if not (self._at_home() and stage.ready):
                 return self.home
             if stage.t >= sound_s:
-                sound_s, self._sounded_onset_s = inf, onset_s
-                self.draw(HOME, "hold")
+                sound_s = inf
+                self._announced_onset_s = onset_s
+                self.draw(HOME, "hold")  # with the sound that the paradigm gives for 'hold'
             if stage.t >= onset_s:
                 break
             yield sound_s if sound_s < onset_s else onset_s
@@ -181,32 +202,36 @@ class TaskWithStart(Task):
         stage, given = self.stage, self.given
         self.screen = "movement"
         cue = self.go(self.go_ask())
-        stage.feedback_kind = ""  # a cursor that rests in the start tells nothing
-        _, longest = given["reaction_time"] or (0.0, inf)
+        stage.feedback_kind = ""  # a cursor that rests in the start does not count as feedback
+        _, longest_s = given["reaction_time"] or (0.0, inf)
         deadline_s = None
-        # `wake` is when this must next run if the hand stays still. Plain comparisons keep it at
-        # the earliest such time, because on every tick they are quicker than min().
-        wake, silent_s = self.follow_hand(), stage.t + SILENT_S
-        self.allow_within(given["start_radius"])
+        # `wake` is when this must next run if the hand stays still: the earliest of several times.
+        # It is lowered with `if`, because on every tick that is quicker than min().
+        wake = self.follow_hand()
+        sound_timeout_s = stage.t + SOUND_TIMEOUT_S
+        self.declare_leeway_within(given["start_radius"])
         while True:
             yield wake
             wake = self.follow_hand()
-            if wake > (animation_s := self.animate()):
+            animation_s = self.animate()
+            if wake > animation_s:
                 wake = animation_s
-            start = self.hand.crossing(given["start_radius"], self.origin_x, self.origin_y)
-            stay_until_s = inf if cue.at is None else cue.at + self.stay_s()
-            if (start.t if start else stage.t) >= stay_until_s:
-                return self._withheld()
-            if start:
-                return self._left_start(start)
-            if stay_until_s < inf:  # a no-go trial cannot be too late
-                wake = min(wake, stay_until_s)
+            # Where and when the hand left the start circle, or None if it is still inside.
+            leaving = self.hand.crossing(given["start_radius"], self.origin_x, self.origin_y)
+            withhold_until_s = inf if cue.at is None else cue.at + self.withhold_s()
+            stayed_until_s = leaving.t if leaving else stage.t
+            if stayed_until_s >= withhold_until_s:
+                return self._end_withheld()
+            if leaving:
+                return self._left_start(leaving)
+            if withhold_until_s < inf:  # a no-go trial cannot be too late
+                wake = min(wake, withhold_until_s)
                 continue
             if cue.at is None:  # the go cue has not yet been seen or heard
-                if cue is stage.unheard and stage.t > silent_s:
+                if cue is stage.awaited_sound and stage.t > sound_timeout_s:
                     raise Abort("interrupted")
                 continue
-            if stage.t > cue.at + longest and "too_late" not in self.faults:
+            if stage.t > cue.at + longest_s and "too_late" not in self.faults:
                 if "too_late" in given["abort_on"]:
                     return self.miss("too_late")
                 self.faults.add("too_late")
@@ -216,8 +241,8 @@ class TaskWithStart(Task):
                 return self.miss("timeout")
             if wake > deadline_s:
                 wake = deadline_s
-            if wake > cue.at + longest and "too_late" not in self.faults:
-                wake = cue.at + longest
+            if wake > cue.at + longest_s and "too_late" not in self.faults:
+                wake = cue.at + longest_s
 
     # What a subclass's phases call.
 
@@ -228,21 +253,30 @@ class TaskWithStart(Task):
             self.cue = self.stage.await_sound(self.cue)
         return self.cue
 
-    def allow(self, leeway: Leeway) -> bool:
-        """Give this phase leeway, unless other code may be watching the hand. Says if it did."""
+    def declare_leeway(self, leeway: Leeway) -> bool:
+        """Let a dry run skip ticks while the hand is in this area. Returns whether it may.
+
+        It may not if the task has pieces (added features, such as regions) or is a lab's own, since
+        their code could react to the hand anywhere.
+        """
         if self.pieces or self.is_own_code:
             return False
         self.stage.leeway = leeway
         return True
 
-    def allow_within(self, radius: float) -> bool:
-        """Give leeway to a phase that follows the hand until it passes this radius."""
-        if self.seen_between or self.cursor.delay_s:
+    def declare_leeway_within(self, radius: float) -> bool:
+        """Like `declare_leeway`, for a phase that only moves the cursor within this radius."""
+        if self.cursor_range or self.cursor.delay_s:
             return False
-        return self.allow(Leeway(self.follow_hand, (self.origin_x, self.origin_y), 0.0, radius))
+        return self.declare_leeway(
+            Leeway(self.follow_hand, (self.origin_x, self.origin_y), 0.0, radius)
+        )
 
     def fill_in_optional(self, cells: Row) -> None:
-        """Write those of these cells whose columns this paradigm has."""
+        """Write these values into the row, leaving out the columns that this paradigm lacks.
+
+        An optional column exists only if the paradigm uses its setting, such as `targets`.
+        """
         columns = self.trial.paradigm.optional_columns
         self.row.update((name, cell) for name, cell in cells.items() if name in columns)
 
@@ -255,14 +289,17 @@ class TaskWithStart(Task):
         self.stage.cursor.place(*self.to_screen(x, y), visible)
 
     def shapes(self, written: Iterable[dict[str, Any]]) -> list[Item]:
-        """The items of shapes that are written as `scenery` is, in the trial's `frame`."""
+        """Turn shapes, as a paradigm writes them under `scenery`, into items on the screen.
+
+        The setting `frame` says whether they are placed from this trial's start or from the rig's.
+        """
         items = super().shapes(written)
         return looks.moved(items, *self.start_at) if self.given["frame"] == "start" else items
 
     def on_change(self, names: Collection[str]) -> None:
-        """Bring the cursor up to date, at once."""
+        """Apply an event's change of settings, such as a new rotation, to the cursor at once."""
         super().on_change(names)
-        if hasattr(self, "cursor") and not self.judged:
+        if hasattr(self, "cursor") and not self.judged:  # from the onset until the outcome is known
             self.cursor.to_cursor = self.cursor_map()
             if self.screen == "movement":
                 self._show_cursor(*self.cursor.to_cursor(self.cursor.hand_x, self.cursor.hand_y))
@@ -277,27 +314,31 @@ class TaskWithStart(Task):
         return 0.0 if self.cursor.delay_s else inf
 
     def _show_cursor(self, x: float, y: float) -> None:
+        """Put the cursor at this point from the start, and show it if the feedback is online."""
         anchor, cursor = self.stage.cursor, self.cursor
         anchor.x, anchor.y = x + self.start_at[0], y + self.start_at[1]
         anchor.visible = self.given["feedback"] == "online"
-        if anchor.visible and self.seen_between:
-            nearest, farthest = self.seen_between
+        if anchor.visible and self.cursor_range:
+            nearest, farthest = self.cursor_range
             anchor.visible = nearest <= hypot(cursor.hand_x, cursor.hand_y) <= farthest
 
     def deadline_s(self) -> float:
-        """When the movement must have ended."""
+        """When the movement must have ended, by the setting `timeout`. It is inf until the cue."""
         if self.cue is None or self.cue.at is None or self.given["timeout"] is None:
             return inf
         return float(self.cue.at + self.given["timeout"])
 
     def forced_onset_s(self) -> float:
-        """When the clock forces the onset, whatever the participant is doing."""
+        """When the target must appear whatever the participant is doing, or inf if it can wait.
+
+        It cannot wait on a trial with a `period`, or once the hold's sound has announced it.
+        """
         if self.judged:
             return inf
         if self.forced:
             return self.earliest_s
-        if self._sounded_onset_s is not None:
-            return self._sounded_onset_s
+        if self._announced_onset_s is not None:
+            return self._announced_onset_s
         return inf
 
     def miss(self, fault: str) -> Callable[[], Phase]:
@@ -323,17 +364,22 @@ class TaskWithStart(Task):
         return items
 
     def between(self) -> list[Item]:
-        """The start circle stays between trials. In a chain of reaches it moves on at once."""
+        """The start circle, which stays on the screen between trials.
+
+        With `start: previous`, each reach starts at the target of the one before, so the circle
+        moves to this trial's target at once.
+        """
         items = self._start_items(self.given["start_color"])
-        written = self.trial.scope.written.get("start")
-        is_chained = written and written.possible() == ["previous"]
-        if is_chained and self.row.get("target_x_m") is not None:
+        written_start = self.trial.scope.written.get("start")  # as the paradigm's file has it
+        always_previous = written_start and written_start.possible() == ["previous"]
+        if always_previous and self.row.get("target_x_m") is not None:
             x, y = self.row["target_x_m"], self.row["target_y_m"]
             return looks.moved(items, x - self.start_at[0], y - self.start_at[1])
         return items
 
     def _home_items(self) -> list[Item]:
-        settings = self.backdrop.settings  # until this trial is revealed, the last trial's
+        """The start circle, the ring that shrinks as the hand nears it, and the true cursor."""
+        settings = self.backdrop.settings  # the last trial's, until `reveal` is called
         color = settings["start_color"]
         items = self._start_items(color)
         if not self._starts_anywhere() and self.given["return_guide"] == "ring":
@@ -351,37 +397,40 @@ class TaskWithStart(Task):
         return [item if shape else replace(item, opacity=0.0)]
 
     def _go_color(self) -> str:
-        """The start's colour from the go cue on. With a hidden target, it has to give that cue."""
+        """The start's colour from the go cue on.
+
+        If the target is hidden, the start takes the target's colour, so that there is a cue to see.
+        """
         given = self.given
-        usual = given["start_color"] if given["target_shape"] else given["target_color"]
-        color: str = given["go_color"] or usual
+        default = given["start_color"] if given["target_shape"] else given["target_color"]
+        color: str = given["go_color"] or default
         return color
 
     def _draw_home(self) -> str:
-        """Draw the way home, with a message if the device needs one. Returns its status."""
-        device = self.stage.device
-        if device == "ok":
+        """Draw the way home, with a message if the device is in trouble. Returns its status."""
+        status = self.stage.device
+        if status == "ok":
             self.say()
         else:
-            self.say(device)
+            self.say(status)
         self.draw(HOME)
-        return device
+        return status
 
-    # The steps within the phases.
+    # Helpers of the phases.
 
     def _starts_anywhere(self) -> bool:
-        """Whether the start is wherever the hand rests: with `recentre`, unless it is paced."""
+        """Whether to wait for the hand to rest anywhere: with `recentre`, and no `period`."""
         return not self.trial.clocked and self.given["recentre"]
 
     def _come_to_rest(self) -> Phase:
         """Wait until the hand has stayed in one place for `SETTLE_S`, and make that its home."""
         stage, hand = self.stage, self.hand
         stage.cursor.visible = False
-        device = None
-        rested_s = inf
+        drawn_status = None  # the device's status when the screen was last drawn
+        rested_s = inf  # when the hand will have rested long enough, if it stays where it is
         while stage.t < self.forced_onset_s():
-            if device != stage.device:
-                device = self._draw_home()
+            if drawn_status != stage.device:
+                drawn_status = self._draw_home()
             if rested_s == inf or not (self._at_home() and stage.ready):
                 self.home_x, self.home_y = hand.x, hand.y
                 rested_s = stage.t + SETTLE_S
@@ -399,21 +448,22 @@ class TaskWithStart(Task):
         return False
 
     def _plan_hold(self) -> tuple[float, float]:
-        """When to play the hold's sound (never, if that is inf), and when to show the target.
+        """Return when to play the hold's sound (inf for never), and when to show the target.
 
-        The sound is a countdown to the target, so it is played once, `hold` ahead of it. From
-        then on the onset stands, even if the hand slips out of the start and back.
+        The sound announces the target, so it is played once, the time `hold` ahead of it. From then
+        on the onset's time is fixed, even if the hand slips out of the start and back.
         """
         now = self.stage.t
-        if self._sounded_onset_s is not None:
-            return inf, self._sounded_onset_s
+        if self._announced_onset_s is not None:
+            return inf, self._announced_onset_s
         has_sound = bool(self.given["sounds"].get("hold"))
         if self.forced:
             onset_s = self.earliest_s
         else:
             settling_s = SETTLE_S if has_sound else 0.0
             onset_s = max(now + settling_s + self.given["hold"], self.earliest_s)
-        return (onset_s - self.given["hold"] if has_sound else inf), onset_s
+        sound_s = onset_s - self.given["hold"] if has_sound else inf
+        return sound_s, onset_s
 
     def _show_target(self) -> Callable[[], Phase]:
         """Begin the attempt at the end of the hold. Returns the next phase."""
@@ -426,8 +476,8 @@ class TaskWithStart(Task):
         self.on_onset()
         return self.preview if given["go_delay"] else self.react
 
-    def _withheld(self) -> Callable[[], Phase]:
-        """End an attempt on which the hand has rightly stayed in the start."""
+    def _end_withheld(self) -> Callable[[], Phase]:
+        """End a no-go trial on which the hand has stayed in the start. Returns the next phase."""
         self.screen = "feedback"
         self.faults.discard("too_late")
         self.moment("withheld")
@@ -436,20 +486,20 @@ class TaskWithStart(Task):
         return self.feedback
 
     def _left_start(self, start: Point) -> Callable[[], Phase]:
-        """Judge the reaction time. Returns the next phase."""
+        """Log and check the reaction time of a hand that has left. Returns the next phase."""
         given, row = self.given, self.row
         if self.cue is None or self.cue.at is None or start.t < self.cue.at:
             return self.miss("too_early")
         self.start = start
         row["movement_start_s"] = start.t
-        row["reaction_time_s"] = seconds = round(start.t - self.cue.at, 9)
+        row["reaction_time_s"] = reaction_s = round(start.t - self.cue.at, 9)
         self.stage.feedback_kind = "online"
         self.moment("movement_start", start.t)
         # The reading may have come late, and show that the hand had left in time after all.
         self.faults.discard("too_late")
-        shortest, longest = given["reaction_time"] or (0.0, inf)
-        if not shortest <= seconds <= longest:
-            fault = "too_early" if seconds < shortest else "too_late"
+        shortest_s, longest_s = given["reaction_time"] or (0.0, inf)
+        if not shortest_s <= reaction_s <= longest_s:
+            fault = "too_early" if reaction_s < shortest_s else "too_late"
             if fault in given["abort_on"]:
                 return self.miss(fault)
             self.faults.add(fault)

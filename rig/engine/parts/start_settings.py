@@ -1,7 +1,13 @@
-"""The settings and columns of the phases that lead up to a movement.
+"""The settings and columns of the phases that lead up to a movement, which are in `start.py`.
 
-The true cursor is one that is drawn where the hand is, with no rotation or other manipulation.
-Scenery is the shapes, texts and pictures that stand behind all else.
+A `Setting` has a name, the kind of value that it takes, a default (in metres and seconds), and its
+help for users. Among the kinds, `Off(kind, value)` also allows the word `off`, which stands for
+that value or else for None, and `OrWord` also allows the words that it lists. `needs` says what
+other settings must be, for this one to have any effect. `logged="if written"` gives it columns in
+the table of trials only if the paradigm uses it.
+
+In the help, the "true cursor" is one that is drawn where the hand is, with no manipulation, and
+"scenery" is the shapes, texts and pictures that stand behind all else.
 """
 
 from rig.engine.forces.spec import RETURN_GUIDES
@@ -28,7 +34,7 @@ _GOES_ON_WHEN_LATE = Need(
 _CURSOR_HIDDEN_ON_RETURN = Need(
     "a 'return_guide' other than cursor", lambda trial: trial["return_guide"] != "cursor"
 )
-RIG_START = (0.0, 0.0)
+RIG_START = (0.0, 0.0)  # the rig's start position, from which a trial's own `start` counts
 START = Setting(
     "start",
     OrWord(POINT, ("previous",), RIG_START),
@@ -58,7 +64,7 @@ START_SETTINGS = (
         Off(duration(), 0.0),
         0.0,
         "From the target's onset to the go cue. Until then the target is an outline.",
-        "attempt",
+        computed="attempt",  # a random delay is drawn again for each attempt
     ),
     Setting(
         "go_cue",
@@ -126,7 +132,10 @@ START_COLUMNS = (REACTION_TIME, MOVEMENT_START, *marks.OFFSET_COLUMNS)
 
 
 def from_start(position: XY, settings: Settings) -> XY:
-    """A position that a paradigm has written, as it is measured from the trial's start."""
+    """Convert a position that a paradigm has written into one from the trial's start.
+
+    With `frame: rig` it was written from the rig's start position. Otherwise it needs no change.
+    """
     if settings["frame"] == "start":
         return position
     return position[0] - settings["start"][0], position[1] - settings["start"][1]

@@ -1,8 +1,12 @@
 """Ask the participant for a direction: where they will aim, or where their hand went.
 
-The marker here is a small ring or dot that shows the direction, and it moves as the cursor.
-Landmarks are numbers that a paradigm draws around the start. A task's `scheduled` settings are
-those with which the trial began, and `given` are those that hold now.
+A reach's phase `report` uses this. It shows a ring at the target's distance, and on it a small ring
+or dot that marks the direction. This marker (which is not the kind that is sent to an EEG) takes
+the cursor's place, so `task.place_cursor` moves it. There is one function for each way to answer
+that the setting `report_by` offers.
+
+A paradigm may draw numbered landmarks around the start, as part of its `scenery`. `task.scheduled`
+holds the settings with which the trial began, and `task.given` those that hold now.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,8 +23,9 @@ KEY_STEPS_DEG = {"left": 1.0, "right": -1.0, "up": 10.0, "down": -10.0}
 START_SPREAD_DEG = 45  # the marker starts anywhere within this of the target, to give no hint
 DOT_WIDTH_M = 0.003
 
-# Asked once a tick. It gives None until the participant has given a direction.
-Answer = Iterator[float | None]
+# A generator that is run once a tick. It yields None until the participant has answered, and then
+# the direction in degrees.
+Answers = Iterator[float | None]
 
 
 def items(task: TaskWithStart) -> list[Item]:
@@ -30,12 +35,23 @@ def items(task: TaskWithStart) -> list[Item]:
     marker is then a dot that moves just inside them.
     """
     if _landmarks_on_ring(task):
-        return [Item("marker", "circle", 0, 0, DOT_WIDTH_M, DOT_WIDTH_M, ORANGE, "cursor")]
+        return [Item("marker", "circle", 0, 0, DOT_WIDTH_M, DOT_WIDTH_M, ORANGE, follows="cursor")]
     settings = task.scheduled
-    width, size = 2 * settings["distance"], 2 * settings["target_radius"]
+    ring_width = 2 * settings["distance"]
+    marker_width = 2 * settings["target_radius"]
     return [
-        Item("scenery", "ring", 0, 0, width, width, settings["start_color"], line=5e-4),
-        Item("marker", "ring", 0, 0, size, size, ORANGE, "cursor", line=0.0015),
+        Item("scenery", "ring", 0, 0, ring_width, ring_width, settings["start_color"], line=5e-4),
+        Item(
+            "marker",
+            "ring",
+            0,
+            0,
+            marker_width,
+            marker_width,
+            ORANGE,
+            follows="cursor",
+            line=0.0015,
+        ),
     ]
 
 
@@ -48,19 +64,19 @@ def _landmarks_on_ring(task: TaskWithStart) -> list[Item]:
 
 def _marker_distance(task: TaskWithStart) -> float:
     """How far from the start the marker moves. It must not hide a landmark's minus sign."""
-    ring: float = task.given["distance"]
-    distance = ring
+    ring_radius: float = task.given["distance"]
+    distance = ring_radius
     for text in _landmarks_on_ring(task):
         # No character is wider than it is high, so this reaches the corner of the text's box.
         to_corner = hypot(len(text.text) * text.height, text.height) / 2
         from_start = dist((text.x, text.y), task.scheduled["start"])
         distance = min(distance, from_start - to_corner - DOT_WIDTH_M / 2)
-    return max(distance, ring / 2)  # a long label must not push it into the start
+    return max(distance, ring_radius / 2)  # a long label must not push it into the start
 
 
-def by_keys(task: TaskWithStart) -> Answer:
+def by_keys(task: TaskWithStart) -> Answers:
     """The arrow keys turn the marker, and the space bar confirms."""
-    chance = draws.uniform(task.trial.scope.draw_key("report"))
+    chance = draws.uniform(task.trial.scope.draw_key("report"))  # from 0 to 1, fixed by the seed
     direction: float = task.given["target"] + START_SPREAD_DEG * (2 * chance - 1)
     marker_distance = _marker_distance(task)
     while True:
@@ -72,7 +88,7 @@ def by_keys(task: TaskWithStart) -> Answer:
             direction += KEY_STEPS_DEG.get(key, 0.0)
 
 
-def by_hand(task: TaskWithStart) -> Answer:
+def by_hand(task: TaskWithStart) -> Answers:
     """The hand points, by moving out to the ring."""
     hand, distance = task.hand, task.given["distance"]
     marker_distance = _marker_distance(task)
@@ -85,7 +101,7 @@ def by_hand(task: TaskWithStart) -> Answer:
             yield angles.direction(crossing.x, crossing.y)
 
 
-def by_pointer(task: TaskWithStart) -> Answer:
+def by_pointer(task: TaskWithStart) -> Answers:
     """A click or a touch on the screen gives the direction."""
     task.stage.cursor.visible = False
     while True:
@@ -97,7 +113,7 @@ def by_pointer(task: TaskWithStart) -> Answer:
                     yield angles.direction(x, y)
 
 
-WAYS: dict[str, Callable[[TaskWithStart], Answer]] = {
+REPORT_METHODS: dict[str, Callable[[TaskWithStart], Answers]] = {
     "keys": by_keys,
     "hand": by_hand,
     "pointer": by_pointer,

@@ -1,11 +1,14 @@
-"""Settings of a reach that cannot go together, or that no movement could satisfy.
+"""Find settings of a reach that cannot go together, or that no movement could satisfy.
 
-Each check gives a `Conflict`, which is the setting to blame, the problem and a hint, or else None.
+`find_conflict` runs on every trial as it is planned, so `check` finds these before a session. Each
+of its checks returns None, or a `Conflict`: a tuple of the setting to blame, the problem and a
+hint. docs/settings.md explains the settings. These come up most:
 
-The `RADII` are the settings that give a distance of the hand from the start, at which something is
-measured or happens. `ends_by` says what ends the movement, `visit` which targets are to be reached
-and in which order, and `dwell` how long the cursor must stay in one. `period` is the time from one
-trial's target to the next, and `withhold` how long the hand must stay on a no-go trial.
+ends_by   What ends the movement.
+visit     Which of several `targets` are to be reached, and in which order.
+dwell     How long the cursor must stay in a target to have reached it.
+period    The time from one trial's onset to the next one's.
+withhold  How long the hand must stay in the start on a no-go trial.
 """
 
 from collections import Counter
@@ -13,19 +16,27 @@ from itertools import pairwise
 from math import hypot
 
 from rig import angles
-from rig.engine.parts.written_regions import present
-from rig.engine.reach.layout import PLACED, Target, first_index, targets_of, visiting_order
+from rig.engine.parts.written_regions import active_regions
+from rig.engine.reach.layout import PLACED_TARGETS, Target, first_index, targets_of, visiting_order
 from rig.engine.stage import LARGEST_SCREEN
 from rig.errors import suggest
 from rig.paradigm.settings import Conflict, Settings
 
+# The settings that give a distance of the hand from the start, at which something happens.
 RADII = ("measure_at", "measure_also_at", "task_error_clamp", "jump_at", "flash_at")
-_BEYOND_ANY_TARGET_M = 4
+_BEYOND_ANY_TARGET_M = 4  # a line of this length from the start runs past any target
 
 
 def find_conflict(settings: Settings) -> Conflict | None:
     """The first conflict among a reach's settings, if they have one."""
-    for check in (_names, _places, _radii, _times, _contradictions, _unreachable):
+    for check in (
+        _check_names,
+        _check_places,
+        _check_radii,
+        _check_times,
+        _check_contradictions,
+        _check_ending,
+    ):
         if conflict := check(settings):
             return conflict
     return None
@@ -36,21 +47,25 @@ def placing_setting(settings: Settings) -> str:
     return next((name for name in ("targets", "target_position") if settings[name]), "distance")
 
 
-def _called(target: Target) -> str:
+def _in_words(target: Target) -> str:
+    """How a message names this target."""
     return f"The target '{target.name}'" if target.name else "The target"
 
 
-def _names(settings: Settings) -> Conflict | None:
+def _check_names(settings: Settings) -> Conflict | None:
     """Find a name that is used twice, or one that belongs to no target."""
     if not settings["targets"] and not settings["regions"]:
         return None
     names = [target["name"] for target in settings["targets"]]
-    for name, count in Counter(names + [region["name"] for region in present(settings)]).items():
+    for name, count in Counter(
+        names + [region["name"] for region in active_regions(settings)]
+    ).items():
         if count > 1:
             blamed = "targets" if names.count(name) > 1 else "regions"
             return blamed, f"Two things in this trial are called '{name}'.", "Rename one of them."
     if not names:
         return None
+    # `visit` is a list of names, or else a word such as 'any'.
     visit = settings["visit"] if isinstance(settings["visit"], tuple) else None
     if visit == ():
         return "visit", "This list names no target.", "Name at least one, or write 'visit: any'."
@@ -65,67 +80,70 @@ def _names(settings: Settings) -> Conflict | None:
     return None
 
 
-def _places(settings: Settings) -> Conflict | None:
-    """A start or target that no screen could show, or a first target that lies in the start."""
+def _check_places(settings: Settings) -> Conflict | None:
+    """Find a start or target that no screen could show, or a first target within the start."""
     x, y = settings["start"]
     limit = max(LARGEST_SCREEN)
     off_screen = f"{{}} lies off any screen, over {limit:g} m from the rig's start."
     if max(abs(x), abs(y)) > limit:
         return "start", off_screen.format("This start"), "Check its units."
-    if PLACED not in settings and settings["distance"] + hypot(x, y) <= limit:
+    # A shortcut for the commonest trial: one target, given by its direction and distance.
+    if PLACED_TARGETS not in settings and settings["distance"] + hypot(x, y) <= limit:
         return None
-    blamed, order = placing_setting(settings), visiting_order(settings)
+    blamed = placing_setting(settings)
+    order = visiting_order(settings)
     for index, target in enumerate(targets_of(settings)):
         if target.shape and max(abs(x + target.position[0]), abs(y + target.position[1])) > limit:
-            return blamed, off_screen.format(_called(target)), "Check its units, and the start."
+            return blamed, off_screen.format(_in_words(target)), "Check its units, and the start."
         if target.distance <= settings["start_radius"] and (not order or index == order[0]):
             place = f"[{x * 100:.3g} cm, {y * 100:.3g} cm]"
-            problem = f"{_called(target)} lies within the start circle, which is at {place}."
+            problem = f"{_in_words(target)} lies within the start circle, which is at {place}."
             return blamed, problem, "Move it, or the start."
     return None
 
 
-def _radii(settings: Settings) -> Conflict | None:
+def _check_radii(settings: Settings) -> Conflict | None:
     """Find a radius that lies within the start, or beyond the movement's end."""
-    start, farthest = settings["start_radius"], settings["distance"]
+    start_radius = settings["start_radius"]
+    farthest = settings["distance"]
     if settings["targets"]:
         farthest = max(target.distance for target in targets_of(settings))
     for name in ("distance", *RADII):
         radius = settings[name]
         if radius is None:
             continue
-        if radius <= start:
+        if radius <= start_radius:
             problem = f"{radius * 100:g} cm is within the start circle."
-            return name, problem, f"Make it larger than start_radius, {start * 100:g} cm."
+            return name, problem, f"Make it larger than start_radius, {start_radius * 100:g} cm."
         if round(radius - farthest, 9) > 0 and settings["ends_by"] == "distance":
             problem = f"{radius * 100:g} cm lies beyond the movement's end."
             return name, problem, f"Keep it within distance, {farthest * 100:g} cm."
     return None
 
 
-def _times(settings: Settings) -> Conflict | None:
+def _check_times(settings: Settings) -> Conflict | None:
     """Find a timeout or a period that is over before any movement could be."""
-    shortest = 0.0
+    shortest_s = 0.0
     for name in ("reaction_time", "movement_time"):
         if settings[name]:
-            shortest += settings[name][0]
+            shortest_s += settings[name][0]  # the lower of its two limits
     if settings["dwell"] and (settings["targets"] or settings["ends_by"] == "target"):
         order = visiting_order(settings)
         stays = len(order) if order else 1
         if settings["ends_by"] != "target":  # the cursor need not stay in the last one
             stays -= 1
-        shortest = max(shortest, stays * settings["dwell"])
-    if settings["timeout"] is not None and settings["timeout"] <= shortest:
+        shortest_s = max(shortest_s, stays * settings["dwell"])
+    if settings["timeout"] is not None and settings["timeout"] <= shortest_s:
         problem = "No movement can end before the timeout."
-        return "timeout", problem, f"Make timeout longer than {shortest:g} s."
-    shortest = max(shortest, settings["withhold"] or 0.0) + settings["go_delay"]
-    if settings["period"] is not None and settings["period"] <= shortest:
-        hint = f"Make period longer than {shortest:g} s."
+        return "timeout", problem, f"Make timeout longer than {shortest_s:g} s."
+    shortest_s = max(shortest_s, settings["withhold"] or 0.0) + settings["go_delay"]
+    if settings["period"] is not None and settings["period"] <= shortest_s:
+        hint = f"Make period longer than {shortest_s:g} s."
         return "period", "No movement can end before the next onset.", hint
     return None
 
 
-def _contradictions(settings: Settings) -> Conflict | None:
+def _check_contradictions(settings: Settings) -> Conflict | None:
     """Find settings that undo one another."""
     if settings["jump_at"] and settings["task_error_clamp"]:
         problem = "With a task-error clamp, the target jumps at the clamp's radius."
@@ -142,11 +160,11 @@ def _contradictions(settings: Settings) -> Conflict | None:
 def _lies_along(target: Target, direction_deg: float) -> bool:
     """Whether a cursor that leaves the start in this direction passes through the target."""
     far = angles.point(direction_deg, _BEYOND_ANY_TARGET_M)
-    return any(inside for _, _, inside in target.area.stretches((0.0, 0.0), far))
+    return any(inside for _, _, inside in target.area.split_line((0.0, 0.0), far))
 
 
-def _unreachable(settings: Settings) -> Conflict | None:
-    """An ending that would come at once, or never."""
+def _check_ending(settings: Settings) -> Conflict | None:
+    """Find an `ends_by` that would end the movement too soon, or a clamp that never lets it."""
     if not settings["targets"] and settings["ends_by"] != "target":
         return None
     targets, order = targets_of(settings), visiting_order(settings)
@@ -157,13 +175,16 @@ def _unreachable(settings: Settings) -> Conflict | None:
                 f"The hand is already as far out as '{last.name}' when it is in '{before.name}'."
             )
             return "ends_by", problem, "Write 'ends_by: target' or 'ends_by: stop'."
-    moves = settings["task_error_clamp"] or settings["target_jump"] or settings.get("events")
-    if settings["clamp"] is None or settings["ends_by"] != "target" or moves:
+    target_may_move = (
+        settings["task_error_clamp"] or settings["target_jump"] or settings.get("events")
+    )
+    if settings["clamp"] is None or settings["ends_by"] != "target" or target_may_move:
         return None
     named = (target for target in targets if target.name == settings["clamp_target"])
-    counts_from = next(named, targets[first_index(settings)])
-    met = [_lies_along(target, counts_from.direction + settings["clamp"]) for target in targets]
-    can_end = all(met[index] for index in order) if order else any(met)
+    clamp_target = next(named, targets[first_index(settings)])
+    cursor_deg = clamp_target.direction + settings["clamp"]
+    is_on_path = [_lies_along(target, cursor_deg) for target in targets]
+    can_end = all(is_on_path[index] for index in order) if order else any(is_on_path)
     if not can_end:
         problem = "With this clamp the cursor can never enter the target, so no movement can end."
         return "clamp", problem, "Write 'ends_by: distance'."

@@ -1,11 +1,12 @@
-"""The ways in which a reach can end. Each is asked once a tick for the movement's last point.
+"""The ways in which a reach can end: one function for each value of the setting `ends_by`.
 
-`since` is where the movement's last leg began: at the start circle, or in the last via point.
+`Reach` calls one of these as the movement begins, and gets back a function that it then calls on
+every tick. That function returns None while the movement goes on, and at last the point at which it
+ended. A point has a time and a position, which is measured from the start (`task.origin_x` and
+`task.origin_y`). `task.given` holds the trial's current settings.
 
-A via point is a target that must be reached on the way to the last one.
-
-A task's `given` holds its trial's settings, as events have changed them by now. Its origin is the
-hand position that counts as the start. A choice is a trial in which any of several targets will do.
+`since` is where and when the hand left the start circle. If several targets must be reached in
+turn, the call comes only when the last but one is reached, and `since` is the hand at that time.
 """
 
 from collections.abc import Callable
@@ -18,38 +19,44 @@ from rig.engine.reach.layout import nearest_in_direction
 if TYPE_CHECKING:
     from rig.engine.reach.trial import Reach
 
-# Gives None while the movement goes on. Points are measured from the start.
+# Called on every tick. It returns the movement's last point, or None while the movement goes on.
 Ending = Callable[[], Point | None]
 
 
 def by_distance(task: "Reach", since: Point) -> Ending:
-    """End where the hand passes the target's distance. In a choice, it is the nearest target's."""
+    """End where the hand passes the target's distance.
+
+    If the participant may choose among targets, it is the distance of the one that the cursor is
+    heading for.
+    """
     hand, targets = task.hand, task.targets
     if targets.order or len(targets.now) == 1:
         return lambda: hand.crossing(
-            targets.now[targets.due].distance, task.origin_x, task.origin_y
+            targets.now[targets.current_index].distance, task.origin_x, task.origin_y
         )
 
-    def ended() -> Point | None:
+    def find_end() -> Point | None:
         for distance in sorted({target.distance for target in targets.now}):
-            if (point := task.crossing(distance)) is None:
+            point = task.crossing(distance)
+            if point is None:
                 return None
             x, y = task.cursor.to_cursor(point.x, point.y)
-            if targets.now[nearest_in_direction(targets.now, (x, y))].distance <= distance:
+            heading_for = targets.now[nearest_in_direction(targets.now, (x, y))]
+            if heading_for.distance <= distance:
                 return point
         return None
 
-    return ended
+    return find_end
 
 
 def by_target(task: "Reach", since: Point) -> Ending:
     """End when the cursor has been inside a target for `dwell`. The time is that of its entry."""
 
-    def ended() -> Point | None:
-        arrival = task.visits and task.visits.final
+    def find_end() -> Point | None:
+        arrival = task.visits and task.visits.final_arrival
         return arrival.hand._replace(t=arrival.entered_s) if arrival else None
 
-    return ended
+    return find_end
 
 
 def by_stop(task: "Reach", since: Point) -> Ending:
@@ -58,9 +65,9 @@ def by_stop(task: "Reach", since: Point) -> Ending:
     A limit on speed would not do, because a mouse at rest sends no readings.
     """
     hand, given = task.hand, task.given
-    settled = since
+    settled = since  # where and when the hand's present stay began
 
-    def ended() -> Point | None:
+    def find_end() -> Point | None:
         nonlocal settled
         for t, x, y in hand.points(task.origin_x, task.origin_y):
             if hypot(x - settled.x, y - settled.y) > given["end_radius"]:
@@ -69,14 +76,14 @@ def by_stop(task: "Reach", since: Point) -> Ending:
             return None
         return Point(settled.t, hand.x - task.origin_x, hand.y - task.origin_y)
 
-    return ended
+    return find_end
 
 
 def by_reversal(task: "Reach", since: Point) -> Ending:
     """End at the farthest point, once the hand has come back from it by `end_radius`."""
     farthest = since
 
-    def ended() -> Point | None:
+    def find_end() -> Point | None:
         nonlocal farthest
         for point in task.hand.points(task.origin_x, task.origin_y):
             come_back = hypot(farthest.x, farthest.y) - hypot(point.x, point.y)
@@ -86,25 +93,27 @@ def by_reversal(task: "Reach", since: Point) -> Ending:
                 return farthest
         return None
 
-    return ended
+    return find_end
 
 
 def by_time(task: "Reach", since: Point) -> Ending:
     """End where the hand is `end_time` after it has left the start."""
     stage = task.stage
     end_s = task.start.t + task.given["end_time"]
-    last = task.start
+    last = task.start  # the newest point before `end_s`
 
-    def ended() -> Point | None:
+    def find_end() -> Point | None:
         nonlocal last
         for point in task.hand.points(task.origin_x, task.origin_y):
             if point.t >= end_s:
-                return last.towards(point, (end_s - last.t) / (point.t - last.t))._replace(t=end_s)
+                fraction = (end_s - last.t) / (point.t - last.t)
+                return last.towards(point, fraction)._replace(t=end_s)
             last = point
-        # The next reading may be on its way; a hand at rest may send none.
+        # Wait a little for a reading from after `end_s`, but not long: a hand at rest may send
+        # none.
         return last._replace(t=end_s) if stage.t >= end_s + stage.timing.max_gap_s else None
 
-    return ended
+    return find_end
 
 
 ENDINGS = {

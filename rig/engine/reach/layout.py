@@ -1,11 +1,19 @@
 """Where a reach's targets lie, and the order in which they are to be reached.
 
-All of this follows from the settings alone. A target is measured from the trial's start.
+A paradigm can give targets in three ways: one by `target` (a direction) and `distance`, one by
+`target_position`, or several under `targets`, such as:
 
-An entry is one target as it is written, and it is placed once its position, direction and distance
-are all known. `scheduled` holds a trial's settings as it began, and `given` holds them as jumps and
-events have changed them. With `frame: rig`, positions are written from the rig's start position and
-not from the trial's.
+    targets:
+      - {name: near, direction: 45, distance: 6 cm}
+      - {name: far, position: [0 cm, 10 cm]}
+
+This module turns all three into a list of `Target`s, from the settings alone, in two stages. Before
+the trial, `derived_settings` "places" each entry (one target's fields, as a dict): it works out
+whichever of the position, direction and distance the entry lacks. `targets_of` then adds the size
+and colour, and any changes that a jump or an event has made during the trial.
+
+A `Target` is always measured from the trial's start, even if `frame: rig` has let the paradigm
+write its position from the rig's start position.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -28,10 +36,11 @@ MAX_TARGETS, MAX_VISITS = 32, 200
 RECTANGULAR_SHAPES = ("rect", "box", "bar")
 # The key under which a trial's settings hold its targets, once their places are worked out. It has
 # a space, so no name in a paradigm can clash with it.
-PLACED = "placed targets"
-# The settings that move the first target in mid-trial, and the field that each stands for.
-_MOVES_FIRST = {"target": "direction", "distance": "distance", "target_position": "position"}
+PLACED_TARGETS = "placed targets"
+# A change to one of these settings in mid-trial changes this field of the first target.
+_FIELD_OF_SETTING = {"target": "direction", "distance": "distance", "target_position": "position"}
 
+# The kind of value that each field of an entry takes. `Off` also allows the word `off`.
 TARGET_FIELDS: dict[str, kinds.Kind] = {
     "position": POINT,
     "direction": ANGLE,
@@ -53,7 +62,10 @@ VISIT_TIMES = Column(
 
 
 def reached_columns(names: Iterable[str]) -> list[Column]:
-    """The column of each visit to these targets in turn: a_reached_s, and then a_reached_2_s."""
+    """The column for each visit to these targets, in turn.
+
+    The names a, b, a give a_reached_s, b_reached_s and a_reached_2_s.
+    """
     visits: dict[str, int] = {}
     columns = []
     for name in names:
@@ -67,11 +79,12 @@ def reached_columns(names: Iterable[str]) -> list[Column]:
 
 
 class _TargetKind(NamedRecord):
-    """The kind of one of `targets`."""
+    """Checks that the fields of one entry of `targets` go together, and names its column."""
 
     def check(self, record: Mapping[str, Any]) -> None:
-        polar = record.keys() & {"direction", "distance"}
-        if ("position" in record and polar) or not record.keys() & {"position", "direction"}:
+        placed_twice = "position" in record and ("direction" in record or "distance" in record)
+        not_placed = "position" not in record and "direction" not in record
+        if placed_twice or not_placed:
             hint = "Give it either a 'position', or a 'direction' with or without a 'distance'."
             raise InputError(f"It is not clear where the target '{record['name']}' lies.", hint)
         if record.keys() & {"width", "height"} and record.get("shape") not in RECTANGULAR_SHAPES:
@@ -83,15 +96,21 @@ class _TargetKind(NamedRecord):
 
 
 def visit_columns(value: Value) -> Iterator[Column]:
-    """The columns that a value of `visit` gives. Those of first visits come with `targets`."""
-    for visit in value.possible() or ["in_order"]:
+    """The further columns that the setting `visit` needs, given its value in the paradigm.
+
+    These are the list of the visits' times, and a column for each repeated visit to a target. The
+    column of a target's first visit comes with the setting `targets`.
+    """
+    for visit in value.possible() or ["in_order"]:  # an expression's results are not known ahead
         if visit != "any":
             yield VISIT_TIMES
-        if isinstance(visit, tuple):
+        if isinstance(visit, tuple):  # a list of names
             first_visits = reached_columns(set(visit))
             yield from (column for column in reached_columns(visit) if column not in first_visits)
 
 
+# A `Need` is what other settings must be, for a setting to have any effect. It has words for an
+# error message, and a test of a trial's settings.
 ONE_TARGET = Need("a trial without 'targets'", lambda trial: not trial["targets"])
 SEVERAL_TARGETS = Need("'targets'", lambda trial: trial["targets"])
 BY_DIRECTION = Need(
@@ -111,7 +130,7 @@ TARGETS = Setting(
     Off(TARGET_LIST, ()),
     (),
     "Several targets, each with a `name`, and a `position` or a `direction` and `distance`.",
-    stem="targets_json",
+    stem="targets_json",  # the name of the column that logs this setting
 )
 VISIT = Setting(
     "visit",
@@ -172,7 +191,9 @@ def derived_settings(
 ) -> dict[str, Any]:
     """The settings that follow from where the start and the targets are.
 
-    `start` becomes a point, and `target` and `distance` become those of the first target.
+    `start: previous` becomes a point, and `target` and `distance` become those of the first target.
+    `written` names the settings that the paradigm gives to this trial, and `earlier(column)` reads
+    the last trial's row.
     """
     derived: dict[str, Any] = {}
     if settings["start"] == "previous":
@@ -180,17 +201,18 @@ def derived_settings(
         derived["start"] = (0.0, 0.0) if x is None else (x, y)
     if settings["targets"] and "ends_by" not in written:
         derived["ends_by"] = "target"
-    moved = settings["frame"] == "rig" and settings["start"] != (0.0, 0.0)
-    if settings["targets"] or settings["target_position"] or moved:
-        here = {**settings, **derived}
-        placed = derived[PLACED] = tuple(_placed(entry, here) for entry in _entries(here))
+    frame_is_offset = settings["frame"] == "rig" and settings["start"] != (0.0, 0.0)
+    if settings["targets"] or settings["target_position"] or frame_is_offset:
+        updated = {**settings, **derived}
+        placed = tuple(_placed(entry, updated) for entry in _entries(updated))
+        derived[PLACED_TARGETS] = placed
         first = placed[first_index(settings)]
         derived["target"], derived["distance"] = first["direction"], first["distance"]
     return derived
 
 
 def _entries(settings: Settings) -> Sequence[Mapping[str, Any]]:
-    """The trial's targets as they are written, whichever setting gives them."""
+    """The trial's targets as a list of entries, whichever setting gives them."""
     if settings["targets"]:
         entries: Sequence[Mapping[str, Any]] = settings["targets"]
         return entries
@@ -200,13 +222,13 @@ def _entries(settings: Settings) -> Sequence[Mapping[str, Any]]:
 
 
 def _placed(entry: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
-    """A target as it is written, with its position, direction and distance from the start."""
+    """An entry, completed with its position, direction and distance from the trial's start."""
     position = entry.get("position")
     if position is None:
         direction, distance = entry["direction"], entry.get("distance")
         distance = settings["distance"] if distance is None else distance
         position = angles.point(direction, distance)
-        if from_start(position, settings) == position:
+        if from_start(position, settings) == position:  # keep the written numbers exactly
             return {**entry, "position": position, "direction": direction, "distance": distance}
     return {**entry, **_place_fields(from_start(position, settings))}
 
@@ -219,7 +241,7 @@ def _place_fields(position: XY) -> dict[str, Any]:
 
 
 def visiting_order(settings: Settings) -> list[int] | None:
-    """The indices of the targets in the order in which they must be reached. None is any one."""
+    """The targets' indices in the order in which they must be reached, or None if any will do."""
     names = [entry.get("name") for entry in settings["targets"]]
     if not names or settings["visit"] == "any":
         return None
@@ -235,9 +257,12 @@ def first_index(settings: Settings) -> int:
 
 
 def targets_of(scheduled: Settings, given: Settings | None = None) -> list[Target]:
-    """A trial's targets as they were scheduled or, with `given`, as its settings are by now."""
-    entries = scheduled.get(PLACED)
-    if entries is None:
+    """A trial's targets, from `scheduled`, the settings with which it began.
+
+    With `given`, the settings that hold now, they include the changes made by jumps and events.
+    """
+    entries = scheduled.get(PLACED_TARGETS)
+    if entries is None:  # one target, given by `target` and `distance`
         direction, distance = scheduled["target"], scheduled["distance"]
         position = angles.point(direction, distance)
         entries = [{"position": position, "direction": direction, "distance": distance}]
@@ -251,14 +276,16 @@ def targets_of(scheduled: Settings, given: Settings | None = None) -> list[Targe
 
 
 def _changed_fields(index: int, scheduled: Settings, given: Settings) -> dict[str, Any]:
-    """The fields of one target that differ from those scheduled."""
+    """The fields of the target with this index that have changed since the trial began."""
     changes = {}
     if scheduled["targets"]:
-        written = scheduled["targets"][index]
-        now = next((own for own in given["targets"] if own.get("name") == written["name"]), written)
-        changes = {field: value for field, value in now.items() if written.get(field, ()) != value}
+        before = scheduled["targets"][index]
+        same_name = (entry for entry in given["targets"] if entry.get("name") == before["name"])
+        now = next(same_name, before)
+        # The () stands for a field that was absent. None would not do, since it means `off`.
+        changes = {field: value for field, value in now.items() if before.get(field, ()) != value}
     if index == first_index(scheduled):
-        for name, field in _MOVES_FIRST.items():
+        for name, field in _FIELD_OF_SETTING.items():
             if given[name] is not None and given[name] != scheduled[name]:
                 changes[field] = given[name]
     return changes
@@ -267,7 +294,7 @@ def _changed_fields(index: int, scheduled: Settings, given: Settings) -> dict[st
 def _with_changes(
     entry: Mapping[str, Any], changes: Settings, settings: Settings
 ) -> dict[str, Any]:
-    """A placed target with these changes. A new direction or distance counts from the start."""
+    """A placed entry with these changes. A new direction or distance counts from the start."""
     changed = dict(entry)
     if "position" in changes:
         changed.update(_place_fields(from_start(changes["position"], settings)))
@@ -301,9 +328,9 @@ def nearest_in_direction(targets: Sequence[Target], point: XY) -> int:
     """
     direction, distance = angles.direction(*point), hypot(*point)
 
-    def remoteness(index: int) -> tuple[float, float]:
+    def difference(index: int) -> tuple[float, float]:
         target = targets[index]
-        turn = abs(angles.wrap(direction - target.direction))
-        return round(turn, 6), abs(distance - target.distance)
+        angle_deg = abs(angles.wrap(direction - target.direction))
+        return round(angle_deg, 6), abs(distance - target.distance)
 
-    return min(range(len(targets)), key=remoteness)
+    return min(range(len(targets)), key=difference)

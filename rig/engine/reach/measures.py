@@ -1,8 +1,10 @@
-"""The angles and errors of a finished reach.
+"""Compute the angles and errors of a finished reach, as columns of its row.
 
-The measuring radii are the hand's distances from the start at which angles are taken: the settings
-`measure_at` and `measure_also_at`. A target is scheduled where the trial first put it, and may be
-shown elsewhere after a jump. The task error is the cursor's angle from where it was last shown.
+Both the real reach and the rehearsal in `check` use these functions. Angles are taken where the
+hand is at the distances `measure_at` and `measure_also_at` from the start.
+
+A target may jump during a trial. The hand's and the cursor's angles count from the scheduled
+target, which is where it was at first. The task error counts from where it was last shown.
 """
 
 from math import dist
@@ -23,8 +25,13 @@ class HandAndCursor(NamedTuple):
 
 
 def cursor_map(settings: Settings, scheduled: Settings | None = None) -> Map:
-    """The manipulations of a reach, whose clamp counts from a target as it was scheduled."""
-    clamp, scheduled = settings["clamp"], scheduled or settings
+    """The function that turns the hand's (x, y) into the cursor's, with any clamp.
+
+    `settings` are those that hold now. A clamp counts from the target in `scheduled`, the settings
+    with which the trial began, so the cursor does not follow a target that jumps.
+    """
+    clamp = settings["clamp"]
+    scheduled = scheduled or settings
     if clamp is None:
         return hand_to_cursor(settings)
     direction = scheduled["target"]
@@ -41,18 +48,21 @@ def angle_columns(
     target_deg: float,
     shown_deg: float,
 ) -> dict[str, Any]:
-    """The columns that follow from the hand and the cursor at the two measuring radii.
+    """The columns of the hand's and the cursor's angles, and of the reward zone.
 
-    `target_deg` is the target's direction as it was scheduled, and `shown_deg` as last shown.
+    `first` is taken at `measure_at`, and `second` at `measure_also_at` if that is set. `target_deg`
+    is the target's direction as it was scheduled, and `shown_deg` as it was last shown.
     """
-    cursor, zone = angles.direction(*first.cursor), settings["reward_zone"]
+    cursor_deg = angles.direction(*first.cursor)
+    zone = settings["reward_zone"]
     row: dict[str, Any] = {
         "hand_angle_deg": angles.wrap(angles.direction(*first.hand) - target_deg),
-        "cursor_angle_deg": angles.wrap(cursor - target_deg),
-        "task_error_deg": angles.wrap(cursor - shown_deg),
+        "cursor_angle_deg": angles.wrap(cursor_deg - target_deg),
+        "task_error_deg": angles.wrap(cursor_deg - shown_deg),
     }
     if zone:
-        # Measured from the low end, so that a zone may reach across 180 degrees.
+        # Measured from the low end, so that a zone may reach across 180 degrees. The rounding lets
+        # an angle that is exactly on an edge count as inside on every computer.
         low, high = zone
         above_low = round(row["cursor_angle_deg"] - low, 9) % 360
         row["in_zone"] = int(round(above_low, 9) <= round(high - low, 9))
@@ -67,7 +77,7 @@ def end_columns(settings: Settings, end: HandAndCursor, target: Target) -> dict[
     error = dist(end.cursor, target.position)
     if settings["ends_by"] == "target":
         on_target = True
-    elif target.name and target.shape in RECTANGULAR_SHAPES:
+    elif target.name and target.shape in RECTANGULAR_SHAPES:  # only those of `targets` have names
         on_target = target.area.contains(*end.cursor)
     else:
         on_target = round(error, 9) <= target.radius

@@ -1,7 +1,10 @@
-"""The columns that a reach has only in a paradigm which uses the settings that give them.
+"""The optional columns of a reach, which exist only if the paradigm uses certain settings.
 
-`check` goes through a schedule with made-up results, and `error` is the made-up size of a trial's
-miss, in degrees. A `withhold` trial is a no-go trial, in which the hand is to stay in the start.
+For example, only a paradigm with `withhold` (no-go trials) has the column `moved`.
+`optional_columns` says which of them a paradigm has, and `position_cells` fills some in.
+
+The functions named `rehearsed_...` make up their values for a rehearsal, in which `check` goes
+through a schedule without a participant. `error` is the made-up reach's error, in degrees.
 """
 
 import json
@@ -23,6 +26,8 @@ ENDED_ON = (
     Column("target_y_m", "The y of that target."),
 )
 MOVED = Column("moved", "1 if the hand left the start.", "int")
+# For each such setting, a function from its value in the paradigm to the columns that it needs.
+# Each of these settings has a `kind` object of its own, by which its values can be recognised.
 _COLUMNS_BY_KIND: dict[Kind, Callable[[Value], Iterable[Column]]] = {
     START.kind: lambda value: ENDED_ON,
     layout.TARGETS.kind: layout.TARGET_LIST.columns_for,
@@ -34,7 +39,7 @@ _COLUMNS_BY_KIND: dict[Kind, Callable[[Value], Iterable[Column]]] = {
 
 
 def optional_columns(values: Iterable[Value]) -> Iterator[Column]:
-    """Yield the columns that these values call for, in the order in which they are written."""
+    """Yield the columns that a paradigm's values call for, in the order of its file."""
     relevant = [
         value for value in values if isinstance(value.kind, Off) and value.kind in _COLUMNS_BY_KIND
     ]
@@ -42,8 +47,11 @@ def optional_columns(values: Iterable[Value]) -> Iterator[Column]:
         yield from _COLUMNS_BY_KIND[value.kind](value)
 
 
-def place_cells(settings: Settings, targets: Sequence[Target], ended_on: Target | None) -> Row:
-    """The cells that say where the targets were. A trial that ended on none ended in its start."""
+def position_cells(settings: Settings, targets: Sequence[Target], ended_on: Target | None) -> Row:
+    """The values of the columns that say where the targets were.
+
+    `ended_on` is the target at which the trial ended. With None, it ended at its start.
+    """
     x, y = ended_on.position if ended_on else (0.0, 0.0)
     # Adding 0.0 turns a -0.0 into 0.0.
     row: Row = {
@@ -52,7 +60,8 @@ def place_cells(settings: Settings, targets: Sequence[Target], ended_on: Target 
     }
     if settings["targets"]:
         places = {
-            target.name: [round(along, 7) + 0.0 for along in target.position] for target in targets
+            target.name: [round(coordinate, 7) + 0.0 for coordinate in target.position]
+            for target in targets
         }
         row["targets_m"] = json.dumps(places, separators=(",", ":"), ensure_ascii=False)
     return row
@@ -67,12 +76,13 @@ def rehearsed_choice(settings: Settings, error: float) -> int:
 
 
 def rehearsed_cells(settings: Settings, error: float) -> Row:
-    """Make up the optional columns for `check`."""
+    """Make up the values of the optional columns for one trial."""
     targets, order = layout.targets_of(settings), layout.visiting_order(settings)
     reached = [targets[index] for index in order or [rehearsed_choice(settings, error)]]
     moved = settings["withhold"] is None
     row: dict[str, Any] = {"moved": int(moved)}
-    row |= place_cells(settings, targets, reached[-1] if moved else None)
+    row |= position_cells(settings, targets, reached[-1] if moved else None)
+    # The error's digits decide this too, so that regions are entered on about half of the trials.
     row |= rehearsed_regions(settings, entered=moved and round(10 * error) % 2 == 0)
     if cloud := settings["cursor_cloud"]:
         row |= cursor_looks.cloud_cells(cloud, ((0.0, 0.0),))

@@ -1,14 +1,15 @@
 """A reach in which each hand has its own cursor and target.
 
-Each hand does an ordinary `Reach`, so every setting and piece of a reach works for either. The two
-keep in step at three points: they wait in their starts together, are judged together, and see the
-feedback together.
+Each hand does an ordinary `Reach`, so every setting and feature of a reach works for either. That
+reach is a `_OneHand`, and has its own settings (a `SideTrial`), its own row and its own view of the
+stage (a `HandStage`). `SeparateCursors` is the task that the engine runs. On each tick it runs both
+reaches, and merges what they show and log.
 
-A verdict is how one hand's reach ended: its faults, whether it finished no movement, and whether
-the trial is to be done again.
-
-To judge is to work out the outcome, reward and score. A hand has missed if it finished no movement.
-A stage is `watched` from the go cue to the movement's end, when a stall spoils the attempt.
+The two keep in step at three points: they wait in their starts together, they are judged together,
+and they see the feedback together. To judge is to work out the outcome, reward and score. A hand
+that finishes only leaves a `verdict` in its `SideTrial`, which is the tuple (its faults, whether it
+finished no movement, whether the trial must be done again after a resume). Once both have left one,
+the trial is judged on the two.
 """
 
 from collections.abc import Callable, Collection, Generator, Mapping
@@ -26,23 +27,28 @@ from rig.paradigm.settings import Conflict, Extent, Settings
 from rig.paradigm.trial import Trial
 from rig.paradigm.two_hand_trial import SIDE_TRIALS, SideTrial, TwoHandTrial
 
-# Runs as a phase does, and returns the abort that cut it short, if one did.
-Aborting = Generator[float, None, Abort | None]
-_AFTER_MOVING = ("wait", "feedback")
-_TIMES_OF_BOTH = ("onset_s", "go_s", "feedback_s")
+# A generator that runs once a tick and yields when it must run again, as a phase does. It returns
+# the `Abort` that cut it short, or None.
+Abortable = Generator[float, None, Abort | None]
+_AFTER_MOVING = ("wait", "feedback")  # the phases that follow 'move'
+_TIMES_OF_BOTH = ("onset_s", "go_s", "feedback_s")  # the columns that are the same for both hands
 
 
 def _results_of_both(rows: Mapping[str, Row]) -> Row:
-    """The measures of the two hands together, from the first one's start to the last one's end."""
+    """The measures of the two hands together, from each hand's row.
+
+    The movement lasts from the earlier start to the later end. It is on target, or in the reward
+    zone, only if each hand is. Measures that cannot be combined, such as angles, are None.
+    """
     cells: Row = dict.fromkeys(column.name for column in Reach.columns)
 
-    def of_both(name: str, choose: Callable[[list[Any]], Any]) -> None:
+    def combine(name: str, choose: Callable[[list[Any]], Any]) -> None:
         both = [row.get(name) for row in rows.values()]
         cells[name] = None if None in both else choose(both)
 
     for name in ("reaction_time_s", "movement_start_s", "on_target"):
-        of_both(name, min)
-    of_both("movement_end_s", max)
+        combine(name, min)
+    combine("movement_end_s", max)
     if cells["movement_end_s"] is not None and cells["reaction_time_s"] is not None:
         cells["movement_time_s"] = round(cells["movement_end_s"] - cells["movement_start_s"], 9)
     in_zones = [row["in_zone"] for row in rows.values() if row.get("in_zone") is not None]
@@ -55,17 +61,20 @@ class _OneHand(Reach):
 
     def __init__(self, both: "SeparateCursors", trial: SideTrial, due_s: float | None) -> None:
         self._both, self.side_trial = both, trial
-        vars(self)["all_faults"] = both.all_faults  # with the outcomes that events name
-        self.own_stage = HandStage(trial.side, both.screen)
+        # These include the faults with which the paradigm's events end an attempt. `all_faults`
+        # belongs to the class, so vars() is used to set it for this one object.
+        vars(self)["all_faults"] = both.all_faults
+        self.hand_stage = HandStage(trial.side, both.screen)
         trial.verdict = None
         trial.row.update((name, both.row[name]) for name in ("start_s", "due_s", "trigger_s"))
-        super().__init__(trial, trial.row, cast(Stage, self.own_stage), due_s)
+        super().__init__(trial, trial.row, cast(Stage, self.hand_stage), due_s)
 
     def is_in_start(self) -> bool:
         """Whether this hand is in its start."""
         return super()._at_home() and not self.carried
 
     def _at_home(self) -> bool:
+        """Whether both hands are in their starts. Neither reach goes on until they are."""
         return self._both.are_in_starts
 
     def show_end(self) -> None:
@@ -76,7 +85,7 @@ class _OneHand(Reach):
 
     def feedback(self) -> Phase:
         """Wait until the other hand has finished too, and then show the outcome."""
-        while not self._both.feedback_is_due:
+        while not self._both.feedback_may_begin:
             yield self.targets.blink()
         if self.end is not None:
             super().show_end()
@@ -84,11 +93,14 @@ class _OneHand(Reach):
 
     def score_position(self) -> XY:
         """Where the points are shown: once, midway between the two hands' own places."""
-        (x, y), (x2, y2) = (Reach.score_position(hand) for hand in self._both.hands)
-        return (x + x2) / 2, (y + y2) / 2
+        left, right = self._both.hands
+        left_x, left_y = Reach.score_position(left)
+        right_x, right_y = Reach.score_position(right)
+        return (left_x + right_x) / 2, (left_y + right_y) / 2
 
 
 def _all_wait_for_feedback(running: Collection[_OneHand]) -> bool:
+    """Whether any reach is still running, and all that are have come to their feedback."""
     return bool(running) and all(hand.phase_name == "feedback" for hand in running)
 
 
@@ -99,9 +111,11 @@ class SeparateCursors(Task, ReachSpec):
         super().__init__(trial, row, stage, due_s)
         self._trial = cast(TwoHandTrial, trial)
         self.screen = SharedScreen(stage)
-        self.are_in_starts = self.feedback_is_due = False
-        self.hands = [_OneHand(self, own, due_s) for own in self._trial.sides.values()]
-        self._phase = ""
+        self.are_in_starts = self.feedback_may_begin = False
+        self.hands = [
+            _OneHand(self, side_trial, due_s) for side_trial in self._trial.sides.values()
+        ]
+        self._logged_phase = ""
         self._verdicts: list[Any] = []  # as they were when the trial was last judged
 
     def run(self) -> Generator[float, None, None]:
@@ -117,13 +131,13 @@ class SeparateCursors(Task, ReachSpec):
         stage.feedback_kind = ""
         stage.use_hands(stage.hands)
 
-    def _ask_before(self, following: Callable[[], Phase] | None) -> Aborting:
-        """Ask the questions that are due before this phase, if there are any."""
+    def _ask_before(self, following: Callable[[], Phase] | None) -> Abortable:
+        """Ask the questions that come before this phase, or with None after the last phase."""
         asking = self._questions.before(following) if self._questions else following
         if asking is None or asking == following:
             return None
         self.stage.enter("ask")
-        self._phase = self.phase_name = "ask"
+        self._logged_phase = self.phase_name = "ask"
         try:
             yield from asking()
         except Abort as abort:
@@ -131,42 +145,45 @@ class SeparateCursors(Task, ReachSpec):
             return abort
         return None
 
-    def _both_reaches(self) -> Aborting:
-        """Step both hands' reaches on each tick, until both have ended."""
-        running = {hand: hand.run() for hand in self.hands}
+    def _both_reaches(self) -> Abortable:
+        """Run both hands' reaches on each tick, until both have ended."""
+        running = {hand: hand.run() for hand in self.hands}  # each unfinished reach's generator
         left, right = self.hands
         abort = None
         while True:
             was_judged = self.judged
             self.are_in_starts = left.is_in_start() and right.is_in_start()
-            wakes = [self._step(hand, running, abort) for hand in list(running)]
+            wake_times = [self._run_one_tick(hand, running, abort) for hand in list(running)]
             if left.judged or right.judged:
-                wakes += self._keep_in_step(running)
+                wake_times += self._keep_in_step(running)
             if self.judged and not was_judged:
-                wakes.append(0.0)  # the feedback gets a tick of its own, so that no step is long
-            elif self.judged and not self.feedback_is_due and _all_wait_for_feedback(running):
-                self.stage.watched = False
+                wake_times.append(0.0)  # the feedback waits a tick, so that no tick takes long
+            elif self.judged and not self.feedback_may_begin and _all_wait_for_feedback(running):
+                self.stage.watched = False  # both have finished, so a stall no longer spoils them
                 abort = yield from self._ask_before(self.feedback)
-                self.feedback_is_due = True
-                wakes += [self._step(hand, running, abort) for hand in list(running)]
-            self._pass_on()
+                self.feedback_may_begin = True
+                wake_times += [self._run_one_tick(hand, running, abort) for hand in list(running)]
+            self._update_real_stage()
             if not running:
                 self._fill_in_row()
-                if abort and abort.reason == "stopped" and self._owes_answers():
+                if abort and abort.reason == "stopped" and self._has_unasked_questions():
                     self._aborted(abort.reason)
                 return abort
             try:
-                yield min(wakes)
+                yield min(wake_times)
             except Abort as thrown:
-                abort = thrown
+                abort = thrown  # the next turn of the loop passes it on to both reaches
 
-    def _owes_answers(self) -> bool:
-        return self.judged and self._questions is not None and self._questions.owed
+    def _has_unasked_questions(self) -> bool:
+        return self.judged and self._questions is not None and self._questions.are_outstanding
 
-    def _step(
+    def _run_one_tick(
         self, hand: _OneHand, running: dict[_OneHand, Any], thrown: Exception | None = None
     ) -> float:
-        """Run one hand for this tick. Returns when it must run again."""
+        """Run one hand's reach for this tick. Returns when it must run again.
+
+        An exception that is given as `thrown` is raised inside the reach, where it last yielded.
+        """
         try:
             wake: float = running[hand].throw(thrown) if thrown else next(running[hand])
         except StopIteration:
@@ -175,24 +192,28 @@ class SeparateCursors(Task, ReachSpec):
         return wake
 
     def _keep_in_step(self, running: dict[_OneHand, Any]) -> list[float]:
-        """Stop a hand whose partner has missed, and judge the trial once both have finished."""
-        wakes = []
+        """Stop a hand whose partner has missed, and judge the trial once both have finished.
+
+        A hand has missed if it finished no movement. Returns when any stopped hand must run again.
+        """
+        wake_times = []
         verdicts = [hand.side_trial.verdict for hand in self.hands]
-        missed_by = [faults for faults, missed, _ in filter(None, verdicts) if missed]
+        faults_of_misses = [faults for faults, missed, _ in filter(None, verdicts) if missed]
         for hand in self.hands:
-            if missed_by and hand in running and not hand.judged:
+            if faults_of_misses and hand in running and not hand.judged:
                 # It gets the partner's fault that comes first in the list of all faults.
-                fault = min(missed_by[0], key=list(self.all_faults).index, default="ok")
-                wakes.append(self._step(hand, running, Missed(fault)))
+                fault = min(faults_of_misses[0], key=list(self.all_faults).index, default="ok")
+                wake_times.append(self._run_one_tick(hand, running, Missed(fault)))
         self._judge()
-        return wakes
+        return wake_times
 
     def _judge(self) -> None:
         """Judge the trial once both hands have been, and again if an abort has changed that."""
         verdicts = [hand.side_trial.verdict for hand in self.hands]
         if None in verdicts or verdicts == self._verdicts:
             return
-        self._verdicts, stage = verdicts, self.stage
+        stage = self.stage
+        self._verdicts = verdicts
         faults, missed, again = zip(*self._verdicts, strict=True)
         self.faults = set().union(*faults)
         self._fill_in_row()
@@ -204,26 +225,29 @@ class SeparateCursors(Task, ReachSpec):
         self.trial.judge(self.row, self.faults, missed=any(missed), again=any(again))
 
     def _fill_in_row(self) -> None:
+        """Fill in the trial's row from the two hands' rows. Its own flags of faults are kept."""
         rows = {hand.side_trial.side: hand.row for hand in self.hands}
         fault_flags = {name: self.row[name] for name in self.all_faults}
         self.row.update(self._trial.joined(rows) | _results_of_both(rows) | fault_flags)
+        # Each named event has a column of its time. The trial takes that of the earlier hand.
         named = {event.name for hand in self.hands for event in hand.trial.events if event.name}
         for name in (f"{event}_s" for event in named):
             times = [row[name] for row in rows.values() if row[name] is not None]
-            self.row[name] = min(times, default=None)  # an event counts from the first hand's
+            self.row[name] = min(times, default=None)
         self.row.update((name, self.hands[0].row[name]) for name in _TIMES_OF_BOTH)
 
-    def _pass_on(self) -> None:
-        """Tell the real stage what the two hands have told theirs."""
+    def _update_real_stage(self) -> None:
+        """Set on the real stage what the two reaches have set on their own, and show the scene."""
         stage, (left, right) = self.stage, self.hands
-        left_stage, right_stage = left.own_stage, right.own_stage
+        left_stage, right_stage = left.hand_stage, right.hand_stage
         self.begun = left.begun or right.begun
         self.onset, self.cue = left.onset, left.cue
+        # While either hand is between its go cue and its end, a stall spoils the attempt.
         watched = left_stage.watched or right_stage.watched
         if watched and not stage.watched:
             stage.tick_gap_s = stage.frame_gap_s = 0.0
         stage.watched = watched
-        # A cursor that is still moving is online, whatever the other has come to.
+        # The feedback counts as online while either cursor is still moving.
         kinds = left_stage.feedback_kind, right_stage.feedback_kind
         if "online" in kinds:
             stage.feedback_kind = "online"
@@ -231,15 +255,18 @@ class SeparateCursors(Task, ReachSpec):
             stage.feedback_kind = "endpoint"
         else:
             stage.feedback_kind = ""
+        # Only one phase is logged, even while the hands are in different ones.
         phases = left_stage.phase_name, right_stage.phase_name
         if phases[0] == phases[1]:
             phase = phases[0]
         elif self.judged:
             phase = "wait"
+        elif {"move", *_AFTER_MOVING} & set(phases):  # either hand has left its start
+            phase = "move"
         else:
-            phase = "move" if {"move", *_AFTER_MOVING} & set(phases) else self._phase
-        if phase != self._phase:
-            self._phase = phase
+            phase = self._logged_phase
+        if phase != self._logged_phase:
+            self._logged_phase = phase
             stage.enter(phase)
         self.screen.flush()
 
@@ -248,6 +275,8 @@ class SeparateCursors(Task, ReachSpec):
         for hand in self.hands:
             hand.rest()
         self.screen.flush()
+        # Keep both hands' scenery for the next way home. `during` gives the phases of items by
+        # their index, so scenery that has it cannot be merged.
         left, right = (hand.backdrop for hand in self.hands)
         scenery = [*left.scenery, *(item for item in right.scenery if item not in left.scenery)]
         self.stage.backdrop = right if right.during else right._replace(scenery=scenery)
@@ -258,7 +287,8 @@ class SeparateCursors(Task, ReachSpec):
             hand.discard()
         super().discard()
 
-    # What `check` asks. Each hand's own settings were checked when its trial was made.
+    # What `check` asks of a task: see `TaskSpec`. Each hand's settings were already checked when
+    # its `SideTrial` was made. `settings[SIDE_TRIALS]` holds the two, by side.
 
     @classmethod
     def derive(cls, *_: Any) -> dict[str, Any]:
@@ -276,17 +306,25 @@ class SeparateCursors(Task, ReachSpec):
     @classmethod
     def offers_reward(cls, settings: Settings) -> bool:
         """Whether either hand has a reward zone."""
-        return any(Reach.offers_reward(own.settings) for own in settings[SIDE_TRIALS].values())
+        return any(
+            Reach.offers_reward(side_trial.settings)
+            for side_trial in settings[SIDE_TRIALS].values()
+        )
 
     @classmethod
     def expected_s(cls, settings: Settings) -> float:
         """The slower hand's time."""
-        return max(Reach.expected_s(own.settings) for own in settings[SIDE_TRIALS].values())
+        return max(
+            Reach.expected_s(side_trial.settings) for side_trial in settings[SIDE_TRIALS].values()
+        )
 
     @classmethod
     def extent(cls, settings: Settings, ask: Callable[..., Any]) -> Extent:
         """The box around what both hands are shown."""
-        boxes = [Reach.extent(own.settings, own.ask) for own in settings[SIDE_TRIALS].values()]
+        boxes = [
+            Reach.extent(side_trial.settings, side_trial.ask)
+            for side_trial in settings[SIDE_TRIALS].values()
+        ]
         lefts, bottoms, rights, tops = zip(*boxes, strict=True)
         return min(lefts), min(bottoms), max(rights), max(tops)
 
@@ -299,9 +337,10 @@ class SeparateCursors(Task, ReachSpec):
     def rehearse(cls, settings: Settings, error: float, ask: Callable[..., Any]) -> dict[str, Any]:
         """Make up a reach for each hand."""
         sides: dict[str, SideTrial] = settings[SIDE_TRIALS]
-        for own in sides.values():
-            own.row.update(Reach.rehearse(own.settings, error, own.ask))
-            made_up = Reach.rehearse_optional(own.settings, error)
-            own.row.update((name, made_up[name]) for name in made_up.keys() & own.row)
-        rows = {side: own.row for side, own in sides.items()}
+        for side_trial in sides.values():
+            side_trial.row.update(Reach.rehearse(side_trial.settings, error, side_trial.ask))
+            made_up = Reach.rehearse_optional(side_trial.settings, error)
+            side_trial.row.update((name, made_up[name]) for name in made_up.keys() & side_trial.row)
+        rows = {side: side_trial.row for side, side_trial in sides.items()}
+        # `whole` is the trial of both hands. `joined` gives their columns a 'left_' or 'right_'.
         return sides["left"].whole.joined(rows) | _results_of_both(rows)

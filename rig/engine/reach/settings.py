@@ -1,10 +1,18 @@
-"""The settings that a reach takes, the columns that it fills, and its own faults.
+"""The settings that a reach takes, the columns that it fills in, and the faults that it adds.
 
-A hand radius is the hand's distance from the start. The scheduled target is the target as the trial
-began, before any jump. An online cursor is one that is shown during the movement. A setting with
-`logged="always"` has its columns even if it never varies, and `stem` begins their names.
-`falls_back` names the setting that an expression reads while this one is off. `withhold` makes a
-no-go trial.
+These are only declarations, from which the checks of a paradigm and docs/settings.md are made. A
+`Setting` has a name, the kind of value that it takes, a default (in metres, seconds and degrees),
+and its help for users. It may also have:
+
+needs       What other settings must be, for this one to have any effect.
+logged      "always" gives it columns in the table of trials even if it never varies.
+stem        The beginning of those columns' names, if that is not its own name.
+falls_back  The setting that an expression reads in its place while it is off.
+computed    "end" works it out after the movement, so that it can read the results.
+
+In the help, a "hand radius" is the hand's distance from the start, and the "scheduled target" is
+the target before any jump. An "online" cursor is shown during the movement. The setting `withhold`
+makes a no-go trial.
 """
 
 from rig.engine.forces import spec as forces
@@ -38,10 +46,11 @@ from rig.paradigm.settings import (
     switched_on,
 )
 
-# `Off(kind)` is that kind of value or the word `off`. A `Need` is what a setting takes effect with.
+# `Off(kind)` allows that kind of value, or the word `off`, which the code sees as None.
 _RADIUS = Off(length())
 _TIME = Off(duration())
 _TIME_OR_ZERO = Off(duration(), 0.0)  # `off` reads as 0 s
+# A `Need` has words for an error message, and a test of a trial's settings.
 _TARGET_JUMPS = Need("'target_jump'", lambda trial: trial["target_jump"] is not None)
 _REWARD_SHOWN = all_of(REWARD_OFFERED, FEEDBACK_SHOWN, switched_on("reward_look"))
 _CURSOR_IN_FEEDBACK = all_of(one_of("feedback", "online", "endpoint", "path"), FEEDBACK_SHOWN)
@@ -241,7 +250,7 @@ COLUMNS = (
     Column(
         "hand_angle_deg",
         "The hand's direction at `measure_at`, from the scheduled target.",
-        main=True,
+        main=True,  # learning curves show this column
     ),
     Column(
         "cursor_angle_deg", "The cursor's direction there, seen or not, from the scheduled target."
@@ -263,11 +272,12 @@ COLUMNS = (
     *OFFSET_COLUMNS,
 )
 
+# A `Fault` has its name, the message that the participant sees, and the help for its column.
 NO_MOVEMENT = Fault(
     "no_movement",
     "Make one whole movement",
     "1 if the movement ended as it began, so that it took no time.",
-    repeats=True,
+    repeats=True,  # the trial is tried again, unless the paradigm writes its own `repeat_on`
 )
 
 

@@ -1,8 +1,9 @@
-"""Forces on two hands that share a cursor. Each hand gets the pieces that a single hand has.
+"""Robot forces on two hands that share one cursor.
 
-A piece is a feature that runs beside a task's phases. `scheduled` holds a hand's settings as the
-trial began, and `given` as events have changed them by now. `carried` is true while the robot
-brings the hand home.
+A single hand's forces are applied and measured by pieces (features that run beside a task's phases)
+from `rig.engine.forces`. These read the hand, its start and its row from a `Reach`. But a
+`SharedCursor` reach follows only the mean of the hands. So each hand gets the same pieces with a
+`HandUnderForce` in the reach's place, which answers for that hand alone.
 """
 
 from __future__ import annotations
@@ -22,8 +23,11 @@ if TYPE_CHECKING:
     from rig.paradigm.two_hand_trial import SideTrial
 
 
-class _OwnCells:
-    """One hand's columns of a row, under their plain names. The times are both hands'."""
+class _RowOfOneHand:
+    """The trial's row as one hand sees it: for the left, row["x"] is the column 'left_x'.
+
+    Only the reaction time and the movement time are written without the prefix, as both hands'.
+    """
 
     def __init__(self, row: Row, side: str) -> None:
         self._row, self._prefix = row, f"{side}_"
@@ -38,15 +42,18 @@ class _OwnCells:
 class HandUnderForce(Piece):
     """The shared reach as one hand's force pieces see it: from that hand's own start.
 
-    What it does not define is read from the reach.
+    Any attribute that it lacks is read from the reach, through `__getattr__`. It is a piece itself,
+    so that it hears when an event changes the force.
     """
 
     def __init__(self, task: SharedCursor, trial: SideTrial, has_own_force: bool) -> None:
         self._task, self._side, self._has_own_force = task, trial.side, has_own_force
-        self.scheduled, self.given = trial.settings, trial.settings.copy()
-        self.hand, self.row = task.stage.hands[trial.side], _OwnCells(task.row, trial.side)
+        self.scheduled = trial.settings  # this hand's settings as the trial began
+        self.given = trial.settings.copy()  # the same, with what events have changed so far
+        self.hand = task.stage.hands[trial.side]
+        self.row = _RowOfOneHand(task.row, trial.side)
         self.home_x, self.home_y = task.starts[trial.side]
-        self.carried = False
+        self.carried = False  # while the robot is carrying this hand home
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._task, name)
@@ -62,12 +69,12 @@ class HandUnderForce(Piece):
 
     @property
     def origin_x(self) -> float:
-        """The x of the hand that counts as its start."""
+        """The x of the position from which this hand's movement is measured."""
         return self._task.origins[self._side][0]
 
     @property
     def origin_y(self) -> float:
-        """The y of the hand that counts as its start."""
+        """The y of the position from which this hand's movement is measured."""
         return self._task.origins[self._side][1]
 
     @property
@@ -85,6 +92,6 @@ class HandUnderForce(Piece):
 
     def line(self) -> tuple[XY, XY]:
         """The line from the start to the target, moved to this hand's start."""
-        (x0, y0), (x1, y1) = self._task.line()
+        (start_x, start_y), (target_x, target_y) = self._task.line()
         x, y = self._task.origins[self._side]
-        return (x, y), (x + x1 - x0, y + y1 - y0)
+        return (x, y), (x + target_x - start_x, y + target_y - start_y)

@@ -1,9 +1,9 @@
-"""What can be told of a reach without running it: its length, its extent and a made-up result.
+"""What can be said of a reach without running it.
 
-`check` and the rehearsal before a session use this. rig.engine.reach.trial runs the real reach.
-
-The extent is the box that must fit on the screen. On a trial with `withhold`, the participant is to
-keep still for that long. A cloud is a scatter of dots that is shown as the cursor.
+`check`, and the rehearsal before each session, go through the whole schedule with no hand and no
+screen. For each reach they ask `ReachSpec` whether its settings go together, how long it will take,
+and what must fit on the screen. They also ask it to make up a result, so that the paradigm's rules
+can be tried out. The real reach, in `trial.py`, inherits from it.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -46,14 +46,17 @@ FITTS_INTERCEPT_S, FITTS_S_PER_BIT = 0.1, 0.08
 
 
 def usual_times(settings: Settings) -> tuple[float, float]:
-    """The reaction and movement time of someone who keeps to the instructions."""
+    """The reaction time and the movement time of an ordinary participant, in seconds.
+
+    They keep to the trial's limits on these times, if it has any.
+    """
     reaction_s = _within_limits(USUAL_REACTION_S, settings["reaction_time"])
     movement_s = _within_limits(_usual_movement_s(settings), settings["movement_time"])
     return reaction_s, max(movement_s, SHORTEST_MOVEMENT_S)
 
 
 def _within_limits(usual_s: float, limits: tuple[float, float] | None) -> float:
-    """The time nearest to the usual one that keeps clear of both limits, or their middle."""
+    """The time nearest to `usual_s` that keeps clear of both limits, or else their middle."""
     if not limits:
         return usual_s
     low, high = limits
@@ -67,8 +70,10 @@ def _usual_movement_s(settings: Settings) -> float:
     if not order and settings["ends_by"] != "target":
         return USUAL_MOVEMENT_S
     targets = layout.targets_of(settings)
-    seconds, here = 0.0, (0.0, 0.0)
-    for target in (targets[index] for index in order or [0]):
+    seconds = 0.0
+    here = (0.0, 0.0)
+    for index in order or [0]:
+        target = targets[index]
         difficulty = log2(1 + dist(here, target.position) / min(target.width, target.height))
         seconds = seconds + FITTS_INTERCEPT_S + FITTS_S_PER_BIT * difficulty
         here = target.position
@@ -76,11 +81,12 @@ def _usual_movement_s(settings: Settings) -> float:
 
 
 class ReachSpec(TaskSpec):
-    """What `check` can tell of a reach without running it. `TaskSpec` explains each member."""
+    """What `check` knows of a reach. The base class `TaskSpec` explains each member."""
 
     settings = SETTINGS
     columns = COLUMNS
     own_faults = (NO_MOVEMENT, NOT_WITHHELD, forces.RESISTED)
+    # The settings that a paradigm's event may change in mid-trial, besides the base classes'.
     changeable: ClassVar[tuple[str, ...]] = (
         "force",
         "cursor_cloud",
@@ -92,8 +98,10 @@ class ReachSpec(TaskSpec):
         "clamp",
         "cursor_range",
     )
-    moments: ClassVar[tuple[str, ...]] = ("movement_end",)
+    moments: ClassVar[tuple[str, ...]] = ("movement_end",)  # events may wait for this too
+    # The columns of the last trial that `start: previous` needs.
     remembers = ("target_x_m", "target_y_m", "start_x_m", "start_y_m")
+    # The setting without which each of these faults or sounds can never occur.
     moment_needs: ClassVar[Mapping[str, Need]] = {
         **TaskSpec.moment_needs,
         "not_withheld": switched_on("withhold"),
@@ -107,18 +115,21 @@ class ReachSpec(TaskSpec):
     def derive(
         cls, settings: Settings, written: Collection[str], earlier: Earlier
     ) -> dict[str, Any]:
-        """Place the start and the targets."""
+        """Work out where the start and the targets are: see `layout.derived_settings`."""
         return layout.derived_settings(settings, written, earlier)
 
     @classmethod
     def optional_columns(cls, values: Iterable[Value]) -> list[Column]:
-        """The columns of starts, targets, regions, clouds and forces, where there are any."""
+        """The columns that exist only if the paradigm uses settings like `targets` or `force`.
+
+        `values` are the values that the paradigm's file has.
+        """
         values = list(values)
         return [*optional.optional_columns(values), *forces.force_columns(values)]
 
     @classmethod
     def rehearse_optional(cls, settings: Settings, error: float) -> dict[str, Any]:
-        """Make up the cells of the optional columns."""
+        """Make up the values of the optional columns, as `rehearse` does for the others."""
         return optional.rehearsed_cells(settings, error) | forces.rehearsed_forces(settings, error)
 
     @classmethod
@@ -133,69 +144,87 @@ class ReachSpec(TaskSpec):
 
     @classmethod
     def usual_reward(cls, row: Row) -> int | None:
-        """Whether the cursor was in the reward zone, if there is one."""
+        """The reward if no rule is written: 1 if the cursor was in the reward zone, else 0.
+
+        It is None on a trial without a zone.
+        """
         in_zone: int | None = row["in_zone"]
         return in_zone
 
     @classmethod
     def expected_s(cls, settings: Settings) -> float:
-        """Add up the phases of an ordinary reach."""
-        reaction, movement = usual_times(settings)
-        if settings["withhold"]:
-            reaction, movement = settings["withhold"], 0.0
-        ending = settings["delay"] + settings["dwell"]
+        """How long an ordinary participant takes over this trial: the sum of its phases."""
+        reaction_s, movement_s = usual_times(settings)
+        if settings["withhold"]:  # a no-go trial, on which the hand stays put for that long
+            reaction_s, movement_s = settings["withhold"], 0.0
+        # The time from the movement's end to the feedback.
+        ending_s = settings["delay"] + settings["dwell"]
         if settings["ends_by"] == "stop":
-            ending += settings["end_time"]
-        already_passed = {"go": reaction + movement, "movement_start": movement, "movement_end": 0}
-        ending = max(ending, settings["feedback_delay"] - already_passed[settings["feedback_from"]])
-        going_home = max(USUAL_RETURN_S - settings["intertrial"], 0)
+            ending_s += settings["end_time"]
+        # How much of `feedback_delay` is over by the movement's end, for each `feedback_from`.
+        passed_s = {"go": reaction_s + movement_s, "movement_start": movement_s, "movement_end": 0}
+        ending_s = max(ending_s, settings["feedback_delay"] - passed_s[settings["feedback_from"]])
+        # The hand starts to go home during the intertrial, which is not counted here.
+        going_home_s = max(USUAL_RETURN_S - settings["intertrial"], 0)
         if settings["return_guide"] in forces.ROBOT_RETURNS:
-            going_home = settings["return_time"]
+            going_home_s = settings["return_time"]
+        # With a `guide`, the robot carries the hand out from the start.
         if settings["force"] and (guide := settings["force"].get("guide")) is not None:
-            carrying = guide.get("time", forces.USUAL_GUIDE_S)
-            if forces.guide_phase(settings["force"]) == "react":
-                reaction, movement = 0.0, carrying
+            carrying_s = guide.get("time", forces.USUAL_GUIDE_S)
+            if forces.guide_phase(settings["force"]) == "react":  # in place of the movement
+                reaction_s, movement_s = 0.0, carrying_s
             else:
-                reaction += 2 * carrying  # out and back, before the participant's own reach
-        reporting = USUAL_REPORT_S if settings["report"] else 0.0
-        waits: float = settings["hold"] + settings["go_delay"] + settings["feedback_time"] + ending
-        return going_home + reporting + waits + reaction + movement
+                reaction_s += 2 * carrying_s  # out and back, before the participant's own reach
+        reporting_s = USUAL_REPORT_S if settings["report"] else 0.0
+        waits_s = settings["hold"] + settings["go_delay"] + settings["feedback_time"] + ending_s
+        total_s: float = going_home_s + reporting_s + waits_s + reaction_s + movement_s
+        return total_s
 
     @classmethod
     def extent(cls, settings: Settings, ask: Callable[..., Any]) -> Extent:
-        """The box around the start, the targets, a jump's end, the regions and the text."""
-        targets, (x0, y0) = layout.targets_of(settings), settings["start"]
+        """The left, bottom, right and top of all that must fit on the screen.
+
+        That is the start, the targets before and after any jump, the visible regions and the text.
+        """
+        targets = layout.targets_of(settings)
+        start_x, start_y = settings["start"]
         if settings["target_jump"]:
             jumped = {**settings, "target": settings["target"] + settings["target_jump"]}
             targets += layout.targets_of(settings, jumped)
-        corners = [(0.0, 0.0)]
+        corners = [(0.0, 0.0)]  # measured from the start
         for target in targets:
-            (x, y), half_width = target.position, target.width / 2
+            x, y = target.position
+            half_width = target.width / 2
             half_height = target.height / 2 if target.name else target.radius
             corners += [(x - half_width, y - half_height), (x + half_width, y + half_height)]
-        for region in written_regions.present(settings):
+        for region in written_regions.active_regions(settings):
             if written_regions.items_of(region, settings):
                 left, bottom, right, top = written_regions.area_of(region, settings).bounds
                 corners += [(left, bottom), (right, top)]
-        if x0 or y0:
+        if start_x or start_y:
             radius = settings["start_radius"]
             corners += [(-radius, -radius), (radius, radius)]
         text_bottom = looks.text_bottom(settings)
-        return box_around([(x0, text_bottom), *((x0 + x, y0 + y) for x, y in corners)])
+        on_screen = [(start_x + x, start_y + y) for x, y in corners]
+        return box_around([(start_x, text_bottom), *on_screen])
 
     @classmethod
     def rehearse(cls, settings: Settings, error: float, ask: Callable[..., Any]) -> dict[str, Any]:
-        """Make up a straight reach whose cursor is about `error` degrees off the target."""
-        added = cls._rehearse_added(settings, error, ask) if cls.is_own_code else {}
-        if settings["withhold"]:
-            return added | rehearsed_offsets(settings)
+        """Make up the row of a straight reach whose cursor is about `error` degrees off target.
+
+        `ask` computes a setting that depends on the time, which only a lab's subclass may have.
+        """
+        lab_cells = cls._rehearse_lab_columns(settings, error, ask) if cls.is_own_code else {}
+        if settings["withhold"]:  # a no-go trial has no movement to measure
+            return lab_cells | rehearsed_offsets(settings)
         target = layout.targets_of(settings)[optional.rehearsed_choice(settings, error)]
         hand = angles.point(target.direction + error - settings["rotation"], target.distance)
         end = HandAndCursor(hand, cursor_map(settings)(*hand))
         second = end if settings["measure_also_at"] else None
         row = angle_columns(settings, end, second, target.direction, target.direction)
         row |= end_columns(settings, end, target)
-        # A reach that is far off is also slow and a perfect one quick, so that rules meet both.
+        # A reach that is far off is also made slow, and a perfect one quick, so that a paradigm's
+        # rules are tried on both slow and quick reaches.
         slowness = 1 + abs(error) / 15 if error else 0.4
         reaction_s, movement_s = usual_times(settings)
         row["reaction_time_s"] = slowness * reaction_s
@@ -203,10 +232,12 @@ class ReachSpec(TaskSpec):
         row["movement_start_s"] = row["movement_end_s"] = 0.0
         if settings["report"]:
             row["report_deg"], row["report_time_s"] = error, 1.0
-        return added | row | rehearsed_offsets(settings)
+        return lab_cells | row | rehearsed_offsets(settings)
 
     @classmethod
-    def _rehearse_added(cls, settings: Settings, error: float, ask: Callable[..., Any]) -> Row:
+    def _rehearse_lab_columns(
+        cls, settings: Settings, error: float, ask: Callable[..., Any]
+    ) -> Row:
         """Make up the columns that a lab's task adds to those of a reach."""
         known = {column.name for column in ReachSpec.columns} | cls.all_faults.keys()
         made_up = super().rehearse(settings, error, ask)

@@ -1,8 +1,10 @@
-"""An attempt's targets on the screen: how they blink and jump, and how they show a reward.
+"""One attempt's targets on the screen: how they are drawn, blink and jump, and show a reward.
 
-A hand radius is the hand's distance from the start. A blinking target is shown only for
-`target_time`, and a flash shows it once more. An item's role says what it is for, such as 'target'
-or 'reward'. A task's `given` holds the trial's settings as they are by now.
+`Reach` keeps one `Targets`, and asks it for the items (the shapes) of its scenes. An item's role
+says what it is for, such as 'target' or 'reward'. `task.given` holds the trial's current settings.
+
+With the setting `target_time`, a target blinks: it is shown for only that long. It is shown again
+for as long when it jumps, and when the hand passes `flash_at`, which is called a flash.
 """
 
 from functools import cached_property
@@ -19,27 +21,30 @@ from rig.engine.reach.layout import Target, targets_of, visiting_order
 from rig.engine.scene import Item
 from rig.engine.stage import Showing
 
-OUTLINES = {"circle": "ring", "rect": "box", "bar": "box"}
+OUTLINES = {"circle": "ring", "rect": "box", "bar": "box"}  # the outline of each filled shape
 FACE_RADIUS_M = 0.012
-BURST_SCALE = 2.2  # a burst's radius, over that of its target
+BURST_SCALE = 2.2  # the radius of the star that shows a reward, as a multiple of its target's
 
 
 class Targets:
     """One attempt's targets, measured from the start.
 
-    `scheduled` holds them as the trial began, and `now` as jumps and events have left them.
-    `order` has the indices of those that must be reached in turn, or is None if any one will do.
-    `due` is the index of the one that is to be reached now or, in the end, of the one that counts.
-    `legs` is how many must be reached in all, and `lit` says whether they are on the screen.
+    scheduled      The targets as they were when the trial began.
+    now            The same, as jumps and events have left them.
+    order          Their indices in the order in which they must be reached. None if any will do.
+    first_index    The index of the first in that order, or else 0.
+    current_index  The index of the one to be reached now. In the end, of the last or chosen one.
+    legs           How many must be reached in all.
+    visible        Whether they are on the screen.
     """
 
     def __init__(self, task: TaskWithStart) -> None:
         self._task = task
         self.now = self.scheduled = targets_of(task.scheduled)
         self.order = visiting_order(task.scheduled)
-        self.first_index = self.due = self.order[0] if self.order else 0
+        self.first_index = self.current_index = self.order[0] if self.order else 0
         self.legs = len(self.order) if self.order else 1
-        self.lit = False
+        self.visible = False
         self._last_change: Showing | None = None  # the scene of the last jump or flash
 
     @property
@@ -52,13 +57,16 @@ class Targets:
         """For each target as it is now, where a cursor is inside it."""
         return [target.area for target in self.now]
 
-    def renew(self) -> None:
-        """Take in the task's changes of settings."""
+    def update_from_settings(self) -> None:
+        """Work the targets out again, after a change of the task's settings."""
         self.now = targets_of(self._task.scheduled, self._task.given)
         self.__dict__.pop("areas", None)  # forget the cached property, so that it is made again
 
     def radii(self) -> dict[str, float | None]:
-        """The hand radii at which the first target does something, by the setting of each."""
+        """The hand's distances from the start at which the first target jumps or flashes.
+
+        Each is given under the name of its setting. It is None if the setting is off.
+        """
         given = self._task.given
         radii = {}
         if given["task_error_clamp"]:
@@ -68,7 +76,7 @@ class Targets:
         radii["flash_at"] = given["flash_at"]
         return radii
 
-    def passed(self, radius_name: str, hand: Point) -> None:
+    def on_radius_passed(self, radius_name: str, hand: Point) -> None:
         """Jump or flash, now that the hand has passed one of `radii`."""
         task = self._task
         if radius_name == "task_error_clamp":
@@ -78,58 +86,60 @@ class Targets:
             task.change({"target": self.first.direction + task.given["target_jump"]})
         event = "target_flash" if radius_name == "flash_at" else "target_jump"
         task.stage.event(event, self.first.direction)
-        self.lit = True
+        self.visible = True
         self._last_change = task.draw()
 
     def blink(self) -> float:
-        """Put blinking targets out when their time is up. Returns when that will be."""
+        """Hide blinking targets once their time is up. Returns when that will be, or inf."""
         task = self._task
         seconds = task.given["target_time"]
-        if seconds is None or not self.lit:
+        if seconds is None or not self.visible:
             return inf
-        lit_by = self._last_change or task.onset
-        if lit_by is None:
+        shown_by = self._last_change or task.onset
+        if shown_by is None:
             return inf
-        end_s = task.stage.ends(lit_by, seconds)
+        end_s = task.stage.ends(shown_by, seconds)
         if task.stage.t < end_s:
             return end_s
-        self.lit = False
+        self.visible = False
         task.draw()
         return inf
 
     def items(self, role: str) -> list[Item]:
         """The targets that are to be seen, in the role 'target' or 'preview'.
 
-        A preview is an outline. So is a target that must wait its turn, whose role is 'waiting'.
+        A preview, which comes before the go cue, is drawn as an outline. So is a target that must
+        wait its turn, whose role is 'waiting'.
         """
         items = []
         for index, target in enumerate(self.now):
-            waits = self.order is not None and index != self.due
+            waits = self.order is not None and index != self.current_index
             items += self._items_of(target, "waiting" if waits else role)
         return items
 
     def feedback_items(self) -> list[Item]:
-        """The targets in the feedback. A reward or its absence changes the one that counts."""
-        others = [target for index, target in enumerate(self.now) if index != self.due]
+        """The targets in the feedback. The current one shows the reward, or that it was missed."""
+        others = [target for index, target in enumerate(self.now) if index != self.current_index]
         items = [item for target in others for item in self._items_of(target, "waiting")]
-        return items + self._result_items(self.now[self.due])
+        return items + self._result_items(self.now[self.current_index])
 
     def _items_of(self, target: Target, role: str, color: str | None = None) -> list[Item]:
-        if not self.lit or not target.shape:
+        """One target's item, in a list that is empty while the target is hidden."""
+        if not self.visible or not target.shape:
             return []
         shape = target.shape
         if role == "waiting" or (role == "preview" and shape != "bar"):
             shape = OUTLINES.get(shape, shape)
-        return [_mark(target, role, shape, color or target.color)]
+        return [_target_item(target, role, shape, color or target.color)]
 
     def _result_items(self, target: Target) -> list[Item]:
-        """The target that counts, as it shows a reward, a missed reward or neither."""
+        """The current target, as it shows a reward, a missed reward or neither."""
         given, rewarded = self._task.given, self._task.row["rewarded"]
-        chosen_color = self._task.trial.look("feedback_color")
+        feedback_color = self._task.trial.look("feedback_color")  # computed from the results
         if rewarded is None or given["reward_look"] is None:
-            return self._items_of(target, "target", chosen_color)
+            return self._items_of(target, "target", feedback_color)
         result_color = given["reward_color"] if rewarded else given["miss_color"]
-        color = chosen_color or result_color or target.color
+        color = feedback_color or result_color or target.color
         # With a hidden target a face is shown, so that the target stays hidden.
         if given["reward_look"] == "face" or target.shape is None:
             shape = "smile" if rewarded else "frown"
@@ -140,10 +150,10 @@ class Targets:
         elif target.shape == "bar":
             item = looks.mark("reward", "rect", target.radius, color, *target.position)
         else:
-            item = _mark(target, "reward", target.shape, color)
+            item = _target_item(target, "reward", target.shape, color)
         return [replace(item, value=rewarded, id=target.name)]
 
 
-def _mark(target: Target, role: str, shape: str, color: str) -> Item:
+def _target_item(target: Target, role: str, shape: str, color: str) -> Item:
     drawn = looks.as_shape(shape)
     return Item(role, drawn, *target.position, target.width, target.height, color, id=target.name)

@@ -52,7 +52,8 @@ class Sequencer:
         self._waiting_for: Wait | None = None
         self._interruptions_in_a_row = 0
         self._participant_is_ready = not stage.setup.asks_ready
-        # The settings of the latest trial or pause, for the colours and font of built-in screens.
+        # The settings of the latest trial or pause, for built-in screens. These need only LOOKS,
+        # the settings of the background, the text, the messages and the scenery.
         self._latest_settings: Settings = {setting.name: setting.default for setting in LOOKS}
 
     def take(self, signals: Sequence[Signal]) -> str | None:
@@ -97,7 +98,10 @@ class Sequencer:
         return None
 
     def _take_commands(self, commands: list[str]) -> str | None:
-        """Note the experimenter's commands. Returns the reason to abort, if they give one."""
+        """Note the experimenter's commands. Returns the reason to abort, if they give one.
+
+        'withdrawn' ends either an attempt whose target has not yet appeared, or a wait.
+        """
         was_paused = self.commands.paused
         for command in commands:
             if command == "repeat" and self.pacing.in_scanner_run:
@@ -112,6 +116,7 @@ class Sequencer:
             return None
         if self._waiting_for == "rest" and set(commands) == {"pause"}:
             return None  # a timed rest runs out first, or it would have to start again
+        # 'continue' ends a pause of the schedule, unless it only undoes an earlier 'pause'.
         in_pause = self._waiting_for != "intertrial"
         ends_pause = in_pause and "continue" in commands and not was_paused
         return "withdrawn" if ends_pause or self._command_pending() else None
@@ -144,7 +149,7 @@ class Sequencer:
             yield 0.0
             if not self._command_pending():
                 yield from self._activity_for(self.progress.item)
-        if commands.repeat or commands.leave_block:  # so that a resume finds it done
+        if commands.repeat or commands.leave_block:  # do it now, or a resume would not know of it
             yield from self._move_on()
         if commands.stop:
             # A session that is stopped on its closing "Thank you" screen has nothing to resume.
@@ -186,9 +191,8 @@ class Sequencer:
         stage = self.stage
         stage.enter("pause")
         stage.event("pause_start", {"wait": "key", "block": None})
-        yield from self._run_unless_aborted(
-            "key", pauses.read_pages(stage, self._message_settings("ready"))
-        )
+        wait_for_key = pauses.read_pages(stage, self._message_settings("ready"))
+        yield from self._run_unless_aborted("key", wait_for_key)
         self._participant_is_ready = not self._command_pending()
         stage.enter("intertrial")
 
@@ -212,7 +216,7 @@ class Sequencer:
         if leave_block and progress.finished:
             self._refuse("The schedule has ended, so there is no block to leave.")
             leave_block = None
-        if leave_block == "skip_block":
+        if leave_block == "skip_block":  # first try out whether the rest can run without it
             try:
                 yield from self._spread_over_ticks(progress.rehearse_leaving_block(leave_block))
             except InputError as error:
@@ -329,9 +333,8 @@ class Sequencer:
         due_s = pacing.unless_late(pacing.due_s(pause.due, self.progress.trigger_s))
         pacing.next_onset_s = None
         answers: Row = {}
-        completed = yield from self._run_unless_aborted(
-            "rest", self._show_pause(pause, due_s, answers)
-        )
+        activity = self._show_pause(pause, due_s, answers)
+        completed = yield from self._run_unless_aborted("rest", activity)
         if not completed and (self._command_pending() or self._must_home()):
             return  # the pause will be shown again; one that `continue` cut short counts as done
         pulse_s = None  # the time of the scanner's pulse, if this pause waited for one
@@ -358,7 +361,7 @@ class Sequencer:
         # A scene is asked for `lead_s` early, so that it reaches the screen on time.
         yield from self._wait_until(None if due_s is None else due_s - stage.lead_s)
         stage.event("pause_start", {"wait": pause.wait, "block": pause.block})
-        if isinstance(pause.wait, str):
+        if isinstance(pause.wait, str):  # 'key', 'trigger' or 'experimenter', and not seconds
             self._waiting_for = cast(Wait, pause.wait)
         self.pacing.next_onset_s = yield from pauses.run_pause(stage, pause, due_s, answers)
 

@@ -141,7 +141,7 @@ class Stage:
         self.signals: Sequence[Signal] = ()
         self.device = "ok"  # or the trouble with a hand in use: lost, unhomed, motors_off ...
         self.last_flip_s = -inf
-        self._hands_in_use = list(self.hands.values())
+        self._hands_in_use = list(self.hands.values())  # those whose devices must be working
 
         # Outputs, which are logged.
         self.cursor = Anchor()
@@ -230,7 +230,7 @@ class Stage:
         return event
 
     def enter(self, phase: str) -> None:
-        """Log the start of a phase. Phases are numbered as they first occur."""
+        """Log the start of a phase. Each gets a number when it first occurs, which ticks log."""
         self.phase = self._phase_numbers.setdefault(phase, len(self._phase_numbers))
         self.leeway = None
         self.event("phase", phase)

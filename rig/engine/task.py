@@ -34,6 +34,7 @@ from rig.paradigm.messages import MESSAGE_S
 from rig.paradigm.settings import TaskSpec
 from rig.paradigm.trial import Trial
 
+# A running phase. It yields times, and returns the method of the next phase, or None.
 Phase = Generator[float, None, "Callable[[], Phase] | None"]
 POINTS_POSITION_M = (0.0, 0.045)  # where the points that a trial has won are shown, by default
 # Each scene carries an `Ask`, which says what the participant is to do. A simulated one obeys it.
@@ -175,6 +176,7 @@ class Task(TaskSpec):
         scenery = backdrop.scenery_in(self.phase_name)
         if self.question_items is None:
             foreground = self._checked_items()
+            # Items are drawn in order, so the later ones lie on top.
             items = [
                 *scenery,
                 *foreground,
@@ -249,6 +251,7 @@ class Task(TaskSpec):
         stage, row = self.stage, self.row
         self.begun = True
         self.reveal()
+        # `takes` says whether this kind of task has such a setting at all.
         if self.takes("recentre") and self.given["recentre"] and stage.ready:
             row["origin_x_m"] = self.origin_x = self.hand.x
             row["origin_y_m"] = self.origin_y = self.hand.y
@@ -307,6 +310,7 @@ class Task(TaskSpec):
         self.revealed = True
         self._renew_backdrop()
         fault_message = "" if row["outcome"] == "ok" else self._fault_message(row["outcome"])
+        # `trial.look` computes a setting that may depend on this attempt's results.
         words = "\n".join(filter(None, (fault_message, self.trial.look("feedback_text"))))
         self._message = captions.message(words, given)
         self._feedback_items = self.shapes(self.trial.look("feedback_shapes"))
@@ -327,7 +331,8 @@ class Task(TaskSpec):
             if stage.t >= end_s:
                 break
             yield wake if wake < end_s else end_s
-        self._message, self._feedback_items = [], []
+        self._message = []
+        self._feedback_items = []
         return self.after_feedback()
 
     # What the engine calls.
@@ -374,6 +379,7 @@ class Task(TaskSpec):
     def leave_for_resume(self) -> None:
         """Keep what was measured, but leave the trial to be done again after a resume."""
         self.faults.add("interrupted")
+        # The column 'missed' is 0 only once a finished movement has been judged.
         self.trial.judge(self.row, self.faults, missed=self.row["missed"] != 0, again=True)
 
     def final_row(self) -> Row:
@@ -436,6 +442,7 @@ class Task(TaskSpec):
             self.finish(missed=self.row["missed"] != 0)
 
     def _renew_backdrop(self) -> None:
+        """Make the backdrop anew, from this trial's current settings and the newest total."""
         lines = captions.total_and_text(self.trial, self.given, self.row)
         self.backdrop = Backdrop(self.given, self._scenery, lines, self._scenery_phases)
 
@@ -445,6 +452,7 @@ class Task(TaskSpec):
         return words
 
     def _target_off_screen(self, items: list[Item]) -> bool:
+        """Whether a target lies off the screen. One that follows an anchor is not checked here."""
         for item in items:
             fixed_target = item.role in ("target", "preview") and not item.follows
             if fixed_target and not self.stage.on_screen(item.x, item.y):

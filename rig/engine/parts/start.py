@@ -133,6 +133,7 @@ class TaskWithStart(Task):
         if self._starts_anywhere():
             yield from self._come_to_rest()
             return self.after_home()
+        # The cursor is seen only within this distance of the start.
         seen_within = inf if self.given["return_guide"] == "cursor" else self.given["return_radius"]
         forced_s = self.forced_onset_s()
         hand, cursor = self.hand, stage.cursor

@@ -1,11 +1,14 @@
-"""Put counterbalanced participants on one sign and one zero, as a paradigm's `analysis` asks.
+"""Add the aligned columns to a session's trials, as a paradigm's `analysis` asks.
 
-The *zero* is a person's baseline, which is taken off the hand's angles. The *flip* is a sign by
-which the angles are then multiplied, so that people who were pushed opposite ways can be averaged.
+To align an angle is to take off the person's baseline, and to multiply what is left by the trial's
+flip. The flip is +1 or -1, and lets people who were pushed opposite ways be averaged. The paradigm
+gives it, and it is stored in the column `analysis_flip`.
 
-The paradigm gives each trial's flip, which is stored in `analysis_flip`. A *level* is one set of
-values of the columns that `baseline_by` names, such as 'hand=left', and has a baseline of its own.
-A *stem* is a column's name without its unit.
+A paradigm may ask for several baselines. With `baseline_by: hand`, for example, there is one for
+the level 'hand=left' and another for 'hand=right'.
+
+`aligned` does this work, on a table of the Arrow library (`pa`). The functions for averaging angles
+on the circle, further down, are also used by the fits, the summaries and the reports.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,34 +23,45 @@ from rig.paradigm.kinds import level_text
 from rig.paradigm.settings import Column
 
 Array = NDArray[np.float64]
-# The hand has a bias of its own. What the screen showed has none, so it is only flipped.
-_OF_HAND = ("hand_angle", "hand_angle_2", "peak_speed_angle")
-_SHOWN = ("cursor_angle", "cursor_angle_2", "task_error", "report")
-_IMPOSED = ("rotation", "clamp", "noise", "target_jump")
-_OF_FORCES = {"curl_ns_m": "curl_aligned_ns_m", "lateral_error_m": "lateral_error_aligned_m"}
-_ZONE = ("reward_low", "reward_high")
+# Columns of angles, each named without its '_deg'. Only the hand has a bias of its own, so only its
+# angles have a baseline taken off. The others are just flipped.
+_HAND_ANGLES = ("hand_angle", "hand_angle_2", "peak_speed_angle")
+_SHOWN_ANGLES = ("cursor_angle", "cursor_angle_2", "task_error", "report")
+_IMPOSED_ANGLES = ("rotation", "clamp", "noise", "target_jump")
+_ALIGNED_FORCE_NAMES = {
+    "curl_ns_m": "curl_aligned_ns_m",
+    "lateral_error_m": "lateral_error_aligned_m",
+}
+_REWARD_ZONE_ENDS = ("reward_low", "reward_high")
 PERTURBATIONS = ("rotation_deg", "clamp_deg", "curl_ns_m")
-LEAST_BASELINE_TRIALS = 8  # of a baseline that is cut short by a perturbation
+# If a perturbation comes within the baseline block, the trials before it must be at least so many
+# to serve as the baseline by themselves.
+LEAST_BASELINE_TRIALS = 8
 
 COLUMNS = (
     Column("baseline_deg", "The mean hand_angle_deg of the first baseline's counted trials."),
     Column("baseline_level", "Its level of `baseline_by`. Each has its own baseline.", "text"),
     *(
-        Column(f"{stem}_aligned_deg", f"{stem}_deg less its baseline mean, times the flip.")
-        for stem in _OF_HAND
+        Column(
+            f"{base_name}_aligned_deg", f"{base_name}_deg less its baseline mean, times the flip."
+        )
+        for base_name in _HAND_ANGLES
     ),
     *(
-        Column(f"{stem}_aligned_deg", f"{stem}_deg times the flip.")
-        for stem in (*_SHOWN, *_IMPOSED)
+        Column(f"{base_name}_aligned_deg", f"{base_name}_deg times the flip.")
+        for base_name in (*_SHOWN_ANGLES, *_IMPOSED_ANGLES)
     ),
-    *(Column(f"{stem}_aligned_deg", "That end of the flipped reward zone.") for stem in _ZONE),
-    *(Column(new, f"{name} times the flip.") for name, new in _OF_FORCES.items()),
+    *(
+        Column(f"{base_name}_aligned_deg", "That end of the flipped reward zone.")
+        for base_name in _REWARD_ZONE_ENDS
+    ),
+    *(Column(new, f"{name} times the flip.") for name, new in _ALIGNED_FORCE_NAMES.items()),
     Column("bin", "The trial's bin, from 1. No bin spans two blocks.", "int"),
 )
 
 
 def push_sign(pushes: Array) -> int:
-    """The way that these rotations and clamps mostly went, or 0 if they went neither."""
+    """The sign that these rotations and clamps, in degrees, mostly had: 1, -1, or 0 for neither."""
     pushes = wrapped(pushes)  # a rotation of 330 degrees pushes as one of -30 does
     total = np.nansum(pushes)
     return int(np.sign(total)) if abs(total) > 0.5 * np.nansum(np.abs(pushes)) else 0
@@ -60,85 +74,101 @@ def aligned(
     *,
     own_serves: bool = True,
 ) -> pa.Table:
-    """One session's trials with the aligned columns added; `info` is its session.json.
+    """Return one session's trials with the aligned columns added. `info` is its session.json.
 
-    `earlier` holds the trials of the first day with a baseline. It serves for every level that it
-    has, since a later day's baseline holds what was retained. This session's own baseline serves
-    for the rest, unless `own_serves` is false. Where none serves, the hand's aligned angles are
-    empty. A column that is there already is kept, so aligning twice changes nothing.
+    `earlier` holds the trials of the participant's first day with a baseline. That day's baseline
+    is used for every level that it has, since a later day's baseline includes what was retained.
+    The other levels use this session's own baseline, unless `own_serves` is false. Where there is
+    no baseline, the hand's aligned angles are empty.
+
+    A column that is there already is kept, so aligning twice changes nothing.
     """
     if not (analysis := info.get("analysis")):
         return trials
-    have = set(trials.column_names)
-    sign = np.where(numbers(trials, "analysis_flip") < 0, -1.0, 1.0)
-    block = analysis.get("baseline")
-    new: dict[str, Array] = {}
-    by = analysis.get("baseline_by") or []
-    levels = _levels(trials, by)
+    present = set(trials.column_names)
+    flip = np.where(numbers(trials, "analysis_flip") < 0, -1.0, 1.0)
+    baseline_block = analysis.get("baseline")
+    added: dict[str, Array] = {}
+    level_columns = analysis.get("baseline_by") or []
+    levels = _levels(trials, level_columns)
     sources = [trials] if own_serves else []
     if earlier is not None:
         sources.append(earlier)
-    baselines = [(source, _baseline_of_levels(source, block or "", by)) for source in sources]
+    baselines = [
+        (source, _baseline_trials_by_level(source, baseline_block or "", level_columns))
+        for source in sources
+    ]
 
-    def biases(column: str) -> Array:
-        found = np.full(len(trials), np.nan)
-        for source, of_levels in baselines:  # the earlier day comes last, and so overrules
+    def baseline_means(column: str) -> Array:
+        """For each trial, the mean of this column over the baseline of the trial's level."""
+        means = np.full(len(trials), np.nan)
+        for source, trials_by_level in baselines:  # the earlier day comes last, and so overrules
             angles = numbers(source, column)
-            for level, inside in of_levels.items():
-                if not np.isnan(mean := circular_mean(angles[inside])):
-                    found[levels == level] = mean
-        return found
+            for level, in_baseline in trials_by_level.items():
+                if not np.isnan(mean := circular_mean(angles[in_baseline])):
+                    means[levels == level] = mean
+        return means
 
-    if block and "hand_angle_deg" in have:
-        new["baseline_deg"] = biases("hand_angle_deg")
-    for stem in (*_OF_HAND, *_SHOWN, *_IMPOSED):
-        if f"{stem}_deg" in have:
-            zero = biases(f"{stem}_deg") if block and stem in _OF_HAND else 0.0
-            angle = sign * (numbers(trials, f"{stem}_deg") - zero)
-            new[f"{stem}_aligned_deg"] = angle if stem in _IMPOSED else wrapped(angle)
-    if have >= _OF_FORCES.keys():
-        new |= {to: sign * numbers(trials, name) for name, to in _OF_FORCES.items()}
-    if all(f"{stem}_deg" in have for stem in _ZONE):
-        ends = [sign * numbers(trials, f"{stem}_deg") for stem in _ZONE]
-        new["reward_low_aligned_deg"] = np.minimum(*ends)
-        new["reward_high_aligned_deg"] = np.maximum(*ends)
-    columns = {name: number_array(cells + 0.0) for name, cells in new.items()}  # no -0.0
-    if by and "baseline_deg" in new:
+    if baseline_block and "hand_angle_deg" in present:
+        added["baseline_deg"] = baseline_means("hand_angle_deg")
+    for base_name in (*_HAND_ANGLES, *_SHOWN_ANGLES, *_IMPOSED_ANGLES):
+        if f"{base_name}_deg" in present:
+            has_baseline = baseline_block and base_name in _HAND_ANGLES
+            baseline = baseline_means(f"{base_name}_deg") if has_baseline else 0.0
+            angle = flip * (numbers(trials, f"{base_name}_deg") - baseline)
+            added[f"{base_name}_aligned_deg"] = (
+                angle if base_name in _IMPOSED_ANGLES else wrapped(angle)
+            )
+    if present >= _ALIGNED_FORCE_NAMES.keys():
+        added |= {
+            aligned_name: flip * numbers(trials, name)
+            for name, aligned_name in _ALIGNED_FORCE_NAMES.items()
+        }
+    if all(f"{base_name}_deg" in present for base_name in _REWARD_ZONE_ENDS):
+        ends = [flip * numbers(trials, f"{base_name}_deg") for base_name in _REWARD_ZONE_ENDS]
+        added["reward_low_aligned_deg"] = np.minimum(*ends)
+        added["reward_high_aligned_deg"] = np.maximum(*ends)
+    # Adding 0.0 turns -0.0 into 0.0.
+    columns = {name: number_array(cells + 0.0) for name, cells in added.items()}
+    if level_columns and "baseline_deg" in added:
         columns["baseline_level"] = text_array(levels.tolist())
     if analysis.get("bin"):
         columns["bin"] = _bins(trials, analysis["bin"])
     for name, column in columns.items():
-        if name not in have:
+        if name not in present:
             trials = trials.append_column(name, column)
     return trials
 
 
 def before_learning(baseline: NDArray[np.bool_], naive: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Keep the baseline's trials from before any perturbation, or all if those are too few.
+    """Narrow a baseline to its trials before any perturbation, unless those are too few.
 
-    `naive` marks the trials that no perturbation came before.
+    `baseline` marks the baseline's trials, and `naive` the trials that no perturbation came before.
     """
     early = baseline & naive
     return early if early.sum() >= LEAST_BASELINE_TRIALS else baseline
 
 
-def _baseline_of_levels(
-    trials: pa.Table, block: str, by: Sequence[str]
+def _baseline_trials_by_level(
+    trials: pa.Table, block: str, level_columns: Sequence[str]
 ) -> dict[str, NDArray[np.bool_]]:
     """Mark the trials that make each level's baseline."""
-    levels, inside = _levels(trials, by), _counted_in(trials, block)
-    pushed = np.any([np.nan_to_num(numbers(trials, name)) for name in PERTURBATIONS], axis=0)
-    naive = np.cumsum(pushed) == 0
-    return {own: before_learning(inside & (levels == own), naive) for own in set(levels[inside])}
+    levels, in_block = _levels(trials, level_columns), _counted_in(trials, block)
+    perturbed = np.any([np.nan_to_num(numbers(trials, name)) for name in PERTURBATIONS], axis=0)
+    naive = np.cumsum(perturbed) == 0
+    return {
+        level: before_learning(in_block & (levels == level), naive)
+        for level in set(levels[in_block])
+    }
 
 
 def bias(trials: pa.Table, block: str, column: str = "hand_angle_deg") -> float:
-    """The circular mean over the counted trials in or below `block`, or NaN if there are none."""
+    """The mean angle of the counted trials in `block` or a block within it, or NaN if none are."""
     return circular_mean(numbers(trials, column)[_counted_in(trials, block)])
 
 
 def _counted_in(trials: pa.Table, block: str) -> NDArray[np.bool_]:
-    """Mark the counted trials in or below this block."""
+    """Mark the counted trials in this block, or in a block within it."""
     inside = [f"/{block}/" in f"/{path or ''}/" for path in trials["block_path"].to_pylist()]
     return np.asarray(np.array(inside, bool) & (numbers(trials, "counted") == 1), bool)
 
@@ -153,14 +183,14 @@ def _levels(trials: pa.Table, columns: Sequence[str]) -> NDArray[np.str_]:
         return f"{cell + 0.0:g}" if type(cell) in (int, float) else level_text(cell)
 
     texts = [[f"{name}={text(cell)}" for cell in trials[name].to_pylist()] for name in names]
-    return np.array([", ".join(own) for own in zip(*texts, strict=True)], str)
+    return np.array([", ".join(parts) for parts in zip(*texts, strict=True)], str)
 
 
 def circular_mean(angles: Array) -> float:
-    """The mean of angles in degrees, in which 179 and -179 give 180. Empty cells are passed over.
+    """The mean of angles in degrees, in which 179 and -179 give 180. NaNs are ignored.
 
-    Each angle is taken on the turn nearest to their mean direction, and these are averaged. So
-    angles that lie within half a turn of each other keep their ordinary mean.
+    Each angle is first moved by a multiple of 360, to lie within 180 of their mean direction. So
+    angles that lie within 180 of each other keep their ordinary mean.
     """
     angles = angles[~np.isnan(angles)]
     if not len(angles):
@@ -169,13 +199,15 @@ def circular_mean(angles: Array) -> float:
 
 
 def means_by(keys: NDArray[np.intp], values: Array, circular: bool, count: int = 0) -> Array:
-    """The mean of the values that have each key, or NaN. Keys run from 0, up to `count` or more.
+    """Average the values in groups. `keys` gives each value's group, as a number from 0.
 
-    With `circular`, the values are angles in degrees, so that 179 and -179 give 180.
+    The result has a mean for each key up to the largest, or `count` means if that is more. A group
+    without values gets NaN. With `circular`, the values are angles in degrees, so that 179 and -179
+    give 180.
     """
     count = max(count, keys.max(initial=-1) + 1)
-    known = np.isfinite(values)
-    keys, values = keys[known], values[known]
+    is_finite = np.isfinite(values)
+    keys, values = keys[is_finite], values[is_finite]
     if circular:
         radians = np.radians(values)
         sine, cosine = (np.bincount(keys, part(radians), count) for part in (np.sin, np.cos))
@@ -186,9 +218,10 @@ def means_by(keys: NDArray[np.intp], values: Array, circular: bool, count: int =
 
 
 def unwrapped(angles: Array, direction: Array | None = None) -> Array:
-    """Move each angle by whole turns, to within half a turn of a direction.
+    """Move each angle by a multiple of 360 degrees, to within 180 of a direction.
 
-    That is the mean direction of the angle's column, unless one is given.
+    By default that is the mean direction of the angle's column. So 179 and -179 become 179 and 181,
+    or -181 and -179, and can be averaged as ordinary numbers.
     """
     if direction is None:
         radians = np.radians(angles)
@@ -199,12 +232,12 @@ def unwrapped(angles: Array, direction: Array | None = None) -> Array:
 
 
 def wrapped(angles: Array) -> Array:
-    """Bring angles into (-180, 180]. An angle that is there already keeps its every bit."""
+    """Bring angles into (-180, 180]. One that is there already is not changed, even by rounding."""
     return np.where((angles <= -180) | (angles > 180), 180 - (180 - angles) % 360, angles)
 
 
 def numbers(trials: pa.Table, name: str) -> Array:
-    """A column, with NaN for an empty cell, and all NaN if the table lacks it."""
+    """Return a column as floats, with NaN for an empty cell, and all NaN if the table lacks it."""
     if name not in trials.column_names:
         return np.full(len(trials), np.nan)
     return np.array(trials[name].to_pylist(), np.float64)
@@ -213,11 +246,19 @@ def numbers(trials: pa.Table, name: str) -> Array:
 def _bins(trials: pa.Table, size: int) -> pa.Array:
     """Number each trial's bin from 1. A new bin begins after `size` trials, and with each block."""
     trial_numbers = trials["trial"].to_pylist()
-    blocks = dict(zip(trial_numbers, trials["block_path"].to_pylist(), strict=True))
-    bins: dict[int, int] = {}
-    number, block, first = 0, None, 0
-    for trial in sorted(blocks):
-        if not number or blocks[trial] != block or trial - first >= size:
-            number, block, first = number + 1, blocks[trial], trial
-        bins[trial] = number
-    return int_array([bins[trial] for trial in trial_numbers])
+    block_of_trial = dict(zip(trial_numbers, trials["block_path"].to_pylist(), strict=True))
+    bin_of_trial: dict[int, int] = {}
+    bin_number = 0
+    bin_block = None
+    first_trial_of_bin = 0
+    for trial in sorted(block_of_trial):
+        if (
+            not bin_number
+            or block_of_trial[trial] != bin_block
+            or trial - first_trial_of_bin >= size
+        ):
+            bin_number += 1
+            bin_block = block_of_trial[trial]
+            first_trial_of_bin = trial
+        bin_of_trial[trial] = bin_number
+    return int_array([bin_of_trial[trial] for trial in trial_numbers])

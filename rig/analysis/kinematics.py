@@ -1,7 +1,9 @@
-"""Each reach's onset, peak speed and path length, from the device's own readings.
+"""Measure each reach's movement onset, peak speed and path length, from the device's readings.
 
-A reach's origin is the hand position that counted as its start: where the hand was if the trial was
-recentred on it, and otherwise the centre of the start circle.
+`with_kinematics` adds these columns when a session's table of trials is made. `HandPath` smooths
+the readings and measures one reach. A reach's origin is the position from which its direction
+counts: where the hand was, if the trial was recentred on the hand, and otherwise the centre of the
+start circle.
 """
 
 from functools import lru_cache
@@ -17,12 +19,14 @@ from rig.engine.hands import REST_S
 from rig.errors import InputError
 from rig.paradigm.settings import Column
 
-CUTOFF_HZ = 10.0
+CUTOFF_HZ = 10.0  # of the low-pass filter that smooths the hand's path
 CUTOFF_RANGE_HZ = (2.0, 100.0)
 GRID_HZ = 1000.0  # the readings are interpolated at this rate before they are filtered
 ONSET_SHARE = 0.05  # a movement's onset is where its speed rises through this share of its peak
-EARLY_S = 0.3  # someone who anticipates is already moving at the go cue
-SETTLE_PERIODS = 3  # of the cut-off: the filter's edges lie this far outside the reach
+EARLY_S = 0.3  # the onset may lie so long before the go cue, in someone who anticipates
+# A filter distorts the two ends of a signal. So the stretch that is filtered extends beyond the
+# reach on each side, by this many periods of the cut-off frequency.
+SETTLE_PERIODS = 3
 
 
 def columns(cutoff_hz: float = CUTOFF_HZ) -> tuple[Column, ...]:
@@ -68,48 +72,53 @@ def has_reaches(trials: pa.Table) -> bool:
 
 
 def _side_by_side(trials: pa.Table, *names: str) -> Array:
+    """These columns as one array, with a row for each trial."""
     return np.column_stack([numbers(trials, name) for name in names])
 
 
 def origins(trials: pa.Table, prefix: str = "") -> Array:
-    """The x and y from which each reach counts. `prefix` is 'left_' or 'right_' for that hand's."""
+    """The x and y of each reach's origin. A `prefix` of 'left_' or 'right_' chooses that hand's."""
     recentred = _side_by_side(trials, f"{prefix}origin_x_m", f"{prefix}origin_y_m")
     starts = np.nan_to_num(_side_by_side(trials, f"{prefix}start_x_m", f"{prefix}start_y_m"))
     return np.where(np.isnan(recentred), starts, recentred)
 
 
 def measures(trials: pa.Table, hand: "HandPath | None", origin_of_each: Array) -> Array:
-    """A row of measures for each trial, in the order of `columns`.
+    """Return a row of measures for each trial, in the order of `columns`.
 
-    It is all NaN where there is no finished reach, no reading or no origin.
+    `origin_of_each` has a row of x and y for each trial. A trial's measures are all NaN if it has
+    no finished reach, no reading or no origin.
     """
     times = _side_by_side(trials, "go_s", "movement_start_s", "movement_end_s")
     arguments = np.column_stack([times, numbers(trials, "target_deg"), origin_of_each])
-    found = np.full((len(trials), len(columns())), nan)
+    measured = np.full((len(trials), len(columns())), nan)
     if hand:
         is_incomplete = np.isnan(times).any(axis=1) | np.isnan(origin_of_each).any(axis=1)
         for row in np.flatnonzero(~is_incomplete):
-            found[row] = hand.measure(*arguments[row].tolist())
-    if "reaction_time_s" in trials.column_names:  # a hand that a robot pushed off has none
-        reaction = [column.name for column in columns()].index("kinematic_reaction_time_s")
-        found[np.isnan(numbers(trials, "reaction_time_s")), reaction] = nan
-    return found
+            measured[row] = hand.measure(*arguments[row].tolist())
+    # A trial has no reaction time if a robot pushed the hand out of the start.
+    if "reaction_time_s" in trials.column_names:
+        reaction_column = [column.name for column in columns()].index("kinematic_reaction_time_s")
+        measured[np.isnan(numbers(trials, "reaction_time_s")), reaction_column] = nan
+    return measured
 
 
-def with_measures(trials: pa.Table, found: Array) -> pa.Table:
-    """Add rows of `measures` as columns. A paradigm's own column keeps its name."""
-    have = set(trials.column_names)
-    for column, cells in zip(columns(), found.T, strict=True):
-        if column.name not in have:
+def with_measures(trials: pa.Table, measured: Array) -> pa.Table:
+    """Add the result of `measures` as columns, except where the paradigm has one of that name."""
+    present = set(trials.column_names)
+    for column, cells in zip(columns(), measured.T, strict=True):
+        if column.name not in present:
             trials = trials.append_column(column.name, number_array(cells))
     return trials
 
 
 @lru_cache(maxsize=8)
 def _gain(size: int, cutoff_hz: float) -> Array:
-    """The gain of a second-order Butterworth filter that is run both ways, and so has no phase.
+    """How much of each frequency the filter lets through, for a Fourier transform of this size.
 
-    Applying it to the spectrum spares every load the second that scipy.signal takes to import.
+    The filter is a second-order Butterworth that is run forwards and backwards, so it delays
+    nothing. It is applied to the spectrum because scipy.signal takes a second to import, which
+    every load of a session would have to wait for.
     """
     corner = np.tan(np.pi * cutoff_hz / GRID_HZ)
     gain: Array = 1 / (1 + (np.tan(np.pi * np.fft.rfftfreq(size)) / corner) ** 4)
@@ -123,41 +132,52 @@ def _lengths(steps: Array) -> Array:
 
 
 class HandPath:
-    """A session's readings as a position at any time."""
+    """One hand's path through a whole session, from which single reaches are measured.
+
+    It is made from the readings' times in seconds, and their x and y in metres.
+    """
 
     def __init__(self, t: Array, x: Array, y: Array, cutoff_hz: float) -> None:
         # Of readings that arrived together, only the last was taken at about that time.
         t = np.maximum.accumulate(t)
-        last = np.append(np.diff(t) > 0, True)
-        if not last.all():
-            t, x, y = t[last], x[last], y[last]
-        # A mouse or pen is silent at rest: it stayed put until just before its next reading.
+        is_last_at_its_time = np.append(np.diff(t) > 0, True)
+        if not is_last_at_its_time.all():
+            t, x, y = t[is_last_at_its_time], x[is_last_at_its_time], y[is_last_at_its_time]
+        # A mouse or pen sends nothing while it rests. So a reading is added just before the end of
+        # each long gap, at the place where the hand had stopped.
         gaps = np.diff(t)
         rests = np.flatnonzero(gaps > REST_S)
         if len(rests):
-            usual = np.median(gaps[gaps <= REST_S]) if len(rests) < len(gaps) else REST_S / 2
-            t = np.insert(t, rests + 1, t[rests + 1] - usual)
+            has_short_gaps = len(rests) < len(gaps)
+            normal_gap_s = np.median(gaps[gaps <= REST_S]) if has_short_gaps else REST_S / 2
+            t = np.insert(t, rests + 1, t[rests + 1] - normal_gap_s)
             x, y = (np.insert(axis, rests + 1, axis[rests]) for axis in (x, y))
         self.t, self.x, self.y = t, x, y
         self._margin_s = SETTLE_PERIODS / cutoff_hz
         self._cutoff_hz = cutoff_hz
 
     def smooth(self, begin_s: float, end_s: float) -> tuple[Array, Array]:
-        """An even grid that covers these times, and the filtered x and y on it."""
+        """Return evenly spaced times that cover this stretch, and the smoothed x and y (rows)."""
         t = np.arange(begin_s - self._margin_s, end_s + self._margin_s, 1 / GRID_HZ)
         first, last = self.t.searchsorted((t[0], t[-1]))
         near = slice(max(first - 1, 0), last + 1)
         path = np.array([np.interp(t, self.t[near], axis[near]) for axis in (self.x, self.y)])
         size = 2 ** len(t).bit_length()  # the Fourier transform is quickest on a power of two
+        # The transform treats the path as if it repeated. So the straight line from its first point
+        # to its last is taken off, to leave no jump, and is put back after the filtering.
         slopes = (path[:, -1:] - path[:, :1]) / (len(t) - 1)
-        line = path[:, :1] + slopes * np.arange(len(t))  # so that the ends meet
+        line = path[:, :1] + slopes * np.arange(len(t))
         smoothed = np.fft.irfft(np.fft.rfft(path - line, size) * _gain(size, self._cutoff_hz))
         return t, smoothed[:, : len(t)] + line
 
     def measure(
-        self, go_s: float, start_s: float, end_s: float, target: float, x0: float, y0: float
+        self, go_s: float, start_s: float, end_s: float, target_deg: float, x0: float, y0: float
     ) -> tuple[float, ...]:
-        """Measure one reach that started at (x0, y0). The values are in the order of `columns`."""
+        """Measure one reach, and return the values in the order of `columns`.
+
+        The times are those of the go cue, and of the movement's start and end. `target_deg` is the
+        target's direction, and (x0, y0) is the reach's origin.
+        """
         t, path = self.smooth(go_s - EARLY_S, end_s)
         travelled = np.zeros(len(t))
         travelled[1:] = _lengths(path[:, 1:] - path[:, :-1]).cumsum()
@@ -167,14 +187,17 @@ class HandPath:
         first, last = t.searchsorted((start_s, end_s))
         peak = first + int(speed[first : max(last, first + 1)].argmax())
         threshold = ONSET_SHARE * speed[peak]
-        # Back from where the hand left the start, so that a twitch before it is no onset.
-        moving = first + int((speed[first:] >= threshold).argmax())
-        slow = np.flatnonzero((speed[:moving] < threshold) & (t[:moving] >= go_s - EARLY_S))
+        # The onset is sought backwards from where the hand left the start, so that an earlier
+        # twitch is not taken for it.
+        first_fast = first + int((speed[first:] >= threshold).argmax())
+        slow_before = np.flatnonzero(
+            (speed[:first_fast] < threshold) & (t[:first_fast] >= go_s - EARLY_S)
+        )
         onset = length = nan
-        if len(slow):
-            rise = slice(slow[-1], slow[-1] + 2)
+        if len(slow_before):
+            rise = slice(slow_before[-1], slow_before[-1] + 2)
             onset = float(np.interp(threshold, speed[rise], t[rise]))
             at_onset, at_end = np.interp((onset, end_s), t, travelled).tolist()
             length = abs(at_end - at_onset)
-        angle = angles.wrap(angles.direction(path[0, peak] - x0, path[1, peak] - y0) - target)
+        angle = angles.wrap(angles.direction(path[0, peak] - x0, path[1, peak] - y0) - target_deg)
         return onset, onset - go_s, speed[peak], t[peak], angle, length

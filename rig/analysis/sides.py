@@ -1,7 +1,8 @@
-"""One hand's view of the trials of a paradigm in which both hands move.
+"""Analyse each hand by itself, in a paradigm in which both hands move.
 
-In that view the hand's own columns have their plain names, so whatever analyses the trials of one
-hand works for the left and for the right.
+Such a table has columns like `left_hand_angle_deg`. In a *view* of the left hand, that column is
+called plain `hand_angle_deg`. So code that analyses the trials of one hand can be given either
+hand's view.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -19,7 +20,9 @@ def for_each_hand(
     `add` is given one hand's view and its side, and returns that view with more columns. Of those,
     the `measures` are kept, with the side before their names.
     """
-    for side in ("left", "right") if side_names(trials.column_names) else ():
+    if not side_names(trials.column_names):
+        return trials
+    for side in ("left", "right"):
         extended = add(view_of(trials, side, without=measures), side)
         for name in extended.column_names:
             if name in measures and f"{side}_{name}" not in trials.column_names:
@@ -28,7 +31,7 @@ def for_each_hand(
 
 
 def view_of(trials: pa.Table, side: str, without: Iterable[str] = ()) -> pa.Table:
-    """The trials with this hand's own columns under their plain names, and `without` some."""
+    """Return the trials with this hand's columns under their plain names, less those `without`."""
     columns = dict(zip(trials.column_names, trials.columns, strict=True))
     columns |= {name: columns[f"{side}_{name}"] for name in side_names(trials.column_names)}
     for name in without:

@@ -1,8 +1,10 @@
-"""Means and differences over people, with 95% intervals and effect sizes.
+"""Estimate means and differences over people, with 95% intervals and effect sizes.
 
-An interval is Student's, widened by a studentised bootstrap on the side to which people's values
-are skewed. In a small group, a resample of nearly equal values has a huge t. So the bootstrap may
-widen a side only so far, and never past the most extreme person.
+An interval starts as the ordinary one from Student's t. It is then widened on the side to which
+people's values are skewed, by a studentised bootstrap: the people are drawn again with replacement
+many times, and each such resample's t statistic is worked out. In a small group, a resample of
+nearly equal values has a huge t. So the bootstrap may widen a side only by `MOST_WIDENING`, and
+never past the most extreme person.
 """
 
 from typing import Any, NamedTuple
@@ -13,8 +15,8 @@ from scipy.special import gammaln, stdtrit
 from rig.analysis.align import Array, unwrapped, wrapped
 
 RESAMPLES = 5000
-MOST_WIDENING = 4 / 3  # of one side of Student's interval
-_CELLS_AT_ONCE = 1_000_000  # of the resamples that are drawn together, to bound the memory
+MOST_WIDENING = 4 / 3  # the largest factor by which one side of Student's interval grows
+_CELLS_AT_ONCE = 1_000_000  # so many values are drawn at a time, to limit the memory used
 
 
 class MeanEstimate(NamedTuple):
@@ -35,13 +37,15 @@ def t_95(degrees_of_freedom: Any) -> Any:
 def mean_of(values: Array, circular: bool = False) -> MeanEstimate:
     """Estimate a group's mean from one value for each person.
 
-    For a paired contrast, give each person's difference.
+    For a paired contrast, give each person's difference. `circular` says that the values are angles
+    in degrees.
     """
     if circular:
-        values = _on_one_turn(values)
+        values = _unwrapped_about_mean(values)
     if len(values) < 2:
         return MeanEstimate(float(values[0]) if len(values) else np.nan)
-    mean, sd, degrees_of_freedom = values.mean(), values.std(ddof=1), len(values) - 1
+    mean, sd = values.mean(), values.std(ddof=1)
+    degrees_of_freedom = len(values) - 1
     sem = sd / np.sqrt(len(values))
     return MeanEstimate(
         mean,
@@ -56,10 +60,10 @@ def difference_of(first: Array, second: Array, circular: bool = False) -> MeanEs
     if not len(first) or not len(second):
         return MeanEstimate(np.nan)
     if circular:
-        first, second = _on_one_turn(first), _on_one_turn(second)
+        first, second = _unwrapped_about_mean(first), _unwrapped_about_mean(second)
     difference = first.mean() - second.mean()
     if circular:
-        difference = wrapped(difference)[()]
+        difference = wrapped(difference)[()]  # [()] takes the number out of its array
     sizes = np.array([len(first), len(second)])
     if sizes.min() < 2:
         return MeanEstimate(difference)
@@ -75,8 +79,8 @@ def difference_of(first: Array, second: Array, circular: bool = False) -> MeanEs
     return MeanEstimate(difference, sem, low, high, effect_size)
 
 
-def _on_one_turn(angles: Array) -> Array:
-    """Move angles by whole turns so that they lie together, with their mean in (-180, 180]."""
+def _unwrapped_about_mean(angles: Array) -> Array:
+    """Move angles by multiples of 360 so that they lie together, with their mean in (-180, 180]."""
     if not len(angles):
         return angles
     together = unwrapped(angles)
@@ -87,15 +91,18 @@ def _on_one_turn(angles: Array) -> Array:
 def _interval(
     estimate: float, sem: float, degrees_of_freedom: float, *groups: Array
 ) -> tuple[float, float]:
-    """The 95% interval of the sum of these groups' means."""
+    """The ends of the 95% interval of `estimate`, which is the sum of these groups' means.
+
+    For a difference, the second group is given with its signs reversed.
+    """
     margin = t_95(degrees_of_freedom) * sem
     low, high = estimate - margin, estimate + margin
     random = np.random.default_rng(0)  # so that the same data give the same interval
     shifts, variances = np.sum([_resampled(group, random) for group in groups], axis=0)
-    varied = variances > 1e-12 * sem**2  # a resample of equal values has no t
-    if not sem or not varied.any():  # none is, if the values differ only by rounding
+    has_t = variances > 1e-12 * sem**2  # a resample of equal values has no t
+    if not sem or not has_t.any():  # none has a t if the values differ only by rounding
         return low, high
-    least_t, most_t = np.quantile(shifts[varied] / np.sqrt(variances[varied]), [0.025, 0.975])
+    least_t, most_t = np.quantile(shifts[has_t] / np.sqrt(variances[has_t]), [0.025, 0.975])
     room_below = sum(group.mean() - group.min() for group in groups)
     room_above = sum(group.max() - group.mean() for group in groups)
     below = min(most_t * sem, MOST_WIDENING * margin, room_below)
@@ -104,9 +111,14 @@ def _interval(
 
 
 def _resampled(values: Array, random: np.random.Generator) -> Array:
-    """How far each resample's mean lies from the group's, and the variance of that mean."""
-    centred, size = np.sort(values) - values.mean(), len(values)
-    at_once, parts = max(_CELLS_AT_ONCE // size, 1), []
+    """Resample one group, and return two rows with a cell for each resample.
+
+    The first is how far its mean lies from the group's. The second is the variance of its mean.
+    """
+    centred = np.sort(values) - values.mean()
+    size = len(values)
+    at_once = max(_CELLS_AT_ONCE // size, 1)
+    parts = []
     for done in range(0, RESAMPLES, at_once):
         drawn = random.choice(centred, (min(at_once, RESAMPLES - done), size))
         parts.append([drawn.mean(axis=1), drawn.var(axis=1, ddof=1) / size])

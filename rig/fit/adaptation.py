@@ -1,9 +1,12 @@
-"""The steps that the fits of all models of adaptation share.
+"""The first and the last step of every fit of a model of adaptation.
 
-A trial is *closed* if its cursor was seen and followed the hand, so that the hand changed the
-error. A series' `offset` is the angle from the hand to the cursor. The *yielding* is how many
-degrees a force field pushes the hand aside for each Ns/m. A unit is `later` if the person had
-trials before it.
+Before a fit, `usable_series` blanks the outliers, and refuses trials whose angles seem to have the
+wrong sign, unit or zero. After it, `make_fit` gathers the results. `linear_fitter`, `aiming` and
+`filtered` do the fitting in between.
+
+A `Dataset` is the table of trials for one fit, and its `Series` is the same trials as arrays. Of
+those, `known` marks the trials with a hand angle, and `closed` the closed-loop trials, on which the
+cursor was seen and followed the hand. `offset` is the angle from the hand to the cursor.
 """
 
 from dataclasses import replace
@@ -17,21 +20,21 @@ from rig.fit.likelihood import Likelihood
 from rig.fit.maximise import Optimum
 from rig.fit.results import Fit, NotFitted, Request
 from rig.fit.series import Series
-from rig.fit.splitting import FitUnit
+from rig.fit.splitting import Dataset
 
-_INTERLEAVED = "Other trials lay between these. The fit ignores them, and counts only its own."
-FIRST_TRIALS = 8  # that show whether the hand angles count from the target
+_INTERLEAVED_NOTE = "Other trials lay between these. The fit ignores them, and counts only its own."
+FIRST_TRIALS = 8  # so many show whether the hand angles count from the target
 FAR_OFF_DEG = 40  # nobody's first reaches miss the target by so much
-_LARGE_BIAS_DEG = 10
+_LARGE_BIAS_DEG = 10  # a smaller miss on the first reaches raises no suspicion
 _CLEAR_ROTATION_DEG = 10  # under a rotation this large, everyone's hand moves by some degrees
-_ENOUGH_TO_JUDGE_SIGN = 8  # trials
-_ENOUGH_TO_JUDGE_UNIT = 20  # trials
+_LEAST_TRIALS_TO_CHECK_SIGN = 8
+_LEAST_TRIALS_TO_CHECK_DEGREES = 20
 _STEADIER_THAN_ANYONE_DEG = 0.25  # from one trial to the next; people vary by a degree or more
 
 
-def usable_series(request: Request, unit: FitUnit, outliers: Mask) -> Series:
-    """The unit's series as the model is to see it. Raises NotFitted if it makes no sense."""
-    series = unit.series
+def usable_series(request: Request, dataset: Dataset, outliers: Mask) -> Series:
+    """Return the series as the model is to see it. Raises NotFitted if its angles make no sense."""
+    series = dataset.series
     if "go_s" in request.model.needs:
         series = _with_times(series)
     if outliers.any() and not request.keep_outliers:
@@ -39,57 +42,65 @@ def usable_series(request: Request, unit: FitUnit, outliers: Mask) -> Series:
     if "rotation_deg" in request.model.needs:
         _check_sign(series)
         _check_degrees(series)
-    if not unit.later:
+    if not dataset.has_earlier_trials:
         _check_origin(series)
     return series
 
 
-def with_each_error(series: Series) -> list[Series]:
-    """Copy the series with its baseline one standard error off, and likewise its yielding.
+def shifted_by_standard_errors(series: Series) -> list[Series]:
+    """Return a copy of the series for each value that was estimated before the fit.
 
-    A fit widens its intervals by how far these copies would move the estimates. The yielding is
-    explained in rig.fit.force_fields.
+    In each copy, that value is one standard error off. A fit widens its intervals by how far the
+    copies would move its estimates. One such value is the baseline. In a force field there is also
+    the yielding: the degrees by which the hand is pushed aside for each Ns/m of curl.
     """
     shifted = []
     if series.baseline_error:
         shifted.append(replace(series, hand=series.hand + series.baseline_error))
-    if share := series.yielding_error:
-        # A channel's angle grows with the yielding. In a field, the error that was felt stays.
-        change = share * np.where(np.isnan(series.clamp), -series.offset, series.hand)
-        offset = series.offset * (1 + share)
+    relative_error = series.yielding_error
+    if relative_error:
+        # In a channel (a clamp), the hand angle is proportional to the yielding. In a field, the
+        # hand angle must change against the offset, since their sum is the measured error.
+        change = relative_error * np.where(np.isnan(series.clamp), -series.offset, series.hand)
+        offset = series.offset * (1 + relative_error)
         shifted.append(replace(series, hand=series.hand + change, offset=offset))
     return shifted
 
 
-def finished(
+def make_fit(
     request: Request,
-    unit: FitUnit,
+    dataset: Dataset,
     outliers: Mask,
     optimum: Optimum,
     trials: int,
     states: dict[str, Array],
     likelihood: Likelihood | None,
 ) -> Fit:
-    """Make the Fit, with the hand and the residuals beside the model's states."""
-    series = unit.series
+    """Gather the results of a fit, with the hand angles and residuals beside the model's states.
+
+    `optimum` holds the best values, and `trials` is the number of trials that were fitted. `states`
+    has the model's columns for states.csv, among them `predicted_deg`.
+    """
+    series = dataset.series
     residual = wrapped(series.hand - states["predicted_deg"])
-    fitted = series.known if request.keep_outliers else series.known & ~outliers
-    optimum = optimum._replace(mse=float(np.mean(residual[fitted] ** 2)))
+    was_fitted = series.known if request.keep_outliers else series.known & ~outliers
+    optimum = optimum._replace(mse=float(np.mean(residual[was_fitted] ** 2)))
     columns = {"hand_deg": wrapped(series.hand), "outlier": outliers.astype(float)} | states
     columns |= {"predicted_deg": wrapped(states["predicted_deg"]), "residual_deg": residual}
     fit = Fit(request.model, request.method, optimum, trials, columns, ~series.known, outliers)
     fit.likelihood = likelihood
-    if unit.interleaved:
-        fit.notes.append(_INTERLEAVED)
+    if dataset.interleaved:
+        fit.notes.append(_INTERLEAVED_NOTE)
     if series.baseline_lost:
-        fit.essential = biases = [name for name in optimum.estimates if name.startswith("bias_")]
+        biases = [name for name in optimum.estimates if name.startswith("bias_")]
+        fit.essential = biases
         outcome = "a bias was fitted in its place" if biases else "any bias stays in the angles"
         fit.notes.append(f"It lacks day 1 and so has no baseline: {outcome}.")
     return fit
 
 
 def _with_times(series: Series) -> Series:
-    """Give a time to the trials that have none."""
+    """Give each trial without a time one that is interpolated from its neighbours'."""
     timed = np.flatnonzero(~np.isnan(series.t_s))
     if len(timed) < 2:
         raise NotFitted("Its trials have no times in go_s.")
@@ -99,23 +110,31 @@ def _with_times(series: Series) -> Series:
 
 
 def _check_sign(series: Series) -> None:
-    """Refuse a hand that follows the rotation: the table counts one of the two the other way."""
+    """Refuse a hand that follows the rotation: the table counts one of the two the other way.
+
+    `series.imposed` is each trial's rotation or clamp.
+    """
     usable = series.known[1:] & series.closed[:-1]
     hand = series.hand[1:][usable]
-    last, this = series.imposed[:-1][usable], series.imposed[1:][usable]  # the trials' rotations
-    if len(hand) < _ENOUGH_TO_JUDGE_SIGN or not (hand.std() and last.std() and this.std()):
+    last_rotation = series.imposed[:-1][usable]
+    this_rotation = series.imposed[1:][usable]
+    if len(hand) < _LEAST_TRIALS_TO_CHECK_SIGN:
         return
-    # Someone who is cued to alternating rotations goes with the last and against this one.
-    with_last, with_this = np.asarray(np.corrcoef([hand, last, this]))[0, 1:]
+    if not (hand.std() and last_rotation.std() and this_rotation.std()):
+        return
+    # The hand's correlations with the rotation of the trial before, and with that of its own trial.
+    # Both are needed: someone who learns alternating rotations by a cue rightly goes with the one
+    # before and against the present one.
+    with_last, with_this = np.asarray(np.corrcoef([hand, last_rotation, this_rotation]))[0, 1:]
     beyond_chance = max(0.3, 4 / np.sqrt(len(hand)))  # four standard errors of a correlation
     is_clear = with_last > beyond_chance and with_this > -with_last / 2
     # A person who merely drifts follows a small share of the rotation, or only a few degrees.
     followed_deg = with_last * hand.std()
-    if is_clear and followed_deg > max(0.3 * last.std(), 2):
-        turned = Option("columns", "rotation_deg=-rotation_deg")
+    if is_clear and followed_deg > max(0.3 * last_rotation.std(), 2):
+        reversing_option = Option("columns", "rotation_deg=-rotation_deg")
         raise NotFitted(
             "The hand goes with the rotation, not against it: check their signs. "
-            f"If the table counts them in opposite ways, add {turned}."
+            f"If the table counts them in opposite ways, add {reversing_option}."
         )
 
 
@@ -139,8 +158,8 @@ def _check_degrees(series: Series) -> None:
     """Refuse hand angles in radians beside a rotation in degrees."""
     hand = series.hand[series.known]
     largest_rotation = np.abs(series.offset[series.closed]).max(initial=0)
-    if len(hand) < _ENOUGH_TO_JUDGE_UNIT or largest_rotation < _CLEAR_ROTATION_DEG:
+    if len(hand) < _LEAST_TRIALS_TO_CHECK_DEGREES or largest_rotation < _CLEAR_ROTATION_DEG:
         return
-    usual_step = np.median(np.abs(np.diff(hand)))
-    if np.abs(hand).max() < np.pi and 0 < usual_step < _STEADIER_THAN_ANYONE_DEG:
+    median_step = np.median(np.abs(np.diff(hand)))
+    if np.abs(hand).max() < np.pi and 0 < median_step < _STEADIER_THAN_ANYONE_DEG:
         raise NotFitted("Its hand angles are so small that they must be radians. Give degrees.")

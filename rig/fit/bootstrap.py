@@ -1,13 +1,15 @@
-"""Fit the mean curve of many resamples of the people.
+"""Fit the mean curve of many resamples of the people, for `fit --mean --bootstrap`.
 
-A curve does not depend on the data, only its residuals do. So every resample takes its steps
-in one batch with the others, from the fit of the whole group.
+A resample draws as many people as there are, with replacement. `draw_counts` draws them,
+`bootstrap` fits each one's mean curve by least squares, and `with_bootstrap_intervals` turns the
+scatter of those fits into intervals.
 
-The fit is by least squares. Each resample has a *point*, which is its parameters in the search
-coordinates of rig.fit.coordinates, and moves it by damped Gauss-Newton steps.
-
-A *resample* draws as many people as there are, with replacement. *Damping* shortens a step, and is
-raised after a step that fails. The *design* says which parameters are free and which are held.
+A model's curve depends on the schedule and the parameters, and not on the hand angles. So
+`Resamples` can fit all the resamples in one batch, starting from the fit of the whole group. Each
+resample has a *point*: its parameters' values, in the search coordinates of `ParameterSpace`. The
+point moves by Gauss-Newton steps, each of which goes to where the squared residuals would be least
+if the curve were linear in the parameters. *Damping* shortens a step, and is raised after one that
+fails.
 """
 
 from collections.abc import Sequence
@@ -20,92 +22,123 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from rig.analysis.statistics import t_95
-from rig.fit.coordinates import Array, Mask, Space
+from rig.fit.coordinates import Array, Mask, ParameterSpace
 from rig.fit.design import NEIGHBOUR_SHARE, Design
 from rig.fit.fisher_scoring import HOPELESS_DAMPING, SLIGHT_DAMPING, bounded_step
 from rig.fit.intervals import Estimate
-from rig.fit.linear_fitter import design_for, groups_of, predictor_of
+from rig.fit.linear_fitter import design_for, group_by_trial_order, predictor_of
+from rig.fit.linear_predictor import LinearPredictor
 from rig.fit.maximise import Optimum
 from rig.fit.results import Request
 from rig.fit.series import Series
 from rig.models.model import LEAST_VARIANCE
 
 MAX_RESAMPLES = 100_000
-_BATCH_CELLS = 300_000  # candidates times trials: a larger batch no longer fits the cache
+_BATCH_CELLS = 300_000  # sets of values times trials: more overflow the processor's cache
 _MOST_STEPS = 100
-_CONVERGED_GAIN = 1e-3  # a search ends when a step promises less: twice the log likelihood
-_DERIVATIVE_STEP = 1e-7
+# A search ends when a step is expected to gain less than this, in twice the log likelihood.
+_CONVERGED_GAIN = 1e-3
+_DERIVATIVE_STEP = 1e-7  # by which a parameter is moved, to find a slope
 
 
-class Squares(NamedTuple):
-    """For each resample: its weighted sum of squared residuals, and half its two derivatives."""
+class SumsOfSquares(NamedTuple):
+    """For each resample: the weighted sum of its squared residuals, and how that changes."""
 
-    total: Array
-    gradient: Array
-    curvature: Array
+    total: Array  # the sum
+    gradient: Array  # half its first derivative by each parameter
+    curvature: Array  # half its matrix of second derivatives, as Gauss-Newton estimates it
+
+
+class _GroupInResamples(NamedTuple):
+    """People who met the targets in one order. The arrays are by resample and trial."""
+
+    predictor: LinearPredictor
+    mean_deviation: Array  # how far the resample's mean hand angle lies from that of the group
+    weights: Array  # the group's share of the people drawn, or 0 where none has a hand angle
 
 
 class Resamples:
-    """The mean curves of resamples. `counts` says how often each resample drew each person."""
+    """The mean curves of a batch of resamples, which are fitted side by side.
+
+    `design` says which parameters are free and which are held. `counts` says how often each
+    resample (rows) drew each person (columns).
+    """
 
     def __init__(self, design: Design, people: Sequence[Series], counts: Array) -> None:
-        self.space = Space(design.parameters, {**design.held, "noise": 1.0})
-        # For each group: its predictor, and for each resample and trial, how far the resample's
-        # mean lies from the group's and the weight of that trial.
-        self.parts = []
-        self.trials = np.zeros(len(counts))  # of the means of the groups that were drawn
-        for group in groups_of(people):
-            hands, draws = group.hands[:, group.mean.known], counts[:, group.members]
-            present = draws @ np.isfinite(hands)
+        self.space = ParameterSpace(design.parameters, {**design.held, "noise": 1.0})
+        self.groups: list[_GroupInResamples] = []
+        self.trials = np.zeros(len(counts))  # how many mean hand angles each resample has
+        for group in group_by_trial_order(people):
+            hands = group.hands[:, group.mean.known]  # on the trials on which anyone has one
+            draws = counts[:, group.members]
+            people_per_trial = draws @ np.isfinite(hands)
             deviations = draws @ np.nan_to_num(hands - group.mean.hand[group.mean.known])
-            weights = np.where(present > 0, draws.sum(1, keepdims=True) / len(people), 0.0)
+            weights = np.where(people_per_trial > 0, draws.sum(1, keepdims=True) / len(people), 0.0)
             predictor = predictor_of(design, group.mean)
-            self.parts.append((predictor, deviations / np.maximum(present, 1), weights))
-            self.trials += (present > 0).sum(1)
-        self.weight = sum(weights.sum(1) for _, _, weights in self.parts)
+            mean_deviation = deviations / np.maximum(people_per_trial, 1)
+            self.groups.append(_GroupInResamples(predictor, mean_deviation, weights))
+            self.trials += (people_per_trial > 0).sum(1)
+        self.total_weight = sum(part.weights.sum(1) for part in self.groups)
 
-    def squares(self, points: Array, which: NDArray[np.intp]) -> Squares:
-        """The squares of these resamples: each at its own point, or all at one."""
-        size = points.shape[1]
+    def squares(self, points: Array, which: NDArray[np.intp]) -> SumsOfSquares:
+        """Work out the sums of squares of the resamples whose numbers are in `which`.
+
+        `points` has a row for each of them, or a single row at which all of them stand.
+        """
+        parameter_count = points.shape[1]
+        # Slopes come from moving each parameter a little: up, or down if it is at its bound.
         steps = np.copysign(_DERIVATIVE_STEP, self.space.high - _DERIVATIVE_STEP - points)
-        nudged = points[:, None] + np.vstack([np.zeros(size), np.eye(size)]) * steps[:, None]
+        directions = np.vstack([np.zeros(parameter_count), np.eye(parameter_count)])
+        nudged = points[:, None] + directions * steps[:, None]
         count = len(which)
-        found = Squares(np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size)))
-        for predictor, mean_deviation, weights in self.parts:
+        sums = SumsOfSquares(
+            np.zeros(count),
+            np.zeros((count, parameter_count)),
+            np.zeros((count, parameter_count, parameter_count)),
+        )
+        for predictor, mean_deviation, weights in self.groups:
             drawn = np.flatnonzero(weights[which].any(1))
             if not len(drawn):
                 continue
             chosen = drawn if len(points) > 1 else slice(None)
-            values = self.space.values(self.space.to_scaled(nudged[chosen].reshape(-1, size)))
+            values = self.space.values(
+                self.space.to_scaled(nudged[chosen].reshape(-1, parameter_count))
+            )
             residuals = predictor.residuals(values)[0].reshape(
-                -1, size + 1, mean_deviation.shape[1]
+                -1, parameter_count + 1, mean_deviation.shape[1]
             )
             slopes = (residuals[:, 1:] - residuals[:, :1]) / steps[chosen, :, None]
-            residual, weight = residuals[:, 0] + mean_deviation[which[drawn]], weights[which[drawn]]
+            residual = residuals[:, 0] + mean_deviation[which[drawn]]
+            weight = weights[which[drawn]]
             weighted = slopes * weight[:, None]
-            found.total[drawn] += (weight * residual**2).sum(1)
-            found.gradient[drawn] += (weighted @ residual[..., None])[..., 0]
-            found.curvature[drawn] += weighted @ slopes.swapaxes(1, 2)
-        return found
+            sums.total[drawn] += (weight * residual**2).sum(1)
+            sums.gradient[drawn] += (weighted @ residual[..., None])[..., 0]
+            sums.curvature[drawn] += weighted @ slopes.swapaxes(1, 2)
+        return sums
 
     def minimise(self, start: Array) -> tuple[Array, Array, Mask]:
-        """Take damped Gauss-Newton steps. Returns the points, their squares, and which ended."""
-        count, space = len(self.trials), self.space
-        points, damping = np.tile(start, (count, 1)), np.full(count, SLIGHT_DAMPING)
+        """Move every resample from the point `start` to its least squares.
+
+        Returns each one's point, its sum of squares, and whether its search came to an end.
+        """
+        count = len(self.trials)
+        space = self.space
+        points = np.tile(start, (count, 1))
+        damping = np.full(count, SLIGHT_DAMPING)
         unfinished = np.arange(count)
         here = self.squares(start[None], unfinished)
         for _ in range(_MOST_STEPS):
-            of_unfinished = Squares(*(field[unfinished] for field in here))
+            of_unfinished = SumsOfSquares(*(field[unfinished] for field in here))
             step = self._steps(points[unfinished], of_unfinished, damping[unfinished])
             moved = np.clip(points[unfinished] + step, space.low, space.high)
 
-            # A resample whose step promises next to nothing takes it untried, and is finished.
-            promised = -(step * of_unfinished.gradient).sum(1)
-            enough = _CONVERGED_GAIN * of_unfinished.total / self.trials[unfinished] + 1e-12
-            has_converged = promised * (1 + damping[unfinished]) < enough
+            # A step that is expected to gain next to nothing is taken unchecked, and is the last.
+            expected_gain = -(step * of_unfinished.gradient).sum(1)
+            least_gain = _CONVERGED_GAIN * of_unfinished.total / self.trials[unfinished] + 1e-12
+            has_converged = expected_gain * (1 + damping[unfinished]) < least_gain
             ended = has_converged | (damping[unfinished] > HOPELESS_DAMPING)
             points[unfinished[ended]] = moved[ended]
-            here.total[unfinished[ended]] -= np.clip(promised, 0, enough - 1e-12)[ended]
+            here.total[unfinished[ended]] -= np.clip(expected_gain, 0, least_gain - 1e-12)[ended]
             unfinished, moved = unfinished[~ended], moved[~ended]
             if not len(unfinished):
                 break
@@ -120,15 +153,18 @@ class Resamples:
             damping[unfinished] = np.where(better, eased, raised)
         return points, here.total, ~np.isin(np.arange(count), unfinished)
 
-    def _steps(self, points: Array, here: Squares, damping: Array) -> Array:
-        """Newton's step for each resample, which is taken again if it would cross a bound."""
+    def _steps(self, points: Array, here: SumsOfSquares, damping: Array) -> Array:
+        """Work out each resample's step, and shorten those that would cross a bound."""
         space, identity = self.space, np.eye(points.shape[1])
-        ridge = (here.curvature * damping[:, None, None] + 1e-9) * identity
-        steps: Any = -np.linalg.solve(here.curvature + ridge, here.gradient[..., None])[..., 0]
-        down = np.maximum(space.low - points, -space.longest_step)
-        up = np.minimum(space.high - points, space.longest_step)
-        for i in np.flatnonzero(((steps < down) | (steps > up)).any(1)):
-            steps[i] = bounded_step(here.curvature[i], here.gradient[i], down[i], up[i], damping[i])
+        added_to_diagonal = (here.curvature * damping[:, None, None] + 1e-9) * identity
+        damped = here.curvature + added_to_diagonal
+        steps: Any = -np.linalg.solve(damped, here.gradient[..., None])[..., 0]
+        room_below = np.maximum(space.low - points, -space.longest_step)
+        room_above = np.minimum(space.high - points, space.longest_step)
+        for i in np.flatnonzero(((steps < room_below) | (steps > room_above)).any(1)):
+            steps[i] = bounded_step(
+                here.curvature[i], here.gradient[i], room_below[i], room_above[i], damping[i]
+            )
         return np.asarray(steps)
 
 
@@ -139,10 +175,20 @@ def draw_counts(people: int, resamples: int, seed: int) -> Array:
 
 
 def bootstrap(
-    request: Request, people: Sequence[Series], later: bool, optimum: Optimum, counts: Array
+    request: Request,
+    people: Sequence[Series],
+    has_earlier_trials: bool,
+    optimum: Optimum,
+    counts: Array,
 ) -> pd.DataFrame:
-    """Fit each resample, and return a row for it with its values, `mse` and `bic`."""
-    design = design_for(request, [group.mean for group in groups_of(people)], later)
+    """Fit each resample, and return a row for it with its values, `mse` and `bic`.
+
+    `optimum` is the fit of the whole group's mean, and `counts` comes from `draw_counts`. `mse` is
+    the mean squared residual, and `bic` the Bayesian information criterion.
+    """
+    design = design_for(
+        request, [group.mean for group in group_by_trial_order(people)], has_earlier_trials
+    )
     batch = max(_BATCH_CELLS // (len(people[0].hand) * len(optimum.estimates)), 1)
     tables = []
     for first in range(0, len(counts), batch):
@@ -152,11 +198,12 @@ def bootstrap(
             points, squares, ended = resamples.minimise(space.point_of(optimum.values))
         values = space.values(space.to_scaled(points))
         table = {p.name: values[p.name][:, 0] for p in space.free}
+        # The width of generalisation was searched for as the share that reaches the next target.
         if NEIGHBOUR_SHARE in table:
             table["width"] = [design.width_at(share) for share in table.pop(NEIGHBOUR_SHARE)]
         variance = design.held.get("noise", np.sqrt(squares / trials)) ** 2 + LEAST_VARIANCE
         deviance = trials * (log(2 * pi) + np.log(variance)) + squares / variance
-        table["mse"] = squares / resamples.weight
+        table["mse"] = squares / resamples.total_weight
         table["bic"] = deviance + len(optimum.estimates) * np.log(trials)
         tables.append(pd.DataFrame(table | {"converged": ended.astype(int)}))
     return pd.concat(tables, ignore_index=True)
@@ -168,7 +215,7 @@ def with_bootstrap_intervals(optimum: Optimum, table: pd.DataFrame, people: int)
     Plain 2.5th and 97.5th percentiles are too close for a small group, so they are moved out
     as far as a t interval lies beyond a normal one.
     """
-    tail = ndtr(-sqrt(people / (people - 1)) * t_95(people - 1))
+    tail = ndtr(-sqrt(people / (people - 1)) * t_95(people - 1))  # ndtr is the normal CDF
     estimates = dict(optimum.estimates)
     for name, old in optimum.estimates.items():
         # A value that the data say nothing of never moves from where its search began.

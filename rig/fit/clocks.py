@@ -1,7 +1,8 @@
 """Work out when each day of a table began, on a clock that runs through all the days.
 
-A table's `go_s` either starts again on each day, and the days are then taken to begin 24 h apart,
-or it runs on through the nights, and is then that clock itself.
+Models that forget with time need this. A table's `go_s`, the time of each go cue in seconds, may
+start again on each day, and the days are then taken to begin 24 h apart. Or it may run on through
+the nights, and is then that clock itself.
 """
 
 import logging
@@ -44,15 +45,18 @@ def warn_of_unclear_clock(table: pd.DataFrame) -> None:
 
 
 def _clocks(table: pd.DataFrame) -> Iterator[tuple[np.ndarray, Clock]]:
-    """Give the row numbers of each person who has times on several days, and how they count."""
+    """For each person with times on several days, give their row numbers and kind of clock."""
     times = pd.DataFrame({"day": numbers(table, "day", 1), "go_s": numbers(table, "go_s")})
     if times.dropna()["day"].nunique() < 2:
         return
-    whose = [table[name].to_numpy() for name in ("participant", "paradigm")]
-    for _, own in times.groupby(whose, dropna=False, sort=False):
-        days = own.dropna().groupby("day")["go_s"].agg(["min", "max"])
+    person_keys = [table[name].to_numpy() for name in ("participant", "paradigm")]
+    for _, their_times in times.groupby(person_keys, dropna=False, sort=False):
+        days = their_times.dropna().groupby("day")["go_s"].agg(["min", "max"])
         if len(days) > 1:
-            yield own.index.to_numpy(), _clock_of(days["min"].to_numpy(), days["max"].to_numpy())
+            yield (
+                their_times.index.to_numpy(),
+                _clock_of(days["min"].to_numpy(), days["max"].to_numpy()),
+            )
 
 
 def _clock_of(first_s: Array, last_s: Array) -> Clock:

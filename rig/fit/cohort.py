@@ -1,11 +1,12 @@
-"""Send many simulated participants through a paradigm's real engine.
+"""Send many simulated participants through a paradigm's real engine, for `reachrig cohort`.
 
-Each *member* of a cohort gets values of their own, drawn about the learner's with an SD that is
-called the *spread*. With `versus` there are two learners, and a member's *arm* says which is
-theirs, as in a clinical trial. *Recovery* is how well a fit finds the values again.
+`simulate_cohort` gives each member of the cohort their factors' levels and their own parameter
+values, which are drawn about the learner's with an SD called the *spread*. `_take_part` then runs
+one member, often in a worker process, and fits their trials. `Cohort.recovery` tells how well those
+fits found the true values.
 
-A learner is written as a *spec*: a model's name with any values, as in 'two-rate:noise=0'. A
-*share* is a parameter that runs from 0 to 1. A *worker* is another process that runs members.
+A learner is written as a *spec*: a model's name with any values, as in 'two-rate:noise=0'. With
+`versus` there are two learners, and a member's *arm*, as in a clinical trial, says which is theirs.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,11 +28,11 @@ from rig.engine.log import Batch
 from rig.engine.records import Row
 from rig.engine.registry import open_paradigm
 from rig.errors import InputError, Option, Place, suggest
-from rig.fit.columns import require, typed
+from rig.fit.columns import require_columns, typed
 from rig.fit.families import fitter_of
 from rig.fit.fitting import make_requests
 from rig.fit.inputs import completed
-from rig.fit.one_series import fit_unit
+from rig.fit.one_series import fit_dataset
 from rig.fit.parallel import OnProgress, run_all
 from rig.fit.sessions import with_traces
 from rig.fit.splitting import split
@@ -58,18 +59,18 @@ class Member(NamedTuple):
 
     participant: str
     seed: int
-    learner: str  # with this member's own values
+    learner: str  # a spec with this member's own values
     factors: dict[str, Any]
-    arm: str = ""
+    arm: str = ""  # 'a' or 'b' if there are two learners
 
 
-class Recipe(NamedTuple):
-    """What a worker needs to open the paradigm for itself."""
+class CohortSettings(NamedTuple):
+    """What all members share, and a worker process needs to open the paradigm for itself."""
 
     path: Path
-    version: str
+    version: str  # a hash of the paradigm's files
     allow_code: bool
-    given: dict[str, Any]  # the values that the user has set, other than factors
+    named_values: dict[str, Any]  # the values that the user has set, other than factors
     days: int
     store: Path | None  # the data folder for the sessions, if they are kept
 
@@ -80,7 +81,7 @@ class Cohort:
 
     trials: pd.DataFrame
     participants: pd.DataFrame  # each one's factors, true values and fit
-    varied: list[str]  # the columns by which they are grouped, the most evenly dealt first
+    varied: list[str]  # the columns by which they are grouped, the most evenly assigned first
 
     def recovery(self) -> pd.DataFrame:
         """Tabulate, for each parameter, how near the fits came to the truth.
@@ -90,12 +91,12 @@ class Cohort:
         """
         rows = []
         for model, people in self.participants.groupby("model", sort=False):
-            for parameter in read_spec(str(model))[0].parameters:
+            model_class, _ = read_spec(str(model))
+            for parameter in model_class.parameters:
                 low = f"{parameter.name}_low"
                 if low in people and people[low].notna().any():
-                    rows.append(
-                        {"model": model} | _recovery(people.dropna(subset=low), parameter.name)
-                    )
+                    with_interval = people.dropna(subset=low)
+                    rows.append({"model": model} | _recovery(with_interval, parameter.name))
         return pd.DataFrame(rows)
 
 
@@ -103,7 +104,8 @@ def _recovery(people: pd.DataFrame, name: str) -> dict[str, Any]:
     """How near one parameter's fits came to these people's true values."""
     true, fitted = people[f"true_{name}"], people[name]
     inside = true.between(people[f"{name}_low"] - 1e-6, people[f"{name}_high"] + 1e-6)
-    finite = np.isfinite(true) & np.isfinite(fitted)  # a width that is off is infinite
+    # A generalisation width is infinite where learning is the same at all targets.
+    finite = np.isfinite(true) & np.isfinite(fitted)
     errors = fitted[finite] - true[finite]
     both_vary = finite.sum() > 2 and min(true[finite].std(), fitted[finite].std()) > 1e-12
     return {
@@ -121,16 +123,21 @@ def _recovery(people: pd.DataFrame, name: str) -> dict[str, Any]:
 def vary(
     model: type[LearningModel], values: dict[str, float], spread: float, random: Random
 ) -> str:
-    """Draw one person's learner. `spread` is an SD of logs, or of log odds for a share."""
+    """Draw one person's values about these, and return their spec.
+
+    `spread` is the SD of a value's log, or of its log odds if the parameter runs from 0 to 1.
+    """
     values = model.complete(values)
     for parameter in model.parameters:
         value = values[parameter.name]
-        # A feature that is off stays off, and takes no draw.
+        # An optional parameter at its default is switched off. It stays so, and takes no draw.
         varies = value != parameter.default if parameter.is_optional else parameter.is_fitted
         if varies or parameter.spread_share:
             change = random.gauss(0, spread * (parameter.spread_share or 1))
             values[parameter.name] = _varied(parameter, value, change)
-    for parameter in model.parameters if spread else ():
+    if not spread:
+        return write_spec(model, values)
+    for parameter in model.parameters:
         # A slow state that came out faster than the fast one changes places with it.
         if parameter.below and values[parameter.name] > values[parameter.below]:
             lower, upper = parameter.name, parameter.below
@@ -139,7 +146,7 @@ def vary(
 
 
 def _varied(parameter: Parameter, value: float, change: float) -> float:
-    """Add the change to the value's log, or to its log odds if the value is a share."""
+    """Add the change to the value's log, or to its log odds if the parameter runs from 0 to 1."""
     if (parameter.low, parameter.high) != (0, 1):
         return min(max(value * exp(change), parameter.low), parameter.high)
     if value in (0, 1):
@@ -162,7 +169,7 @@ def simulate_cohort(
     refit: bool = True,
     allow_code: bool = False,
     jobs: int | None = None,
-    progress: OnProgress = lambda done, total: None,
+    progress: OnProgress = lambda results, total: None,
 ) -> Cohort:
     """Run simulated participants through a paradigm, and fit each unless `refit` is off.
 
@@ -177,36 +184,41 @@ def simulate_cohort(
         raise InputError("The spread must be from 0 to 3.", f"Real people have about {SPREAD}.")
     if not isinstance(paradigm, ParadigmFile):
         paradigm = open_paradigm(paradigm, allow_code=allow_code)
-    fixed, given, day = read_assignments(paradigm, assignments)
+    fixed_levels, named_values, day = read_assignments(paradigm, assignments)
     arms = {"a": read_spec(allowed(learner, allow_code))}
     if versus:
         arms["b"] = read_spec(allowed(versus, allow_code))
         _check_versus(paradigm, stores_or_has_groups=bool(store or learner_for))
-    factor, of_level = _group_learners(paradigm, fixed, learner_for or {}, allow_code)
+    factor, learner_of_level = _group_learners(
+        paradigm, fixed_levels, learner_for or {}, allow_code
+    )
     folder = Path(store).resolve() if store else None
     if folder:
         require_unused(folder)
 
     levels: dict[str, Sequence[Any]] = {ARM: list(arms)} if versus else {}
     for name, every_level in paradigm.factors.items():
-        levels[name] = [fixed[name]] if name in fixed else every_level
+        levels[name] = [fixed_levels[name]] if name in fixed_levels else every_level
     most_even_first = sorted(levels, key=lambda name: (name != first, name != factor))
-    dealt = _deal(levels, most_even_first)
-    random, members = Random(seed), []
+    combinations = _level_combinations(levels, most_even_first)
+    random = Random(seed)
+    members = []
     for number in range(1, participants + 1):
-        factors = next(dealt)
+        factors = next(combinations)
         arm = factors.pop(ARM) if versus else ""
-        of_group = of_level.get(level_text(factors[factor])) if factor else None
-        model, values = of_group or arms[arm or "a"]
+        group_learner = learner_of_level.get(level_text(factors[factor])) if factor else None
+        model, values = group_learner or arms[arm or "a"]
         spec = vary(model, values, spread, random)
         members.append(Member(f"sim{number:03}", random.randrange(2**31), spec, factors, arm))
 
     days = day or paradigm.days or 1
-    recipe = Recipe(paradigm.path.resolve(), fingerprint(paradigm), allow_code, given, days, folder)
-    done = run_all(_take_part, [(recipe, member, refit) for member in members], jobs, progress)
+    settings = CohortSettings(
+        paradigm.path.resolve(), fingerprint(paradigm), allow_code, named_values, days, folder
+    )
+    results = run_all(_take_part, [(settings, member, refit) for member in members], jobs, progress)
     return Cohort(
-        trials=pd.concat([trials for trials, _ in done], ignore_index=True),
-        participants=pd.DataFrame([row for _, row in done]),
+        trials=pd.concat([trials for trials, _ in results], ignore_index=True),
+        participants=pd.DataFrame([row for _, row in results]),
         varied=[name for name in most_even_first if len(levels[name]) > 1],
     )
 
@@ -221,7 +233,7 @@ def _check_versus(paradigm: ParadigmFile, stores_or_has_groups: bool) -> None:
         raise InputError(f"{Option('versus')} adds a column '{ARM}'.", "Rename the paradigm's own.")
 
 
-def _deal(
+def _level_combinations(
     levels: Mapping[str, Sequence[Any]], most_even_first: list[str]
 ) -> Iterator[dict[str, Any]]:
     """Give every combination of the factors' levels in turn, over and over."""
@@ -231,10 +243,17 @@ def _deal(
 
 
 def _group_learners(
-    paradigm: ParadigmFile, fixed: Mapping[str, Any], specs: Mapping[str, str], allow_code: bool
+    paradigm: ParadigmFile,
+    fixed_levels: Mapping[str, Any],
+    specs: Mapping[str, str],
+    allow_code: bool,
 ) -> tuple[str, dict[str, ModelWithValues]]:
-    """Read {"FACTOR=LEVEL": learner} into the factor, and the learner of each level's text."""
-    place, factor = Place(setting=str(Option("learner_for"))), ""
+    """Read the option `learner_for`, such as {"group=control": "person:rate=0.05"}.
+
+    Returns the factor's name, and the learner of each level that has one.
+    """
+    place = Place(setting=str(Option("learner_for")))
+    factor = ""
     learners: dict[str, ModelWithValues] = {}
     for group, spec in specs.items():
         name, _, text = (part.strip() for part in group.partition("="))
@@ -243,10 +262,11 @@ def _group_learners(
         if factor not in ("", name):
             problem = f"A participant has a level of both '{factor}' and '{name}'."
             raise InputError(problem, "Give learners for the levels of one factor.", place)
-        factor, level = name, level_text(read_level(paradigm.factors[name], text))
+        factor = name
+        level = level_text(read_level(paradigm.factors[name], text))
         if level in learners:
             raise InputError(f"{name}={level} has two learners.", "Keep one of them.", place)
-        if name in fixed and level_text(fixed[name]) != level:
+        if name in fixed_levels and level_text(fixed_levels[name]) != level:
             problem = f"Nobody has {name}={level}, since '{name}' is set to another level."
             raise InputError(problem, "Leave out one of the two.", place)
         learners[level] = read_spec(allowed(spec, allow_code))
@@ -255,29 +275,31 @@ def _group_learners(
 
 @lru_cache(maxsize=1)
 def _opened(path: Path, version: str, allow_code: bool) -> ParadigmFile:
-    """Open the paradigm once in each worker.
+    """Open the paradigm once in each worker process.
 
-    A worker outlives a cohort, so the file's `version` is among the arguments that the cache goes
-    by.
+    A worker may go on to serve another cohort. So `version` is an argument, which makes the cache
+    open the file again if it has changed.
     """
     return open_paradigm(path, allow_code=allow_code)
 
 
-class Samples:
-    """What a fit of tracking needs of the ticks, day after day."""
+class TrackingSamples:
+    """Collects the samples that a fit of tracking needs, from all of one member's days."""
 
     names = ("t_s", "trial", "attempt", "cursor_x_m", "input_x_m")
 
     def __init__(self) -> None:
         self._parts: list[pd.DataFrame] = []
-        self._day, self._last_s = 1, 0.0
-        self._header: Header | None = None
+        self._day = 1
+        self._last_s = 0.0
+        self._header: Header | None = None  # names the fields of the ticks
 
     def add(self, batch: Batch) -> None:
-        """Keep the ticks of this batch on which the cursor was shown."""
+        """Take a batch of what the engine logged, and keep the ticks that showed the cursor."""
         self._header = Header.among(decode_events(batch.events)) or self._header
         assert self._header is not None, "a session's first batch has its header"
-        if len(ticks := pd.DataFrame(self._header.rows(batch, "ticks"))):
+        ticks = pd.DataFrame(self._header.rows(batch, "ticks"))
+        if len(ticks):
             if ticks["t_s"].iloc[0] < self._last_s:  # each day's clock starts again
                 self._day += 1
             self._last_s = ticks["t_s"].iloc[-1]
@@ -289,27 +311,33 @@ class Samples:
         return pd.concat(self._parts, ignore_index=True)
 
 
-def _take_part(recipe: Recipe, member: Member, refit: bool) -> tuple[pd.DataFrame, dict[str, Any]]:
+def _take_part(
+    settings: CohortSettings, member: Member, refit: bool
+) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Run one member through all the days. Returns their trials, and their row of results."""
-    paradigm = _opened(recipe.path, recipe.version, recipe.allow_code)
+    paradigm = _opened(settings.path, settings.version, settings.allow_code)
     learner = make_learner(member.learner, member.seed)
-    conditions = Conditions(member.seed, member.factors, 1, recipe.given)
-    fits_samples, samples = refit and fitter_of(type(learner)).needs_samples, Samples()
-    keep = samples.add if fits_samples else None
-    simulate_missing(paradigm, conditions, learner)
-    days, store = range(1, recipe.days + 1), None
-    if recipe.store:
+    conditions = Conditions(member.seed, member.factors, 1, settings.named_values)
+    fits_samples = refit and fitter_of(type(learner)).needs_samples
+    samples = TrackingSamples()
+    keep_samples = samples.add if fits_samples else None
+    simulate_missing(paradigm, conditions, learner)  # any paradigms that must come before this one
+    days = range(1, settings.days + 1)
+    store = None
+    if settings.store:
         store = partial(
             store_session,
-            folder=recipe.store,
+            folder=settings.store,
             participant=member.participant,
             learner=member.learner,
         )
-    rows = simulate_days(paradigm, conditions, learner, days, on_batch=keep, store=store)
-    who = {"participant": member.participant, **({ARM: member.arm} if member.arm else {})}
+    rows = simulate_days(paradigm, conditions, learner, days, on_batch=keep_samples, store=store)
+    labels = {"participant": member.participant, **({ARM: member.arm} if member.arm else {})}
     trials = _aligned(rows, paradigm)
-    trials = pd.concat([pd.DataFrame(who | {"simulated": 1}, trials.index), trials], axis=1)
-    row: dict[str, Any] = who | {name: level_text(level) for name, level in member.factors.items()}
+    trials = pd.concat([pd.DataFrame(labels | {"simulated": 1}, trials.index), trials], axis=1)
+    row: dict[str, Any] = labels | {
+        name: level_text(level) for name, level in member.factors.items()
+    }
     row |= {"model": learner.name, "seed": member.seed, "true_learner": member.learner}
     row |= {f"true_{name}": value for name, value in learner.values.items()}
     if refit:
@@ -320,33 +348,45 @@ def _take_part(recipe: Recipe, member: Member, refit: bool) -> tuple[pd.DataFram
 def _aligned(rows: list[Row], paradigm: ParadigmFile) -> pd.DataFrame:
     """The rows as a table, with the columns that the paradigm's `analysis` adds."""
     trials = pd.DataFrame(rows)
-    if not (analysis := paradigm.analysis):
+    analysis = paradigm.analysis
+    if not analysis:
         return trials
     info = {"analysis": analysis.stored()}
     wanted = ("trial", "counted", "block_path", "analysis_flip", *analysis.baseline_by)
-    used = {c.name: c.type for c in paradigm.columns if c.name in wanted or c.type == "float"}
+    column_types = {
+        c.name: c.type for c in paradigm.columns if c.name in wanted or c.type == "float"
+    }
+    # `aligned` takes each day as a table of the Arrow library.
     days = []
     for _, same_day in groupby(rows, itemgetter("day")):
-        own = list(same_day)
-        cells = {name: [row.get(name) for row in own] for name in used}
-        days.append(pa.table({name: ARRAY_OF[used[name]](cells[name]) for name in used}))
-    first, tables = None, []
+        day_rows = list(same_day)
+        cells = {name: [row.get(name) for row in day_rows] for name in column_types}
+        days.append(
+            pa.table({name: ARRAY_OF[column_types[name]](cells[name]) for name in column_types})
+        )
+    baseline_day = None
+    tables = []
     for day in days:
-        tables.append(aligned(day, info, first))
-        if first is None and not np.isnan(bias(day, analysis.baseline or "")):
-            first = day
-    added = pd.concat([t.drop_columns(list(used)).to_pandas() for t in tables], ignore_index=True)
+        tables.append(aligned(day, info, baseline_day))
+        if baseline_day is None and not np.isnan(bias(day, analysis.baseline or "")):
+            baseline_day = day
+    added = pd.concat(
+        [t.drop_columns(list(column_types)).to_pandas() for t in tables], ignore_index=True
+    )
     return pd.concat([trials, added], axis=1)
 
 
 def _refit(learner: LearningModel, trials: pd.DataFrame) -> dict[str, Any]:
-    """Fit a participant as `fit` would, told only the values that it never fits."""
+    """Fit a member as `fit` would, and return their row of fits.csv.
+
+    The fit is told the true values only of the parameters that it never fits.
+    """
     model = type(learner)
     held = {p.name: learner.values[p.name] for p in model.parameters if not p.is_fitted}
     (request,) = make_requests([write_spec(model, held)])
     try:
-        require(trials, {} if "trace" in trials else {model.name: model.needs}, Place())
-        (unit,) = split(completed(typed(trials, Place()), "simulated"))
+        require_columns(trials, {} if "trace" in trials else {model.name: model.needs}, Place())
+        (dataset,) = split(completed(typed(trials, Place()), "simulated"))
     except InputError as error:
         return {"status": "not fitted", "note": error.problem}
-    return fit_unit(unit, [request._replace(label=model.name)]).fits[0]
+    return fit_dataset(dataset, [request._replace(label=model.name)]).fits[0]

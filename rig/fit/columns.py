@@ -1,7 +1,10 @@
-"""Give another lab's table our column names and types, and refuse what would be misread.
+"""Give another lab's table the standard column names and types, and refuse what would be misread.
 
-*Our* columns are those that reachrig knows by name, and *theirs* are a table's own. A *flag* is a
-column of 0 and 1.
+The standard columns are those that reachrig knows by name, such as `hand_angle_deg`. A user says
+which of the table's columns holds one with `--column hand_angle_deg=theta`. `rig.fit.inputs` takes
+each table through `with_standard_names`, `require_columns` and `typed`.
+
+A *flag* is a column of 0 and 1. A function's `place` is the file that an error names.
 """
 
 from collections.abc import Collection, Mapping
@@ -15,7 +18,7 @@ from rig.files.tables import column_name
 from rig.fit.coordinates import Mask
 from rig.fit.series import cursor_was_seen, numbers
 
-NUMBERS = (
+NUMERIC_COLUMNS = (
     "trial", "attempt", "day", "counted", "missed", "simulated", "block_trial", "hand_angle_deg",
     "cursor_angle_deg", "task_error_deg", "target_deg", "rotation_deg", "clamp_deg", "clamped",
     "noise_deg", "baseline_deg", "analysis_flip", "reward_low_deg", "reward_high_deg", "rewarded",
@@ -23,16 +26,16 @@ NUMBERS = (
     "rms_error_m", "t_s", "cursor_x_m", "input_x_m", "curl_ns_m", "lateral_error_m",
     "expected_curl_ns_m", "distance_m", "report_deg", "no_aiming",
 )  # fmt: skip
-KNOWN = (
-    *NUMBERS, "participant", "session", "paradigm", "feedback", "feedback_seen", "block", "cue",
-    "target_color", "report",
+STANDARD_COLUMNS = (
+    *NUMERIC_COLUMNS, "participant", "session", "paradigm", "feedback", "feedback_seen",
+    "block", "cue", "target_color", "report",
 )  # fmt: skip
 _FLAGS = ("counted", "missed", "simulated", "rewarded", "clamped", "no_aiming")
-_EMPTY = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".")
+_EMPTY_WORDS = ("", "na", "nan", "n/a", "#n/a", "null", "none", ".")
 _TRUTH_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _CLAMP_WORDS = ("clamp", "clamped", "errorclamp")
-# The words by which labs write each kind of feedback.
-_FEEDBACK = {
+# The words by which labs write each kind of feedback, with the standard word for each.
+_FEEDBACK_WORDS = {
     **dict.fromkeys(("online", "1", "1.0", "true", "yes", "on"), "online"),
     **dict.fromkeys(("cursor", "continuous", "veridical", "visible", *_CLAMP_WORDS), "online"),
     **dict.fromkeys(("none", "0", "0.0", "false", "no", "off"), "none"),
@@ -41,53 +44,59 @@ _FEEDBACK = {
 }
 
 
-def renamed(frame: pd.DataFrame, columns: Mapping[str, str], place: Place) -> pd.DataFrame:
-    """Give the table our names. `columns` maps ours to the table's own, and may name none ('').
+def with_standard_names(
+    frame: pd.DataFrame, columns: Mapping[str, str], place: Place
+) -> pd.DataFrame:
+    """Return the table with the standard names for its columns.
 
-    A table's own column is kept beside ours, so that it can still be used to group by.
+    `columns` gives the table's name for a standard column, or '' if the table has no such column. A
+    name that differs from a standard one only in case or punctuation needs no entry. A column that
+    is named in `columns` keeps its old name too, so that the user can still group by it.
     """
-    ours = {name.replace("_", ""): name for name in KNOWN}
-    frame = frame.rename(columns=lambda name: ours.get(squeezed(str(name)), name))
+    standard_names = {name.replace("_", ""): name for name in STANDARD_COLUMNS}
+    frame = frame.rename(columns=lambda name: standard_names.get(comparable_name(str(name)), name))
     for name in frame.columns[frame.columns.duplicated()]:
-        if name in KNOWN:
+        if name in STANDARD_COLUMNS:
             raise InputError(f"The column '{name}' comes twice.", "Keep one of them.", place)
     frame = frame.loc[:, ~frame.columns.duplicated()]
-    taken = {}
-    for name, theirs in columns.items():
-        if name in (*_FLAGS, "feedback") and ("+" in theirs or theirs.startswith("-")):
-            taken[name] = _any_flag(frame, theirs, place)
-        elif theirs:
-            taken[name] = _their_column(frame, theirs, place)
-    # A column that has one of our names, but another meaning, must not keep that name.
-    misnamed = [cells.name for name, cells in taken.items() if cells.name in KNOWN]
-    return frame.drop(columns=[*columns, *misnamed], errors="ignore").assign(**taken)
+    mapped = {}
+    for name, users_name in columns.items():
+        if name in (*_FLAGS, "feedback") and ("+" in users_name or users_name.startswith("-")):
+            mapped[name] = _any_flag(frame, users_name, place)
+        elif users_name:
+            mapped[name] = _users_column(frame, users_name, place)
+    # A column that has a standard name, but another meaning, must not keep that name.
+    misnamed = [cells.name for name, cells in mapped.items() if cells.name in STANDARD_COLUMNS]
+    return frame.drop(columns=[*columns, *misnamed], errors="ignore").assign(**mapped)
 
 
-def squeezed(name: str) -> str:
-    """A column's name without its letter case, spaces and punctuation."""
+def comparable_name(name: str) -> str:
+    """A column's name in lower case, without spaces or punctuation: 'Hand angle' is 'handangle'."""
     return column_name(name).replace("_", "")
 
 
-def _their_column(frame: pd.DataFrame, theirs: str, place: Place) -> "pd.Series[Any]":
-    """The column with this name or number. A minus before the name turns its sign."""
-    names = {squeezed(str(name)): name for name in frame.columns}
-    bare = theirs.removeprefix("-")
-    if squeezed(bare) in names:
-        name = names[squeezed(bare)]
-    elif bare.isdecimal() and 1 <= int(bare) <= len(frame.columns):
-        name = frame.columns[int(bare) - 1]
+def _users_column(frame: pd.DataFrame, users_name: str, place: Place) -> "pd.Series[Any]":
+    """The column with this name or number. A minus before the name reverses its sign."""
+    names = {comparable_name(str(name)): name for name in frame.columns}
+    unsigned = users_name.removeprefix("-")
+    if comparable_name(unsigned) in names:
+        name = names[comparable_name(unsigned)]
+    elif unsigned.isdecimal() and 1 <= int(unsigned) <= len(frame.columns):
+        name = frame.columns[int(unsigned) - 1]
     else:
-        raise InputError(f"There is no column '{bare}'.", suggest(bare, map(str, frame)), place)
-    return frame[name] if bare == theirs else -as_numbers(frame[name], place)
+        raise InputError(
+            f"There is no column '{unsigned}'.", suggest(unsigned, map(str, frame)), place
+        )
+    return frame[name] if unsigned == users_name else -as_numbers(frame[name], place)
 
 
-def _any_flag(frame: pd.DataFrame, theirs: str, place: Place) -> "pd.Series[Any]":
+def _any_flag(frame: pd.DataFrame, users_name: str, place: Place) -> "pd.Series[Any]":
     """1 where any of the flags in 'A+B' is set. A minus before a flag stands for its opposite."""
     flags = []
-    for part in map(str.strip, theirs.split("+")):
-        cells = _their_column(frame, part.removeprefix("-"), place)
-        kinds = _words(cells).map(_FEEDBACK)
-        _refuse(cells, kinds.isna(), "not 0 or 1", "Write 0 or 1.", place)
+    for part in map(str.strip, users_name.split("+")):
+        cells = _users_column(frame, part.removeprefix("-"), place)
+        kinds = _words(cells).map(_FEEDBACK_WORDS)
+        _refuse_bad_cells(cells, kinds.isna(), "not 0 or 1", "Write 0 or 1.", place)
         flags.append(kinds == "none" if part.startswith("-") else kinds != "none")
     return pd.Series(np.any(flags, axis=0).astype(int), frame.index)
 
@@ -98,40 +107,43 @@ def _words(cells: "pd.Series[Any]") -> "pd.Series[str]":
 
 
 def typed(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
-    """Turn the cells of our columns into numbers or names. A file's index holds its lines."""
+    """Convert the cells of the standard columns to numbers or tidy text, and refuse bad cells.
+
+    The index of a table that was read from a file holds its line numbers, for the messages.
+    """
     frame = frame.assign(
-        **{name: as_numbers(frame[name], place) for name in NUMBERS if name in frame}
+        **{name: as_numbers(frame[name], place) for name in NUMERIC_COLUMNS if name in frame}
     )
     if "trial" in frame and "t_s" not in frame:
         trial = frame["trial"]
-        _refuse(
+        _refuse_bad_cells(
             trial, trial.isna() | (trial % 1 != 0), "no trial's number", "Number each row.", place
         )
     if "hand_angle_deg" in frame:
         hand = frame["hand_angle_deg"]
-        _refuse(
+        _refuse_bad_cells(
             hand, hand.abs() > 360, "not an angle", "Leave a missing trial's cell empty.", place
         )
         if "feedback" in frame:
             frame = _with_feedback(frame, place)
     if "feedback_seen" in frame:
         words = as_text(frame["feedback_seen"]).str.casefold()
-        frame = frame.assign(feedback_seen=words.map(_FEEDBACK))
+        frame = frame.assign(feedback_seen=words.map(_FEEDBACK_WORDS))
     names = [name for name in ("participant", "session", "paradigm") if name in frame]
     frame = frame.assign(**{name: as_text(frame[name]) for name in names})
     if "participant" in frame:
         who = frame["participant"]
-        _refuse(who, who == "", "no id", "Fill it in on every row.", place)
+        _refuse_bad_cells(who, who == "", "no id", "Fill it in on every row.", place)
     return _with_clamps(frame, place)
 
 
 def _with_feedback(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
-    """Put our words for the kinds of feedback in place of theirs, which may also flag a clamp."""
+    """Put the standard words in the column `feedback`. A word like 'clamp' sets `clamped` too."""
     words = _words(frame["feedback"])
     is_missing = (words == "") & frame["hand_angle_deg"].isna()
-    kinds = words.map(_FEEDBACK).mask(is_missing, "none")
+    kinds = words.map(_FEEDBACK_WORDS).mask(is_missing, "none")
     hint = "Write online, endpoint or none."
-    _refuse(frame["feedback"], kinds.isna(), "no kind of feedback", hint, place)
+    _refuse_bad_cells(frame["feedback"], kinds.isna(), "no kind of feedback", hint, place)
     frame = frame.assign(feedback=kinds)
     if "clamped" not in frame and words.isin(_CLAMP_WORDS).any():
         frame = frame.assign(clamped=words.isin(_CLAMP_WORDS).astype(float))
@@ -153,20 +165,25 @@ def as_numbers(cells: "pd.Series[Any]", place: Place) -> "pd.Series[float]":
         text = text.replace(_TRUTH_WORDS) if cells.name in _FLAGS else text
         values = pd.to_numeric(text, errors="coerce")
         hint = "Write a plain number, or leave the cell empty."
-        _refuse(cells, values.isna() & ~text.isin(_EMPTY), "not a number", hint, place)
+        _refuse_bad_cells(
+            cells, values.isna() & ~text.isin(_EMPTY_WORDS), "not a number", hint, place
+        )
     values = values.astype(float)
-    plain = values.to_numpy()  # pandas takes far longer over a small table
-    _refuse(cells, abs(plain) > 1e12, "too large", "Leave a missing value empty.", place)
+    array = values.to_numpy()  # pandas takes far longer over a small table
+    _refuse_bad_cells(cells, abs(array) > 1e12, "too large", "Leave a missing value empty.", place)
     if cells.name in _FLAGS:
-        other = ~np.isnan(plain) & (plain != 0) & (plain != 1)
-        _refuse(cells, other, "not 0 or 1", "Write 0 or 1.", place)
+        is_not_a_flag = ~np.isnan(array) & (array != 0) & (array != 1)
+        _refuse_bad_cells(cells, is_not_a_flag, "not 0 or 1", "Write 0 or 1.", place)
     return values
 
 
-def _refuse(
+def _refuse_bad_cells(
     cells: "pd.Series[Any]", bad: "pd.Series[bool] | Mask", what: str, hint: str, place: Place
 ) -> None:
-    """Refuse the first bad cell, and name its line."""
+    """If any cell is `bad`, raise an error that names the first and its line.
+
+    `what` ends the message, as in "'abc' is not a number."
+    """
     if bad.any():
         first = int(np.asarray(bad).argmax())
         line = int(cells.index[first]) if place.line else None
@@ -175,11 +192,15 @@ def _refuse(
 
 
 def _with_clamps(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
-    """Fill in `clamp_deg` where a table flags a clamp, and has its angle as the rotation."""
+    """Fill in `clamp_deg` where a table flags a clamp, and has its angle as the rotation.
+
+    A `clamp_deg` that seems to be a flag itself is refused.
+    """
     rotation, clamp = numbers(frame, "rotation_deg", 0), numbers(frame, "clamp_deg")
     if "clamped" in frame:
         angle = np.where(np.isnan(clamp), rotation, clamp)
         return frame.assign(clamp_deg=np.where(frame["clamped"] == 1, angle, np.nan))
+    # A table with the column `task` is taken to be reachrig's own, which needs no check.
     if "task" not in frame and not np.isnan(clamp).any() and rotation[np.isin(clamp, (0, 1))].any():
         remedy = Remedy(
             "Leave it empty where the cursor followed the hand. If it is a flag, add {}.",
@@ -195,18 +216,20 @@ def refuse_unclear_rotations(frame: pd.DataFrame, place: Place) -> None:
         return
     rotation = frame["rotation_deg"]
     person = frame["participant"] if "participant" in frame else np.zeros(len(frame))
-    writes_zeros = (rotation == 0).groupby(np.asarray(person)).transform("any")
-    matters = cursor_was_seen(frame) & np.isnan(numbers(frame, "clamp_deg"))
-    matters &= ~np.isnan(numbers(frame, "hand_angle_deg"))
+    person_has_zeros = (rotation == 0).groupby(np.asarray(person)).transform("any")
+    rotation_matters = cursor_was_seen(frame) & np.isnan(numbers(frame, "clamp_deg"))
+    rotation_matters &= ~np.isnan(numbers(frame, "hand_angle_deg"))
     hint = (
         "Write 0 for no rotation. For a clamp, give its angle in a column clamp_deg; "
         "for no cursor, write none in a column feedback."
     )
-    unclear = rotation.isna() & writes_zeros & matters
-    _refuse(as_text(rotation), unclear, "unclear where other rows have 0", hint, place)
+    unclear = rotation.isna() & person_has_zeros & rotation_matters
+    _refuse_bad_cells(as_text(rotation), unclear, "unclear where other rows have 0", hint, place)
 
 
-def require(frame: pd.DataFrame, needs: Mapping[str, Collection[str]], place: Place) -> None:
+def require_columns(
+    frame: pd.DataFrame, needs: Mapping[str, Collection[str]], place: Place
+) -> None:
     """Refuse a table that lacks a column. `needs` holds the columns of each model or measure."""
     have = {*frame.columns, *(["rotation_deg"] if "clamp_deg" in frame else [])}
     if {"curl_ns_m", "lateral_error_m"} <= have:  # rig.fit.force_fields makes angles of these

@@ -1,9 +1,8 @@
-"""Mean learning curves over a cohort. Angles are averaged on the circle.
+"""Work out a cohort's mean learning curves, for `reachrig cohort`.
 
-A *stretch* is a run of trials within one block in which the main settings stay the same.
-
-A *bin* is a few neighbouring trials that are averaged together, as the paradigm's `analysis` says.
-A step with `until` ends once its condition is met, such as a level of accuracy.
+`curves` averages a measure, which is any numeric column, over the participants. Angles are averaged
+on the circle. If participants did different numbers of trials, `_common_trial` first lines their
+trials up.
 """
 
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from rig.analysis.align import wrapped
 from rig.analysis.statistics import t_95
 from rig.fit.selecting import cell_text
 
-Keys = Sequence["pd.Series[Any]"]
+Keys = Sequence["pd.Series[Any]"]  # the columns to group by
 
 
 def is_angle(measure: str) -> bool:
@@ -24,8 +23,11 @@ def is_angle(measure: str) -> bool:
     return measure.endswith("_deg")
 
 
-def _on_one_turn(cells: "pd.Series[float]", keys: Keys, measure: str) -> "pd.Series[float]":
-    """Move each angle to within half a turn of its group's mean direction. Leave other measures."""
+def _unwrapped_by_group(cells: "pd.Series[float]", keys: Keys, measure: str) -> "pd.Series[float]":
+    """Move each angle by a multiple of 360, to within 180 of its group's mean direction.
+
+    A measure that is not an angle is returned as it is.
+    """
     if not is_angle(measure):
         return cells
     radians = np.radians(cells.to_numpy())
@@ -36,8 +38,8 @@ def _on_one_turn(cells: "pd.Series[float]", keys: Keys, measure: str) -> "pd.Ser
 
 
 def means_by(cells: "pd.Series[float]", keys: Keys, measure: str) -> "pd.Series[float]":
-    """The mean of each group, in the order in which the groups come."""
-    means = _on_one_turn(cells, keys, measure).groupby(list(keys), sort=False).mean()
+    """The mean of the cells in each group of `keys`, in the order in which the groups come."""
+    means = _unwrapped_by_group(cells, keys, measure).groupby(list(keys), sort=False).mean()
     return pd.Series(wrapped(np.asarray(means)), means.index) if is_angle(measure) else means
 
 
@@ -45,13 +47,14 @@ def curves(trials: pd.DataFrame, measure: str, group: str | None) -> pd.DataFram
     """The mean over participants and its 95% interval, for each bin or else each trial."""
     trials = trials[trials["counted"] == 1].reset_index(drop=True)
     groups = trials[group].map(cell_text) if group else pd.Series("all", trials.index)
-    place = _common_trial(trials, groups)
-    step = place
-    if "bin" in trials:  # a bin is known by its first trial
-        step = place.groupby([trials["participant"], trials["day"], trials["bin"]]).transform("min")
-    keys = [groups.rename("group"), trials["day"], step.rename("step")]
-    values = _on_one_turn(trials[measure].astype(float), keys, measure)
-    cells = pd.DataFrame({"trial": place, "value": values})
+    trial_number = _common_trial(trials, groups)
+    x_position = trial_number
+    if "bin" in trials:  # a bin is numbered by its first trial
+        bins = [trials["participant"], trials["day"], trials["bin"]]
+        x_position = trial_number.groupby(bins).transform("min")
+    keys = [groups.rename("group"), trials["day"], x_position.rename("step")]
+    values = _unwrapped_by_group(trials[measure].astype(float), keys, measure)
+    cells = pd.DataFrame({"trial": trial_number, "value": values})
     over_people = cells.groupby([*keys, trials["participant"]]).mean().groupby(level=[0, 1, 2])
     table = (
         over_people["value"].agg(["count", "mean", "sem"]).rename(columns={"count": "participants"})
@@ -65,8 +68,9 @@ def curves(trials: pd.DataFrame, measure: str, group: str | None) -> pd.DataFram
 def _common_trial(trials: pd.DataFrame, groups: "pd.Series[str]") -> "pd.Series[float]":
     """Number the trials so that a group's participants begin each stretch together.
 
-    A step that ends by `until` is longer for some than for others. Each stretch is given the room
-    that its slowest participant needs.
+    A stretch is a run of trials within one block in which the main settings stay the same. It is
+    longer for some people than for others if its step ends by a condition (`until`), such as a
+    level of accuracy. Each stretch is given as many numbers as its slowest participant needs.
     """
     person = [trials["participant"], trials["day"]]
     lengths = trials.groupby(person)["trial"].transform("size")
@@ -74,15 +78,19 @@ def _common_trial(trials: pd.DataFrame, groups: "pd.Series[str]") -> "pd.Series[
         return trials["trial"].astype(float)
     begins = _stretch_begins(trials, person)
     stretch = begins.groupby(person).cumsum()
-    within = trials.groupby([*person, stretch]).cumcount() + 1
+    within_stretch = trials.groupby([*person, stretch]).cumcount() + 1
     keys = [groups, trials["day"], stretch]
-    room = within.groupby(keys).max()
-    before = room.groupby(level=[0, 1]).cumsum() - room
-    return within.astype(float) + before.reindex(pd.MultiIndex.from_arrays(keys)).to_numpy(float)
+    longest = within_stretch.groupby(keys).max()
+    numbers_before = longest.groupby(level=[0, 1]).cumsum() - longest
+    offsets = numbers_before.reindex(pd.MultiIndex.from_arrays(keys)).to_numpy(float)
+    return within_stretch.astype(float) + offsets
 
 
 def _stretch_begins(trials: pd.DataFrame, person: list["pd.Series[Any]"]) -> "pd.Series[bool]":
-    """Whether each trial begins a block, or changes a setting that all change equally often."""
+    """Mark the trials that begin a stretch: with a new block, or with a change of a setting.
+
+    A setting counts only if it gives everyone the same number of stretches on each day.
+    """
     blocks = trials["block_path"].fillna("")
     begins = (blocks != blocks.shift()) | (trials["block_trial"].diff() < 0)
     begins |= trials.groupby(person).cumcount() == 0

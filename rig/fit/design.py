@@ -1,10 +1,16 @@
 """Decide which parameters a linear model needs for the targets, cues and days of some trials.
 
-A *cue* is what tells two tasks apart, by default the target's colour. The *width* is the SD, in
-degrees, of the Gaussian by which learning generalises to other directions. A *process* is one state
-of the model, such as the fast or the slow one, and its *first state* is its value before the first
-trial. *Planning noise* is a random drift of the aim. A `timed` model forgets with time, and not
-with trials.
+With one target on one day, a fit needs little but retentions, rates and noise. `Design` adds what
+other data call for:
+
+- The *width*, if there are several targets. It is the SD, in degrees, of the Gaussian by which
+  learning generalises to other directions.
+- A *bias* for each target, which is the hand's constant error there.
+- *First states*, if the person had trials before these. They are what had been learned by then in
+  each *process* of the model, such as the fast and the slow one.
+
+A *cue* is what tells two tasks apart, by default the target's colour. A *context* is a cue together
+with a target direction.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,56 +35,64 @@ from rig.models.model import Parameter, first_state
 NEIGHBOUR_SHARE = "neighbour_share"
 MAX_BIASES = 24  # with more targets, the bias is a smooth function of the direction
 TRIALS_PER_BIAS = 4  # the fewest trials for each bias that is fitted
-# The parts of a smooth bias, each with its function and its cycles in one turn.
+# The waves that make up a smooth bias: each one's function, and its cycles in 360 degrees.
 _WAVES = {"sin": (np.sin, 1), "cos": (np.cos, 1), "sin2": (np.sin, 2), "cos2": (np.cos, 2)}
 _STARTING_WIDTHS_DEG = (25.0, 150.0)  # a narrow and a broad one, from which the search begins
 
 
 class Design:
-    """The parameters that are fitted and held, for one series or for all the parts of a mean.
+    """The parameters of one fit: all of them in `parameters`, and the values of those `held`.
 
-    `given` holds the values that the user has fixed. `curve` says that the model is fitted as a
-    curve, and `later` that trials came before these, so that the first states must be fitted too. A
-    *context* is a cue and a target direction, and a *bias* is the hand's constant error at a
-    target.
+    `parts` is one person's series, or the means of the groups that met the targets in different
+    orders. `user_values` holds the values that the user has fixed. `curve` says that the model runs
+    on the schedule alone, and not on the errors that the person saw.
     """
 
     def __init__(
         self,
         model: type[Linear],
         parts: Sequence[Series],
-        given: Mapping[str, float],
+        user_values: Mapping[str, float],
         curve: bool,
-        later: bool = False,
-        lone_bias: bool = False,  # whether to fit a bias even if there is one target
+        has_earlier_trials: bool = False,
+        bias_at_single_target: bool = False,  # whether to fit a bias even if there is one target
     ) -> None:
-        self.model, self.curve, self.later = model, curve, later
+        self.model = model
+        self.curve = curve
+        self.has_earlier_trials = has_earlier_trials
         self.directions = np.unique(np.concatenate([part.target for part in parts]))
         around = [*self.directions.tolist(), self.directions[0] + 360]
         # The angle between the two nearest targets.
         self.spacing = float(min(after - before for before, after in pairwise(around)))
-        several = _what_varies(parts, cued=given.get("cue_transfer") == 0 or model.timed)
-        self.held = held_values(model, given, several)
+        # A `timed` model, which forgets with time, always has states for each cue.
+        cued = user_values.get("cue_transfer") == 0 or model.timed
+        several = _what_varies(parts, cued)
+        self.held = held_values(model, user_values, several)
         self.parameters = [p for p in model.parameters if p.name != "width"]
         self._add_width(self.held.get("width"))
         if curve:
             self.held["planning_noise"] = 0.0
+        # Whether each target has states of its own. It need not if learning generalises fully.
         self.by_target = self.held.get(NEIGHBOUR_SHARE) != 1
-        # A free parameter stands at a value that switches nothing off.
+        # To list the processes, a free parameter is given a value that switches nothing off.
         typical = model.complete({}) | {"cue_transfer": 0.5} | self.held
         self.processes = model.processes(typical)
-        self.by_cue = any(p.cue_transfer != 1 for p in self.processes)
-        contexts = [{self.context(part, trial) for trial in _first_trials(part)} for part in parts]
+        self.by_cue = any(p.cue_transfer != 1 for p in self.processes)  # likewise for each cue
+        contexts = [
+            {self.context(part, trial) for trial in _first_trial_of_each_context(part)}
+            for part in parts
+        ]
+        # Planning noise, the random drift of a state, may be partly common to the contexts.
         if max(map(len, contexts)) > 1 and self.held.get("planning_noise") != 0:
-            self.parameters.append(_incidental(PLANNING_SHARED, 0, 1, 0.5))
+            self.parameters.append(_extra_parameter(PLANNING_SHARED, 0, 1, 0.5))
         self.biases = self._bias_names(sum(int(part.known.sum()) for part in parts))
         # Without the first day, a bias can pass for learning that was retained, so no test would
         # find it. Only fitting it shows in the intervals how much the trials leave open.
         self.baseline_lost = any(part.baseline_lost for part in parts)
-        if (lone_bias or self.baseline_lost) and len(self.directions) == 1:
+        if (bias_at_single_target or self.baseline_lost) and len(self.directions) == 1:
             self.biases = [f"bias_{self.directions[0]:g}"]
-        self.parameters += [_incidental(name, -180, 180, 0) for name in self.biases]
-        if later:
+        self.parameters += [_extra_parameter(name, -180, 180, 0) for name in self.biases]
+        if has_earlier_trials:
             self._add_first_states(sorted(set().union(*contexts)))
 
     def context(self, series: Series, trial: int) -> tuple[int, float]:
@@ -87,8 +101,9 @@ class Design:
         return cue, float(series.target[trial]) if self.by_target else 0.0
 
     def _add_width(self, width: float | None) -> None:
+        """Add the parameter that stands for the width, and hold it if `width` is held."""
         starts = tuple(self.share_at(start) for start in _STARTING_WIDTHS_DEG)
-        self.parameters.append(_incidental(NEIGHBOUR_SHARE, 0, 1, *starts))
+        self.parameters.append(_extra_parameter(NEIGHBOUR_SHARE, 0, 1, *starts))
         if width is not None:
             self.held[NEIGHBOUR_SHARE] = self.share_at(width)
 
@@ -103,16 +118,24 @@ class Design:
         return 0.0 if share <= 0 else self.spacing / sqrt(-2 * log(share))
 
     def _bias_names(self, trials: int) -> list[str]:
-        """A bias for each target, or a smooth one, as far as the trials allow."""
-        room = trials // TRIALS_PER_BIAS - len(self.model.parameters) // 2
+        """Name the bias parameters: one for each target, or those of a smooth bias, or none.
+
+        The choice depends on how many parameters this number of trials can support.
+        """
+        most_biases = trials // TRIALS_PER_BIAS - len(self.model.parameters) // 2
         if len(self.directions) == 1:
             return []
-        if len(self.directions) <= min(room, MAX_BIASES):
+        if len(self.directions) <= min(most_biases, MAX_BIASES):
             return [f"bias_{direction:g}" for direction in self.directions]
-        return ["bias_mean", *(f"bias_{wave}" for wave in _WAVES)] if room > len(_WAVES) else []
+        if most_biases > len(_WAVES):
+            return ["bias_mean", *(f"bias_{wave}" for wave in _WAVES)]
+        return []
 
     def bias_weights(self, series: Series) -> Array:
-        """How much of each bias parameter (rows) is in each trial's hand angle (columns)."""
+        """How much of each bias parameter (rows) is in each trial's hand angle (columns).
+
+        `series.sign` is -1 for someone whose angles were mirrored, whose bias is mirrored too.
+        """
         if "bias_mean" in self.biases:
             radians = np.radians(series.target)
             waves = [wave(cycles * radians) for wave, cycles in _WAVES.values()]
@@ -121,11 +144,12 @@ class Design:
 
     def _add_first_states(self, contexts: list[tuple[int, float]]) -> None:
         """Add a first state for each process. The slowest gets one for each context."""
-        names = list(dict.fromkeys(self.model.first_state_of(p)[0] for p in self.processes))
+        names_and_shares = (self.model.first_state_of(p) for p in self.processes)
+        names = list(dict.fromkeys(name for name, _ in names_and_shares))
         if 1 < len(contexts) <= MAX_BIASES:
             slowest = names.pop(0)
-            own = (self.first_state_name(slowest, context) for context in contexts)
-            self.parameters += [_incidental(name, -180, 180, 0) for name in own]
+            names_by_context = (self.first_state_name(slowest, context) for context in contexts)
+            self.parameters += [_extra_parameter(name, -180, 180, 0) for name in names_by_context]
         self.parameters += [first_state(name) for name in names]
 
     def first_state_name(self, name: str, context: tuple[int, float]) -> str:
@@ -135,11 +159,14 @@ class Design:
         return f"{name}_{direction:g}" if self.by_target else name
 
     def distances(self, first: Array, second: Array) -> Array:
-        """The power of the neighbour's share that reaches from each direction to each other."""
+        """The squared angle between each pair of directions, in units of the targets' spacing.
+
+        The share of learning that passes between two is the neighbour's share to this power.
+        """
         return (wrapped(first[:, None] - second) / self.spacing) ** 2
 
     def reported(self, optimum: Optimum) -> Optimum:
-        """The optimum with an estimate of the width in place of the neighbour's share."""
+        """Return the best fit as users see it, with the width in place of the neighbour's share."""
         values, estimates = dict(optimum.values), dict(optimum.estimates)
         values.setdefault("width", self.width_at(values[NEIGHBOUR_SHARE]))
         if share := estimates.pop(NEIGHBOUR_SHARE, None):
@@ -149,12 +176,16 @@ class Design:
         return optimum._replace(values=values, estimates=of_model | estimates)
 
 
-def _incidental(name: str, low: float, high: float, *starts: float) -> Parameter:
-    """A parameter that the fit needs, but that is no part of the learner."""
+def _extra_parameter(name: str, low: float, high: float, *starts: float) -> Parameter:
+    """Make a parameter that the fit needs, but that is no part of the model of learning.
+
+    `starts` are its starting values. `needs_several` marks it as optional, so that a wide interval
+    for it does not make the whole fit 'not identified'.
+    """
     return Parameter(name, starts[0], low, high, "", starts, needs_several="targets")
 
 
-def _first_trials(series: Series) -> list[int]:
+def _first_trial_of_each_context(series: Series) -> list[int]:
     """The first trial of each pair of a cue and a target."""
     if not series.cue.any() and (series.target == series.target[0]).all():
         return [0]
@@ -162,13 +193,14 @@ def _first_trials(series: Series) -> list[int]:
 
 
 def _what_varies(parts: Sequence[Series], cued: bool) -> set[str]:
-    """Which of targets, cues and days can be told apart. Each is judged with the other fixed.
+    """Return those of 'targets', 'cues' and 'days' whose effect these trials can show.
 
-    If the model is `cued`, cues have states of their own, whatever their targets are.
+    If each target has its own cue, the two cannot be told apart. The difference is then put down to
+    the targets, unless the model is `cued`, which means that each cue has states of its own.
     """
     several = set()
     for part in parts:
-        pairs = len(_first_trials(part))
+        pairs = len(_first_trial_of_each_context(part))
         targets, cues = len(set(part.target.tolist())), len(set(part.cue.tolist()))
         if pairs > (cues if cued else 1) and targets > 1:
             several.add("targets")

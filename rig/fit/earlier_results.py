@@ -1,7 +1,7 @@
 """Tell the files of an earlier fit or analysis, which a new one replaces, from the user's own.
 
-A table is known by some columns that it always has. A figure cannot be known by itself, so it is
-taken for a result if the first table stands beside it.
+A table is recognised by some columns that it always has. A figure cannot be recognised by itself,
+so it is taken for a result if the command's main table is in the same folder.
 """
 
 import re
@@ -19,25 +19,30 @@ class ResultFiles:
     """The files that one command writes into its folder."""
 
     command: str
-    # For each table's name, patterns for columns that it always has. The first is always written.
+    # For each table's name, regular expressions for columns that it always has. The first table is
+    # the main one, which is always written.
     tables: Mapping[str, Collection[str]]
-    figures: str  # a pattern for their file names
+    figures: str  # a regular expression for their file names
 
     def check(self, out: Path, inputs: Iterable[Path] = ()) -> list[Path]:
-        """Return an earlier result's files. Refuse if an input or another file has such a name."""
+        """Return the files of an earlier result in the folder `out`.
+
+        Raises InputError if an input, or a file that this command did not write, has such a name.
+        """
         check_outside_sessions(out)
         columns_of = {out / f"{name}.csv": columns for name, columns in self.tables.items()}
         tables = [path for path in columns_of if path.exists()]
         figures = [path for path in out.glob("*.png") if re.fullmatch(self.figures, path.name)]
         refuse_to_replace_inputs(tables, inputs)
-        if next(iter(columns_of)) in tables:
-            others = [path for path in tables if not _has_columns(path, columns_of[path])]
+        main_table = next(iter(columns_of))
+        if main_table in tables:
+            not_results = [path for path in tables if not _has_columns(path, columns_of[path])]
         else:
-            others = [*tables, *figures]
-        if others:
+            not_results = [*tables, *figures]
+        if not_results:
             problem = f"The results would replace this file, which {self.command} did not write."
             hint = Remedy("Rename it, or choose another folder with {}.", Option("out"))
-            raise InputError(problem, hint, Place(others[0]))
+            raise InputError(problem, hint, Place(not_results[0]))
         return [*tables, *figures]
 
 

@@ -1,11 +1,15 @@
-"""The fitter of each family of models. A model names its family in its `family` attribute.
+"""Choose the function that fits a model, by the name in the model's `family` attribute.
 
-A family is the models that are fitted in the same way. 'linear' models learn a share of each error,
-and 'taught' ones learn from a signal that is worked out from it. A taught model 'without a curve'
-behaves otherwise with no noise, so it can be fitted only by likelihood and never to a group's mean.
-'aiming' models add an explicit aim, and 'filtered' ones follow their hidden states trial by trial.
-'exploration' and 'search' models learn from rewards and scores, and 'tracking' ones explain the
-samples of tracking trials.
+A family is the models that are fitted in the same way:
+
+- 'linear' models learn a share of each error.
+- 'taught' models learn from a signal that is worked out from the error. One 'without a curve'
+  behaves differently when it has no noise. So it cannot be run on the schedule alone, as a curve,
+  and is never fitted to a group's mean.
+- 'aiming' models add an explicit aim.
+- 'filtered' models bring their own code for estimating their states, trial by trial.
+- 'exploration' and 'search' models learn from rewards and scores.
+- 'tracking' models explain the samples of tracking trials.
 """
 
 from collections.abc import Callable
@@ -17,7 +21,7 @@ from rig.fit.filtered import fit_exploration, fit_filtered
 from rig.fit.linear_fitter import fit_linear
 from rig.fit.results import Fit, Request
 from rig.fit.search import fit_search
-from rig.fit.splitting import FitUnit
+from rig.fit.splitting import Dataset
 from rig.fit.tracking import fit_tracking
 from rig.models.model import LearningModel
 
@@ -27,11 +31,12 @@ ADAPTATION = "adaptation"
 class Fitter(NamedTuple):
     """How the models of one family are fitted."""
 
-    # It is given the hand angles that are outliers, if the family explains adaptation.
-    fit: Callable[[Request, FitUnit, Mask], Fit]
+    # It takes the model with its options, the trials, and a mask of the trials whose hand angles
+    # are outliers. The mask marks none unless the family explains adaptation.
+    fit: Callable[[Request, Dataset, Mask], Fit]
     explains: str  # only models that explain the same thing can be compared
     has_curve: bool = False  # whether it can run on a schedule alone, and so be fitted to a mean
-    needs_samples: bool = False
+    needs_samples: bool = False  # whether it needs each tick's sample, besides the trials
 
 
 FITTERS = {

@@ -1,9 +1,12 @@
-"""Fit the models that predict each trial by a filter of their own.
+"""Fit the models that bring their own code for predicting each trial.
 
-A filter, such as Kalman's, estimates a model's hidden states from the trials so far. The
-exploration model (Therrien, Wolpert and Bastian 2018) adds a random angle to each reach, its
-*search*, and keeps that if it is rewarded. A unit is `later` if its trials take up earlier
-learning, so that its first states must be fitted too.
+Such a model is called `Filtered`, because a filter, such as Kalman's, is a rule that estimates
+hidden states from the trials so far. `FilterPredictor` wraps the model's `expect` method, so that
+`maximise` can search for the best values.
+
+The exploration model (Therrien, Wolpert and Bastian 2018) is one of them. It adds a random angle to
+each reach on purpose, and keeps that if it is rewarded. For this model, the likelihood is also
+estimated in the paper's own way.
 """
 
 from collections.abc import Mapping
@@ -11,14 +14,14 @@ from math import log
 
 import numpy as np
 
-from rig.fit.adaptation import finished, usable_series, with_each_error
+from rig.fit.adaptation import make_fit, shifted_by_standard_errors, usable_series
 from rig.fit.coordinates import Array, Mask, Values
-from rig.fit.intervals import ErrorSources
+from rig.fit.intervals import OtherUncertainty
 from rig.fit.likelihood import Likelihood
 from rig.fit.maximise import maximise
-from rig.fit.results import Fit, Request, held_values, need_trials
+from rig.fit.results import Fit, Request, held_values, require_trials
 from rig.fit.series import Series
-from rig.fit.splitting import FitUnit
+from rig.fit.splitting import Dataset
 from rig.models.exploration import after_night, search_sd
 from rig.models.model import LEAST_VARIANCE, Filtered
 
@@ -26,65 +29,82 @@ PARTICLES = 10_000
 
 
 class FilterPredictor:
-    """A model with a filter of its own, on one series."""
+    """Predicts the hand angles of one series of trials by a `Filtered` model."""
 
     def __init__(self, model: type[Filtered], series: Series) -> None:
         self.model, self.series = model, series
 
-    def _table(self, values: Mapping[str, float]) -> Array:
-        """What the model expects of each trial (columns): its mean, variance and states."""
+    def _expectations(self, values: Mapping[str, float]) -> Array:
+        """What the model expects of each trial (columns). The rows: mean, variance and states."""
         return np.array(list(self.model.expect(values, self.series.observations))).T
 
     def residuals(self, values: Values) -> tuple[Array, Array]:
-        """The residual of each known trial and its variance, for one candidate after another."""
+        """The residuals and their variances, with a row for each candidate set of values.
+
+        There is a column for each trial that has a hand angle.
+        """
         candidates = np.hstack(np.broadcast_arrays(*values.values())).tolist()
         tables = np.array(
-            [self._table(dict(zip(values, candidate, strict=True)))[:2] for candidate in candidates]
+            [
+                self._expectations(dict(zip(values, candidate, strict=True)))[:2]
+                for candidate in candidates
+            ]
         )
         known = self.series.known
-        return (self.series.hand - tables[:, 0])[:, known], tables[:, 1, known]
+        means, variances = tables[:, 0], tables[:, 1, known]
+        return (self.series.hand - means)[:, known], variances
 
     def describe(self, values: dict[str, float]) -> dict[str, Array]:
         """For each trial: the prediction, and the model's states."""
-        mean, _, *states = self._table(values)
+        mean, _, *states = self._expectations(values)
         return {"predicted_deg": mean, **dict(zip(self.model.states, states, strict=True))}
 
 
-def fit_filtered(request: Request, unit: FitUnit, outliers: Mask) -> Fit:
+def fit_filtered(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
     """Fit a `Filtered` model by its likelihood."""
-    model, series = request.model, usable_series(request, unit, outliers)
+    model = request.model
+    series = usable_series(request, dataset, outliers)
     assert issubclass(model, Filtered)
-    parameters = model.parameters + (model.first_states if unit.later else ())
-    held = held_values(model, request.given, ["days"] if series.new_day.any() else [])
-    count = int(series.known.sum())
-    need_trials(count, len(parameters) - len(held))
+    # After earlier trials, the states that the person begins with must be fitted too.
+    parameters = model.parameters + (model.first_states if dataset.has_earlier_trials else ())
+    held = held_values(model, request.user_values, ["days"] if series.new_day.any() else [])
+    trial_count = int(series.known.sum())
+    require_trials(trial_count, len(parameters) - len(held))
     predictor = FilterPredictor(model, series)
-    shifted = [FilterPredictor(model, other).residuals for other in with_each_error(series)]
-    sources = ErrorSources(shifted=shifted)
-    optimum = maximise(predictor.residuals, parameters, held, tries=2, sources=sources)
+    shifted = [
+        FilterPredictor(model, other).residuals for other in shifted_by_standard_errors(series)
+    ]
+    uncertainty = OtherUncertainty(shifted=shifted)
+    optimum = maximise(predictor.residuals, parameters, held, tries=2, uncertainty=uncertainty)
     likelihood = Likelihood(predictor.residuals, parameters, held)
     states = predictor.describe(optimum.values)
-    return finished(request, unit, outliers, optimum, count, states, likelihood)
+    return make_fit(request, dataset, outliers, optimum, trial_count, states, likelihood)
 
 
-def fit_exploration(request: Request, unit: FitUnit, outliers: Mask) -> Fit:
+def fit_exploration(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
     """Fit the exploration model, and add its paper's estimate of the likelihood."""
-    fit = fit_filtered(request, unit, outliers)
-    series = usable_series(request, unit, outliers)
+    fit = fit_filtered(request, dataset, outliers)
+    series = usable_series(request, dataset, outliers)
     fit.extra["particle_log_likelihood"] = particle_log_likelihood(fit.optimum.values, series)
     return fit
 
 
 def particle_log_likelihood(values: Mapping[str, float], series: Series) -> float:
-    """Estimate the exploration model's log likelihood by a particle filter, as its paper does."""
-    random, total = np.random.default_rng(0), 0.0
-    states, sd = np.full(PARTICLES, values["start"]), search_sd(values, False)
+    """Estimate the exploration model's log likelihood by a particle filter, as its paper does.
+
+    A particle is one guess at the person's state. On each trial, the particles that explain the
+    hand well are multiplied and the others die out.
+    """
+    random = np.random.default_rng(0)
+    total = 0.0
+    states = np.full(PARTICLES, values["start"])
+    sd = search_sd(values, False)  # of the exploration; it begins as after a failure
     even_steps = np.arange(PARTICLES) / PARTICLES
     for trial in series.observations:
         if trial.new_day:
             states, sd = after_night(values, states), search_sd(values, False)
         variance = values["noise"] ** 2 + sd * sd + LEAST_VARIANCE
-        # The share of the hand's distance from the state that is put down to the search.
+        # The share of the hand's distance from the state that is put down to exploration.
         share = 0.0 if trial.hand is None else sd * sd / variance
         if trial.hand is not None:
             log_weights = -((trial.hand - states) ** 2) / (2 * variance)

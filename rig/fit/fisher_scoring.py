@@ -1,13 +1,14 @@
-"""Climb to a peak of a Gaussian likelihood, within bounds, by Fisher scoring.
+"""Climb to a peak of a Gaussian likelihood, within the parameters' bounds, by Fisher scoring.
 
-Fisher scoring is Newton's method with the expected curvature (the information) in place of the
-true one. That needs only first derivatives, which one batch of nearby points gives.
+The *cost* is minus the log likelihood, so to climb is to lower it. Newton's method takes the cost
+to be a parabola, with the slope (the gradient) and the curvature that it has at the present values,
+and steps to that parabola's lowest point. Fisher scoring does the same with the expected curvature,
+called the *information*. That needs only the first derivatives of the residuals and their
+variances, which come from running the model once on a batch of nearby values.
 
-The *cost* is minus the log likelihood, so to climb is to lower it. *Damping* shortens a step and
-turns it towards the steepest slope. It is raised after a step that fails, and eased after one that
-gains.
-
-A *point* is a set of the free parameters' values, in the coordinates in which `Space` searches.
+`climb` repeats such steps, for `rig.fit.maximise`. *Damping* shortens a step and turns it towards
+the steepest slope. It is raised after a step that fails, and eased after one that gains. A *point*
+is a set of the fitted parameters' values, in the search coordinates of `ParameterSpace`.
 """
 
 from collections.abc import Callable
@@ -18,39 +19,54 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dposv
 
-from rig.fit.coordinates import Array, Space
+from rig.fit.coordinates import Array, ParameterSpace
 
 MAX_STEPS = 200
 _PINNED = 1e100  # a curvature so great that its parameter does not move
-_CONVERGED_GAIN = 3e-5  # a climb ends when a step promises less: twice the log likelihood
+# A climb ends when a step is expected to gain less than this, in twice the log likelihood.
+_CONVERGED_GAIN = 3e-5
 STALLED = 1e-3  # the same limit, for a climb in which no step gains anything any more
 SLIGHT_DAMPING = 1e-6  # hardly changes a step, but keeps its equations solvable
 HOPELESS_DAMPING = 1e4  # if even a step that is damped so much fails, the climb is over
 
 
-class Slopes:
-    """The cost (minus the log likelihood) at a point, with its gradient and the information.
+class Derivatives:
+    """The `cost` at one point, with its `gradient` and its `information`.
 
-    `residuals` and `variances` have a row for the point, then one for each of the `steps` from it.
+    `residuals` and `variances` have a column for each trial, though one column of variances may
+    stand for all. Their first row is at the point. In each further row, one parameter has been
+    moved by its entry in `steps`.
     """
 
     def __init__(self, residuals: Array, variances: Array, steps: Array) -> None:
-        count, variance = residuals.shape[1], variances[0]
+        trial_count = residuals.shape[1]
+        variance = variances[0]
         weight = variance**-0.5
         self.residual = residuals[0]
-        self.standardised = self.residual * weight
+        self.standardised = self.residual * weight  # each residual in units of its SD
         squares = float(self.standardised.dot(self.standardised))
-        repeats = count / len(variance)  # one variance may stand for all the trials
-        cost = (repeats * float(np.log(variance).sum()) + squares + count * log(2 * pi)) / 2
+        trials_per_variance = trial_count / len(variance)
+        cost = (
+            trials_per_variance * float(np.log(variance).sum())
+            + squares
+            + trial_count * log(2 * pi)
+        ) / 2
         self.cost = inf if np.isnan(cost) else cost
-        # How each parameter moves the standardised residuals, and the log of their variances.
-        self.of_mean = (residuals[1:] - self.residual) * (weight / steps[:, None])
-        self.of_variance = of_variance = (variances[1:] - variance) / (variance * steps[:, None])
-        excess = (1 - self.standardised**2) / 2 if repeats == 1 else [(count - squares) / 2]
+        # How each parameter (rows) moves the standardised residuals, and the log of their
+        # variances.
+        self.residual_slopes = (residuals[1:] - self.residual) * (weight / steps[:, None])
+        log_variance_slopes = (variances[1:] - variance) / (variance * steps[:, None])
+        self.log_variance_slopes = log_variance_slopes
+        if trials_per_variance == 1:
+            cost_per_log_variance = (1 - self.standardised**2) / 2
+        else:
+            cost_per_log_variance = [(trial_count - squares) / 2]
         # On arrays this small, `dot` takes half the time of `@`.
-        self.gradient = self.of_mean.dot(self.standardised) + of_variance.dot(excess)
-        self.information = self.of_mean.dot(self.of_mean.T)
-        self.information += of_variance.dot(of_variance.T) * (repeats / 2)
+        through_mean = self.residual_slopes.dot(self.standardised)
+        self.gradient = through_mean + log_variance_slopes.dot(cost_per_log_variance)
+        self.information = self.residual_slopes.dot(self.residual_slopes.T)
+        from_variance = log_variance_slopes.dot(log_variance_slopes.T)
+        self.information += from_variance * (trials_per_variance / 2)
 
 
 class Peak(NamedTuple):
@@ -61,40 +77,52 @@ class Peak(NamedTuple):
     converged: bool
 
 
-def climb(slopes_at: Callable[[Array], Slopes], point: Array, space: Space, damping: float) -> Peak:
-    """Take Newton's steps from a point. A step that fails is damped, as Levenberg did."""
-    here = slopes_at(point)
+def climb(
+    derivatives_at: Callable[[Array], Derivatives],
+    point: Array,
+    space: ParameterSpace,
+    damping: float,
+) -> Peak:
+    """Step from a point to the nearest peak, with damping as in Levenberg's method."""
+    here = derivatives_at(point)
     curvature = here.information
     for _ in range(MAX_STEPS):
         if here.cost == inf:
             break
-        down = np.maximum(space.low - point, -space.longest_step)
-        up = np.minimum(space.high - point, space.longest_step)
-        step = bounded_step(curvature, here.gradient, down, up, damping)
+        room_below = np.maximum(space.low - point, -space.longest_step)
+        room_above = np.minimum(space.high - point, space.longest_step)
+        step = bounded_step(curvature, here.gradient, room_below, room_above, damping)
         moved = np.minimum(np.maximum(point + step, space.low), space.high)
-        promised = -float(step.dot(here.gradient))
-        if damping <= 1e-4 and 0 <= promised < _CONVERGED_GAIN:
+        expected_gain = -float(step.dot(here.gradient))
+        if damping <= 1e-4 and 0 <= expected_gain < _CONVERGED_GAIN:
             return Peak(moved, here.cost, True)
-        there = slopes_at(moved)
+        there = derivatives_at(moved)
         gained = here.cost - there.cost
         if gained <= 0:
             if damping > HOPELESS_DAMPING:
                 # Data without noise leave only rounding error to climb on.
-                exact = float(np.abs(here.residual).max()) < 1e-3
-                return Peak(point, here.cost, exact or abs(promised) * damping < STALLED)
-            damping, curvature = max(damping * 10, 0.05), here.information
+                fits_exactly = float(np.abs(here.residual).max()) < 1e-3
+                converged = fits_exactly or abs(expected_gain) * damping < STALLED
+                return Peak(point, here.cost, converged)
+            damping = max(damping * 10, 0.05)
+            curvature = here.information
             continue
         curvature = there.information
         if gained < 0.5:  # near the peak
             curvature = _corrected_curvature(curvature, step, there.gradient - here.gradient)
-        if gained < _CONVERGED_GAIN / 100 and promised < _CONVERGED_GAIN:
+        if gained < _CONVERGED_GAIN / 100 and expected_gain < _CONVERGED_GAIN:
             return Peak(moved, there.cost, True)
-        point, here, damping = moved, there, max(damping / 10, 1e-9)
+        point, here = moved, there
+        damping = max(damping / 10, 1e-9)
     return Peak(point, here.cost, False)
 
 
 def _corrected_curvature(information: Array, step: Array, change: Array) -> Array:
-    """Correct the curvature by how the gradient changed over the last step (BFGS)."""
+    """Correct the curvature so that it agrees with the gradient's `change` over the last step.
+
+    This is the update of Broyden, Fletcher, Goldfarb and Shanno (BFGS). It is skipped if the cost
+    bent far less than expected.
+    """
     expected = information.dot(step)
     expected_bend, observed_bend = step.dot(expected), step.dot(change)
     if not observed_bend > 0.02 * expected_bend > 0:
@@ -108,41 +136,52 @@ def _corrected_curvature(information: Array, step: Array, change: Array) -> Arra
 
 
 def bounded_step(
-    curvature: Array, gradient: Array, down: Array, up: Array, damping: float
+    curvature: Array, gradient: Array, room_below: Array, room_above: Array, damping: float
 ) -> Array:
-    """Work out Newton's step, which may go no further than `down` and `up` along each axis.
+    """Work out Newton's step, with each parameter's move between `room_below` and `room_above`.
 
-    Where the step would cross a bound, that parameter is pinned there, and the step of the others
-    is worked out again.
+    `room_below` is negative or 0. Where the step would cross a bound, that parameter is pinned
+    there, and the step of the others is worked out again.
     """
-    ridge = curvature.diagonal() * damping + 1e-9
-    ridge[np.where(gradient > 0, down, up) == 0] = _PINNED
+    added_to_diagonal = curvature.diagonal() * damping + 1e-9
+    # A parameter that is at a bound, and would be pushed past it, is pinned from the start.
+    added_to_diagonal[np.where(gradient > 0, room_below, room_above) == 0] = _PINNED
     matrix = curvature.copy()
-    matrix.flat[:: len(ridge) + 1] += ridge  # along the diagonal
-    step, pull = np.zeros(len(gradient)), -gradient
+    matrix.flat[:: len(added_to_diagonal) + 1] += added_to_diagonal  # along the diagonal
+    step = np.zeros(len(gradient))
+    downhill = -gradient
     for _ in gradient:  # each round pins one more parameter to its bound
-        more = dposv(matrix, pull)[1]  # LAPACK's quick solver of matrix @ more = pull
-        more[ridge == _PINNED] = 0
-        wanted: Array = step + more
-        limit = np.minimum(np.maximum(wanted, down), up)
-        if not (over := limit != wanted).any():
+        # The LAPACK library's dposv quickly solves matrix @ further_step = downhill.
+        further_step = dposv(matrix, downhill)[1]
+        further_step[added_to_diagonal == _PINNED] = 0
+        wanted: Array = step + further_step
+        within_bounds = np.minimum(np.maximum(wanted, room_below), room_above)
+        crosses_bound = within_bounds != wanted
+        if not crosses_bound.any():
             return wanted
-        shares = np.where(over, (limit - step) / more, inf)
+        # Go as far as the first bound that is met, and pin that parameter.
+        shares = np.where(crosses_bound, (within_bounds - step) / further_step, inf)
         first = shares.argmin()
-        step += shares[first] * more
-        step[first], matrix[first, first], ridge[first] = limit[first], _PINNED, _PINNED
-        pull = -gradient - curvature @ step
+        step += shares[first] * further_step
+        step[first] = within_bounds[first]
+        matrix[first, first] = added_to_diagonal[first] = _PINNED
+        downhill = -gradient - curvature @ step
     return step
 
 
 def invert(information: Array) -> tuple[Array, NDArray[np.intp]]:
-    """Invert the information. Also list the parameters whose effect is none, or can be undone."""
+    """Invert the information, which gives the covariance of the estimates.
+
+    Also returns the indices of the parameters of which the data say nothing: those that have no
+    effect, or whose effect the others can undo.
+    """
     size = np.sqrt(information.diagonal())
     if not np.isfinite(size).all():
         return np.zeros(information.shape), np.arange(len(size))
     size = np.maximum(size, 1e-100)
     scales = size[:, None] * size
     eigenvalues, eigenvectors = np.linalg.eigh(information / scales)
+    # Along these combinations of the parameters, the cost does not change.
     flat = eigenvalues < 1e-10
     covariance = (eigenvectors[:, ~flat] / eigenvalues[~flat]) @ eigenvectors[:, ~flat].T / scales
     return covariance, np.flatnonzero((eigenvectors[:, flat] ** 2).sum(1) > 1e-6)

@@ -1,9 +1,18 @@
-"""Fit models to every participant, and compare them.
+"""Fit models to every participant, and compare them. `fit` is what `reachrig fit` calls.
 
-A *spec* is the text that names a model, with any values to hold, as in 'two-rate:noise=2'. A *cue*
-is a column whose values tell contexts apart, such as the target's colour. A *hierarchical* fit
-estimates a group's people together. `tr` is the time between two MRI scans, at each of which the
-model's states are then written.
+It goes through these steps:
+
+- `make_requests` reads each model's *spec*: its name, with any values to hold, as in
+  'two-rate:noise=2'.
+- `read_trials` reads all the inputs into one table.
+- `split` divides that into a `Dataset` for each participant, or for each level of `by`. With
+  `mean`, the participants' datasets are averaged.
+- `fit_dataset` fits every model to one dataset, on several cores where that saves time.
+- The rows of results are gathered in `Results`. With `hierarchical`, each group's people are then
+  also fitted together, as a population.
+
+The option `cue` names a column that tells tasks apart, such as the target's colour. `tr` is the
+seconds between two MRI scans, at each of which the model's states are then written.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -18,14 +27,14 @@ from rig.errors import InputError, Option, Remedy
 from rig.fit import output
 from rig.fit.earlier_results import ResultFiles
 from rig.fit.families import ADAPTATION, fitter_of
-from rig.fit.further import Further
+from rig.fit.further import ExtraAnalyses
 from rig.fit.hierarchy import LEAST_PEOPLE, fit_group
 from rig.fit.inputs import Source, read_trials
 from rig.fit.means import group_means
-from rig.fit.one_series import UnitResults, fit_unit
+from rig.fit.one_series import DatasetResults, fit_dataset
 from rig.fit.parallel import OnProgress, run_all
-from rig.fit.results import Cells, Fit, Method, Request, held_values
-from rig.fit.splitting import FitUnit, series_name, split
+from rig.fit.results import Fit, Method, Request, ResultRow, held_values
+from rig.fit.splitting import Dataset, series_name, split
 from rig.models.model import LearningModel
 from rig.models.registry import allowed, read_spec, register, split_spec
 
@@ -38,7 +47,7 @@ _LAST_COLUMNS = (
 )  # fmt: skip
 FIT_FILES = ResultFiles(
     "fit",
-    tables={
+    tables={  # with the columns by which an earlier fit's table is recognised
         "fits": ("model", "method", "status", "note"),
         "states": ("model", "trial"),
         "comparison": ("model", "aic_weight"),
@@ -58,7 +67,8 @@ class Results:
     fits: pd.DataFrame  # a row for each participant and model
     states: pd.DataFrame  # a row for each of their trials
     comparison: pd.DataFrame | None
-    keys: list[str]  # the columns that tell one series from another
+    # The columns that tell one fitted set of trials from another, such as participant.
+    keys: list[str]
     notes: list[str] = field(default_factory=list)  # which columns were used, and what was assumed
     group: pd.DataFrame | None = None  # of a hierarchical fit: a row for each parameter
     pooled: pd.DataFrame | None = None  # and each participant's values in it
@@ -96,7 +106,7 @@ def fit(
     allow_code: bool = False,
     include: Collection[str] = (),
     jobs: int | None = None,
-    progress: OnProgress = lambda done, total: None,
+    progress: OnProgress = lambda dataset_results, total: None,
 ) -> Results:
     """Fit models to session folders, table files or data frames.
 
@@ -105,8 +115,8 @@ def fit(
     """
     specs = _specs_of(models, allow_code)
     requests = make_requests(specs, method, mean=mean, cued=bool(cue), keep_outliers=keep_outliers)
-    further = Further(cross_validate, bootstrap, seed, hierarchical, tr)
-    further.check(requests, mean)
+    extras = ExtraAnalyses(cross_validate, bootstrap, seed, hierarchical, tr)
+    extras.check(requests, mean)
     fitter = fitter_of(requests[0].model)
     needs = {request.model.name: request.model.needs for request in requests}
     if tr:
@@ -121,23 +131,23 @@ def fit(
         accounted_for=[*by, cue] if cue else by,
         with_samples=fitter.needs_samples,
     )
-    units = split(read.trials, by, baseline, cue, carries_state=fitter.explains == ADAPTATION)
-    if not units:
+    datasets = split(read.trials, by, baseline, cue, carries_state=fitter.explains == ADAPTATION)
+    if not datasets:
         raise InputError("There are no trials to fit.", "Every attempt here was a miss.")
     if mean:
-        units = group_means(units, keep_outliers)
+        datasets = group_means(datasets, keep_outliers)
     if bootstrap or hierarchical:
-        _need_people(units, "bootstrap" if bootstrap else "hierarchical")
+        _require_people(datasets, "bootstrap" if bootstrap else "hierarchical")
     # A curve ignores how one trial leads to the next, so it would favour the larger model.
     compare_by = method or "likelihood"
-    work = [(unit, requests, compare_by, further) for unit in units]
-    done = run_all(fit_unit, work, jobs, progress)
-    results = _gather(units, done, read.notes)
+    work = [(dataset, requests, compare_by, extras) for dataset in datasets]
+    dataset_results = run_all(fit_dataset, work, jobs, progress)
+    results = _gather(datasets, dataset_results, read.notes)
     results.inputs = read.files
     if tr and results.scans is None:
         results.notes.append("There are no scans, since no trial that was fitted has a trigger_s.")
     if hierarchical:
-        _add_groups(results, units, done, jobs)
+        _add_hierarchical_fits(results, datasets, dataset_results, jobs)
     return results
 
 
@@ -151,24 +161,28 @@ def _specs_of(models: AnyModel | Sequence[AnyModel], allow_code: bool) -> list[s
     ]
 
 
-def _gather(units: Sequence[FitUnit], done: Sequence[UnitResults], notes: list[str]) -> Results:
-    """Join the results of all the series into one table of each kind."""
-    keys = list(dict.fromkeys(name for unit in units for name in unit.key))
-    fits = pd.DataFrame([row for one in done for row in one.fits])
+def _gather(
+    datasets: Sequence[Dataset], dataset_results: Sequence[DatasetResults], notes: list[str]
+) -> Results:
+    """Join the results of all the datasets into one table of each kind."""
+    keys = list(dict.fromkeys(name for dataset in datasets for name in dataset.key))
+    fits = pd.DataFrame([row for result in dataset_results for row in result.fits])
     last_columns = [name for name in _LAST_COLUMNS if name in fits]
     middle_columns = [name for name in fits.columns if name not in (*keys, *last_columns)]
     return Results(
         fits=fits[[*keys, *middle_columns, *last_columns]],
-        states=pd.concat([table for one in done for table in one.states], ignore_index=True),
-        comparison=_table_of([row for one in done for row in one.comparison]),
+        states=pd.concat(
+            [table for result in dataset_results for table in result.states], ignore_index=True
+        ),
+        comparison=_table_of([row for result in dataset_results for row in result.comparison]),
         keys=keys,
         notes=notes,
-        bootstrap=_joined([table for one in done for table in one.bootstrap]),
-        scans=_joined([table for one in done for table in one.scans]),
+        bootstrap=_joined([table for result in dataset_results for table in result.bootstrap]),
+        scans=_joined([table for result in dataset_results for table in result.scans]),
     )
 
 
-def _table_of(rows: list[Cells]) -> pd.DataFrame | None:
+def _table_of(rows: list[ResultRow]) -> pd.DataFrame | None:
     """A table of these rows, or None if there are none."""
     return pd.DataFrame(rows) if rows else None
 
@@ -179,12 +193,15 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame | None:
     return pd.concat(tables, ignore_index=True) if tables else None
 
 
-def _need_people(units: Sequence[FitUnit], option: str) -> None:
-    """Refuse a group that is too small to show how people differ."""
+def _require_people(datasets: Sequence[Dataset], option: str) -> None:
+    """Refuse a group that is too small to show how people differ, or that has someone twice."""
     people: dict[Any, list[str]] = {}
-    for unit in units:
-        ids = map(str, range(len(unit.people))) if unit.people else [unit.key["participant"]]
-        people.setdefault(unit.group, []).extend(ids)
+    for dataset in datasets:
+        if dataset.people:  # a mean has no ids for its people, so they are numbered
+            ids = [str(number) for number in range(len(dataset.people))]
+        else:
+            ids = [dataset.key["participant"]]
+        people.setdefault(dataset.group, []).extend(ids)
     for group, ids in people.items():
         where = f" with {series_name(group)}" if group else ""
         if len(set(ids)) < LEAST_PEOPLE:
@@ -195,26 +212,30 @@ def _need_people(units: Sequence[FitUnit], option: str) -> None:
             raise InputError(problem, "Give one session of each day, or void the other.")
 
 
-def _add_groups(
-    results: Results, units: Sequence[FitUnit], done: Sequence[UnitResults], jobs: int | None
+def _add_hierarchical_fits(
+    results: Results,
+    datasets: Sequence[Dataset],
+    dataset_results: Sequence[DatasetResults],
+    jobs: int | None,
 ) -> None:
     """Fit each model to each group of participants together."""
-    groups: dict[tuple[Any, str], list[tuple[FitUnit, Fit]]] = {}
-    for unit, one in zip(units, done, strict=True):
-        for label, fitted in one.to_pool.items():
-            groups.setdefault((unit.group, label), []).append((unit, fitted))
-    for group, label in [key for key, members in groups.items() if len(members) < LEAST_PEOPLE]:
+    groups: dict[tuple[Any, str], list[tuple[Dataset, Fit]]] = {}
+    for dataset, result in zip(datasets, dataset_results, strict=True):
+        for label, fitted in result.for_hierarchy.items():
+            groups.setdefault((dataset.group, label), []).append((dataset, fitted))
+    too_small = [key for key, members in groups.items() if len(members) < LEAST_PEOPLE]
+    for group, label in too_small:
         del groups[group, label]
         name = series_name([("model", label), *group])
         results.notes.append(f"Too few people were fitted for a hierarchical fit of {name}.")
-    found = run_all(
-        fit_group, [([fitted for _, fitted in members],) for members in groups.values()], jobs
-    )
+    work = [([fitted for _, fitted in members],) for members in groups.values()]
+    group_fits = run_all(fit_group, work, jobs)
     parameters, people = [], []
-    for ((group, label), members), (rows, cells) in zip(groups.items(), found, strict=True):
-        parameters += [dict(group) | {"model": label} | row for row in rows]
-        for (unit, _), person_cells in zip(members, cells, strict=True):
-            people.append(unit.key | {"model": label} | person_cells)
+    for ((group, label), members), group_fit in zip(groups.items(), group_fits, strict=True):
+        parameter_rows, person_rows = group_fit
+        parameters += [dict(group) | {"model": label} | row for row in parameter_rows]
+        for (dataset, _), person_row in zip(members, person_rows, strict=True):
+            people.append(dataset.key | {"model": label} | person_row)
     results.group, results.pooled = _table_of(parameters), _table_of(people)
 
 
@@ -226,17 +247,22 @@ def make_requests(
     cued: bool = False,
     keep_outliers: bool = False,
 ) -> list[Request]:
-    """Read the models that were asked for, and refuse those that do not suit the options."""
+    """Read the models that were asked for, and refuse those that do not suit the options.
+
+    `cued` says that the user named a cue column, so that by default no learning passes from one cue
+    to another.
+    """
     if method not in (None, "curve", "likelihood"):
         raise InputError(f"There is no method '{method}'.", "Choose curve or likelihood.")
     chosen: Method = "curve" if method == "curve" or (mean and not method) else "likelihood"
     requests = {}
     for spec in specs:
-        model, given = read_spec(spec)
-        label = f"{model.name}:{split_spec(spec)[1]}" if given else model.name
+        model, user_values = read_spec(spec)
+        # The second part of a spec is its values, as the user wrote them.
+        label = f"{model.name}:{split_spec(spec)[1]}" if user_values else model.name
         if cued and any(parameter.name == "cue_transfer" for parameter in model.parameters):
-            given = {"cue_transfer": 0.0} | given
-        requests[label] = Request(label, model, given, chosen, keep_outliers)
+            user_values = {"cue_transfer": 0.0} | user_values
+        requests[label] = Request(label, model, user_values, chosen, keep_outliers)
         _check_request(requests[label], mean, cued)
     if not requests:
         raise InputError("No model is named.", "Name one, such as state-space.")
@@ -248,7 +274,8 @@ def make_requests(
 
 def _check_request(request: Request, mean: bool, cued: bool) -> None:
     """Refuse a model that does not suit the options, or that has nothing left to fit."""
-    model, curve = request.model, request.method == "curve"
+    model = request.model
+    curve = request.method == "curve"
     has_curve = fitter_of(model).has_curve
     has_cues = has_curve or any(p.name == "cue_transfer" for p in model.parameters)
     for refused, option, problem in (
@@ -258,10 +285,10 @@ def _check_request(request: Request, mean: bool, cued: bool) -> None:
     ):
         if refused:
             raise InputError(f"{model.name} {problem}.", Remedy("Leave out {}.", Option(option)))
-    if curve and request.given.get("planning_noise"):
+    if curve and request.user_values.get("planning_noise"):
         remedy = Remedy("Add {}.", Option("method", "likelihood"))
         raise InputError("A curve has no planning noise.", remedy)
-    free = {p.name for p in model.parameters} - set(held_values(model, request.given))
+    free = {p.name for p in model.parameters} - set(held_values(model, request.user_values))
     if not free - ({"planning_noise"} if curve else set()):
         raise InputError(
             f"'{request.label}' leaves nothing to fit.", "Give only the values to hold."

@@ -1,10 +1,14 @@
 """Restate force-field trials as the rotation trials that they amount to, for the models to fit.
 
+A curl field pushes the hand sideways in proportion to its speed, and its strength is in Ns/m. The
+*yielding* is how far a person's hand is pushed aside, in degrees for each Ns/m. It is estimated for
+each person.
+
 Someone who expects a curl of z in a curl of b is pushed aside by yielding * (b - z). A rotation
 does the same to the cursor: it misses by the rotation plus the hand angle. So a field counts as a
 rotation of yielding * b, and the state -yielding * z takes the place of the hand angle. A field
-trial shows that state through its lateral error, and a channel, which is an error clamp, shows it
-through the force on its wall. `yielding`, in degrees for each Ns/m, is estimated for each person.
+trial shows that state through its lateral error. A channel, which is an error clamp, shows it
+through the force on its wall, from which `expected_curl_ns_m` is worked out.
 """
 
 import numpy as np
@@ -16,11 +20,11 @@ from rig.fit.coordinates import Array, Mask
 from rig.fit.series import numbers, target_directions
 
 YIELDING = "yielding_deg_per_ns_m"
-USUAL_DISTANCE_M = 0.1
+DEFAULT_DISTANCE_M = 0.1  # of a reach, where the table has no distance_m
 YIELDING_LIMITS = (0.02, 50.0)  # from an arm that hardly gives way to one that is limp
 # Any linear learner's state is close to a weighted sum of past errors that fade at these rates.
 RETENTIONS = (0.0, 0.4, 0.7, 0.85, 0.95, 0.985, 0.995, 1.0)
-_DERIVATIVE_STEP = 1e-3  # of the yielding's log
+_DERIVATIVE_STEP = 1e-3  # in the yielding's log, for finding the likelihood's curvature
 
 
 def has_field(rows: pd.DataFrame) -> bool:
@@ -35,11 +39,11 @@ def usual_force_measure(trials: pd.DataFrame) -> str:
     return "lateral_error_aligned_m" if "lateral_error_aligned_m" in trials else "lateral_error_m"
 
 
-def as_rotation(rows: pd.DataFrame, who: str) -> pd.DataFrame:
-    """One person's trials, in order, with angles that stand for their forces and errors.
+def force_field_as_rotation(rows: pd.DataFrame, who: str) -> pd.DataFrame:
+    """Return one person's ordered trials, with angles that stand for their forces and errors.
 
     Trials that never met a curl field keep their angles, apart from those on which the robot
-    carried the hand, which tell nothing of the person's aim.
+    carried the hand, which tell nothing of the person's aim. `who` names the person in messages.
     """
     # Only a paradigm with forces has force_limited. Elsewhere `guided` may be a lab's own column.
     if "force_limited" in rows and "guided" in rows:
@@ -49,29 +53,32 @@ def as_rotation(rows: pd.DataFrame, who: str) -> pd.DataFrame:
     if numbers(rows, "rotation_deg", 0).any() or np.isfinite(numbers(rows, "clamp_deg")).any():
         problem = f"{who} met both a force field and a turned cursor. A model learns only one."
         raise InputError(problem, "Export the trials, and fit each part in a table of its own.")
-    curl, expected = numbers(rows, "curl_ns_m", 0), numbers(rows, "expected_curl_ns_m")
-    distance = numbers(rows, "distance_m", USUAL_DISTANCE_M)
+    curl = numbers(rows, "curl_ns_m", 0)
+    expected_curl = numbers(rows, "expected_curl_ns_m")
+    distance = numbers(rows, "distance_m", DEFAULT_DISTANCE_M)
     error = np.degrees(numbers(rows, "lateral_error_m") / distance)
-    channel = ~np.isnan(expected)
-    _check_sign(error[~channel], curl[~channel], who)
-    before = np.arange(len(rows)) < np.flatnonzero(curl)[0]
+    in_channel = ~np.isnan(expected_curl)
+    _check_sign(error[~in_channel], curl[~in_channel], who)
+    before_field = np.arange(len(rows)) < np.flatnonzero(curl)[0]
     history = _faded_errors(np.nan_to_num(error), target_directions(rows))
-    if before.any():  # a bias of the hand can then be told from the field's push
+    if before_field.any():  # a bias of the hand can then be told from the field's push
         history = np.column_stack([history, np.ones(len(rows))])
-    yielding, yielding_error = _yielding(error, np.where(channel, expected, curl), channel, history)
-    hand = np.where(channel, -yielding * expected, error - yielding * curl)
+    yielding, yielding_error = _estimate_yielding(
+        error, np.where(in_channel, expected_curl, curl), in_channel, history
+    )
+    hand = np.where(in_channel, -yielding * expected_curl, error - yielding * curl)
     baseline = np.nan
-    if np.isfinite(numbers(rows, "baseline_deg")).any() and np.isfinite(hand[before]).any():
-        baseline = np.nanmean(hand[before])
+    if np.isfinite(numbers(rows, "baseline_deg")).any() and np.isfinite(hand[before_field]).any():
+        baseline = np.nanmean(hand[before_field])
     # The arm feels a force whether or not a cursor is shown.
-    felt = np.where(np.isnan(error), "none", "online")
+    feedback = np.where(np.isnan(error), "none", "online")
     return rows.assign(
         hand_angle_deg=hand,
         cursor_angle_deg=np.nan,
-        rotation_deg=np.where(channel, 0, yielding * curl),
-        clamp_deg=np.where(channel, np.nan_to_num(error), np.nan),
-        feedback=felt,
-        feedback_seen=felt,
+        rotation_deg=np.where(in_channel, 0, yielding * curl),
+        clamp_deg=np.where(in_channel, np.nan_to_num(error), np.nan),
+        feedback=feedback,
+        feedback_seen=feedback,
         baseline_deg=baseline,
         yielding_error=yielding_error,
         **{YIELDING: yielding},
@@ -89,24 +96,30 @@ def _check_sign(error: Array, curl: Array, who: str) -> None:
         raise InputError(f"{who}'s lateral errors go against the field's push.", remedy)
 
 
-def _yielding(error: Array, curl: Array, channel: Mask, history: Array) -> tuple[float, float]:
-    """The yielding with which past errors best predict both lateral errors and wall forces.
+def _estimate_yielding(
+    error: Array, curl: Array, in_channel: Mask, history: Array
+) -> tuple[float, float]:
+    """Find the yielding with which past errors best predict both lateral errors and wall forces.
 
-    `curl` is the field's on a field trial, and the one that was expected in a channel. No model of
-    learning is assumed, so all models are then fitted to the same angles. Also returns the standard
-    error of its log.
+    `curl` is the field's on a field trial, and the one that was expected in a channel. `history`
+    has a row of sums of past errors for each trial, on which the state is regressed. No model of
+    learning is assumed, so all models are then fitted to the same angles.
+
+    Returns the yielding, and the standard error of its log.
     """
-    known = ~np.isnan(error)
-    history = history[known]
-    error, curl, channel = np.where(channel, 0, error)[known], curl[known], channel[known]
+    has_error = ~np.isnan(error)
+    history = history[has_error]
+    error = np.where(in_channel, 0, error)[has_error]
+    curl, in_channel = curl[has_error], in_channel[has_error]
     # The residuals are linear in the yielding, so two regressions serve for all its values.
     both = np.column_stack([error, curl])
-    of_error, of_curl = (both - history @ np.linalg.lstsq(history, both, rcond=None)[0]).T
+    weights = np.linalg.lstsq(history, both, rcond=None)[0]
+    error_residuals, curl_residuals = (both - history @ weights).T
 
     def misfit(log_yielding: float) -> float:
         """Minus the log likelihood. A wall force's scatter is in Ns/m, hence the second term."""
-        squares = np.sum((of_error - np.exp(log_yielding) * of_curl) ** 2) + 1e-12
-        return float(len(error) / 2 * np.log(squares) - channel.sum() * log_yielding)
+        squares = np.sum((error_residuals - np.exp(log_yielding) * curl_residuals) ** 2) + 1e-12
+        return float(len(error) / 2 * np.log(squares) - in_channel.sum() * log_yielding)
 
     grid = np.log(np.geomspace(YIELDING_LIMITS[0], YIELDING_LIMITS[1], 80))
     best = int(np.clip(np.argmin([misfit(value) for value in grid]), 1, len(grid) - 2))
@@ -123,10 +136,10 @@ def _faded_errors(error: Array, targets: Array) -> Array:
 
     There is one set of sums over all targets, and one over the trial's own target.
     """
-    directions, own = np.unique(targets, return_inverse=True)
+    directions, target_numbers = np.unique(targets, return_inverse=True)
     sums = np.zeros((len(directions), len(RETENTIONS)))
     history = np.empty((len(error), 2, len(RETENTIONS)))
-    for trial, target in enumerate(own):
+    for trial, target in enumerate(target_numbers):
         history[trial] = sums.sum(axis=0), sums[target]
         sums *= RETENTIONS
         sums[target] += error[trial]

@@ -1,6 +1,7 @@
-"""The analyses that can be asked for beside the fits, and what each needs.
+"""The analyses that `fit` can do besides the plain fits, and the check that they suit the models.
 
-With `mean`, a fit is of the mean curve over people, and not of each person.
+The check depends on the option `mean`, with which a fit is of the mean curve over people, and not
+of each person.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ MAX_FOLDS = 50
 LEAST_RESAMPLES = 100
 
 
-class Further(NamedTuple):
+class ExtraAnalyses(NamedTuple):
     """What is to be done beside the fits. Each field is the option of `fit` of the same name."""
 
     cross_validate: int | None = None  # the number of folds: parts that are held out in turn
@@ -26,11 +27,12 @@ class Further(NamedTuple):
 
     def check(self, requests: Sequence[Request], mean: bool) -> None:
         """Refuse an analysis that does not suit the models or the other options."""
-        _within("cross_validate", self.cross_validate, 2, MAX_FOLDS)
-        _within("bootstrap", self.bootstrap, LEAST_RESAMPLES, MAX_RESAMPLES)
-        _within("seed", self.seed, 0, 2**32)
-        _within("tr", self.tr, 0.1, 60)
-        model, curve = requests[0].model, requests[0].method == "curve"
+        _require_within("cross_validate", self.cross_validate, 2, MAX_FOLDS)
+        _require_within("bootstrap", self.bootstrap, LEAST_RESAMPLES, MAX_RESAMPLES)
+        _require_within("seed", self.seed, 0, 2**32)
+        _require_within("tr", self.tr, 0.1, 60)
+        model = requests[0].model
+        curve = requests[0].method == "curve"
         for option in ("cross_validate", "hierarchical", "tr"):
             if getattr(self, option) and mean:
                 _refuse(option, f"works on each person's own trials, so not with {Option('mean')}")
@@ -49,7 +51,8 @@ class Further(NamedTuple):
                 _refuse("tr", f"needs a model that fades with time, which {request.label} does not")
 
 
-def _within(option: str, value: float | None, low: float, high: float) -> None:
+def _require_within(option: str, value: float | None, low: float, high: float) -> None:
+    """Refuse a value that is out of range, or that is not whole where `low` is a whole number."""
     if value is None:
         return
     if not low <= value <= high or (isinstance(low, int) and value != int(value)):

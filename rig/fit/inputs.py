@@ -1,8 +1,12 @@
 """Read sessions, table files and data frames into one table of trials.
 
-Nothing here is particular to fitting. *Our* columns are those that reachrig knows by name, and
-*theirs* are a table's own. A *mapping* says which of theirs holds each of ours. Columns that we do
-not know are kept as they are. `clock_s` is the time of a trial's go cue, counted through all days.
+`read_trials` does this for `fit`, `analyze` and `summarize`. Table files and data frames may come
+from any program, so `_read_tables` checks them and gives them the standard columns, which are those
+that reachrig knows by name. The user's *mapping* says which of a table's columns holds a standard
+one, as in {'hand_angle_deg': 'theta'}. Other columns are kept as they are. `_read_stored` reads
+reachrig's own sessions, of which a `Pool` is a set.
+
+Every row gets a `clock_s`, which is the time of its go cue, counted through all the days.
 """
 
 import logging
@@ -17,9 +21,15 @@ import pandas as pd
 from rig.errors import InputError, Place, suggest
 from rig.files.tables import column_name, read_table
 from rig.fit.clocks import day_starts, warn_of_unclear_clock
-from rig.fit.columns import KNOWN, refuse_unclear_rotations, renamed, require, typed
+from rig.fit.columns import (
+    STANDARD_COLUMNS,
+    refuse_unclear_rotations,
+    require_columns,
+    typed,
+    with_standard_names,
+)
 from rig.fit.lookalikes import refuse_lookalikes
-from rig.fit.participants import lacking, table_in, with_participants
+from rig.fit.participants import lacking, participants_table_in, with_participants
 from rig.fit.series import numbers
 from rig.fit.sessions import read_sessions, with_traces
 from rig.fit.sides import of_chosen_hand
@@ -46,11 +56,11 @@ class ReadTrials(NamedTuple):
 
     trials: pd.DataFrame
     notes: list[str]
-    records: list[SessionRecord]  # of the stored sessions among the inputs
+    records: list[SessionRecord]  # the session.json of each stored session among the inputs
     files: list[Path]  # the tables that were read
 
 
-class _Wanted(NamedTuple):
+class _ReadOptions(NamedTuple):
     """What `read_trials` is asked to find in every input. The fields are its arguments."""
 
     needs: Mapping[str, Collection[str]]
@@ -73,8 +83,9 @@ def read_trials(
 ) -> ReadTrials:
     """Read every input. Each row gets a participant, session, paradigm, day and `clock_s`.
 
-    `needs` lists the columns that each model or measure must have. `columns` maps our names to a
-    table's own, and `accounted_for` lists others that the user has named, as to group by.
+    `needs` lists the columns that each model or measure must have. `columns` is the user's mapping,
+    `sheet` names a workbook's sheet, and `include` names kinds of session that are otherwise left
+    out. `accounted_for` lists other columns that the user has named, such as those to group by.
     `with_samples` puts each tracking trial's samples in a `trace` cell.
 
     A named column that the trials lack comes from the `participants` table, by default the one
@@ -82,19 +93,19 @@ def read_trials(
     """
     needed = [name for of_one in needs.values() for name in of_one]
     mapping = _checked_mapping(columns or {}, [*accounted_for, *needed])
-    wanted = _Wanted(needs, mapping, accounted_for, with_samples, participants)
+    options = _ReadOptions(needs, mapping, accounted_for, with_samples, participants)
 
     sources = list_sources(inputs)
     frames = [source for source in sources if isinstance(source, pd.DataFrame)]
     paths = [_within_export(Path(s)) for s in sources if isinstance(s, str | PathLike)]
     stored = [path for path in paths if _is_session(path)]
     files = [path for path in paths if path not in stored]
-    tables, notes, files_read = _read_tables(frames, files, sheet, wanted)
+    tables, notes, files_read = _read_tables(frames, files, sheet, options)
 
     pools = [source.pool for source in sources if isinstance(source, Sessions)]
     if stored:
         pools.append(Pool(stored, include=include))
-    sessions, records = _read_stored(pools, wanted)
+    sessions, records = _read_stored(pools, options)
 
     everything = tables | sessions
     _keep_people_apart(everything, {name: name for name in tables})
@@ -107,7 +118,7 @@ def list_sources(inputs: Source | Sequence[Source]) -> Sequence[Source]:
 
 
 def _read_tables(
-    frames: list[pd.DataFrame], files: list[Path], sheet: str | None, wanted: _Wanted
+    frames: list[pd.DataFrame], files: list[Path], sheet: str | None, options: _ReadOptions
 ) -> tuple[dict[str, pd.DataFrame], list[str], list[Path]]:
     """Read data frames and table files.
 
@@ -115,59 +126,70 @@ def _read_tables(
     """
     files = list({path.resolve(): path for path in files}.values())
     # A folder's table of participants holds no trials, unless nothing else was given.
-    listings = {folder: table_in(folder) for folder in {path.parent for path in files}}
-    files = [path for path in files if path != listings[path.parent]] or files
+    participants_files = {
+        folder: participants_table_in(folder) for folder in {path.parent for path in files}
+    }
+    files = [path for path in files if path != participants_files[path.parent]] or files
     if sheet and not files:
         raise InputError("A sheet is named, but no input is a workbook.", "Leave the sheet out.")
+    # By name: each table as it was read, its mapping, and the place that its errors name.
     raw_tables = {
-        f"data{number}" if len(frames) > 1 else "data": (frame, wanted.mapping, Place())
+        f"data{number}" if len(frames) > 1 else "data": (frame, options.mapping, Place())
         for number, frame in enumerate(frames, 1)
     }
     file_of = dict(zip(_distinct_names(files, taken=raw_tables), files, strict=True))
     for name, path in file_of.items():
-        raw_tables[name] = _read_file(path, wanted.mapping, sheet)
+        raw_tables[name] = _read_file(path, options.mapping, sheet)
 
     tables, notes = {}, []
     for name, (frame, mapping, place) in raw_tables.items():
-        table = _checked_table(frame, wanted._replace(mapping=mapping), place)
+        table = _checked_table(frame, options._replace(mapping=mapping), place)
         note = _note(name, table, mapping)
         table = completed(table, name)
-        if any("go_s" in columns for columns in wanted.needs.values()):
+        if any("go_s" in columns for columns in options.needs.values()):
             warn_of_unclear_clock(table)
-        listing = wanted.participants
-        if not listing and name in file_of:
-            listing = listings[file_of[name].parent]
-        if listing:
-            files.append(listing)
-            if missing := lacking(table, wanted.accounted_for):
-                their_id = mapping.get("participant", "")
-                table, added = with_participants(table, listing, missing, their_id)
-                note += f" Took {', '.join(added)} from {listing.name}." if added else ""
+        participants_file = options.participants
+        if not participants_file and name in file_of:
+            participants_file = participants_files[file_of[name].parent]
+        if participants_file:
+            files.append(participants_file)
+            if missing := lacking(table, options.accounted_for):
+                id_column = mapping.get("participant", "")
+                table, added = with_participants(table, participants_file, missing, id_column)
+                note += f" Took {', '.join(added)} from {participants_file.name}." if added else ""
         notes.append(note)
-        tables[name] = with_traces(None, table) if wanted.with_samples else table
+        tables[name] = with_traces(None, table) if options.with_samples else table
     return tables, notes, files
 
 
 def _read_stored(
-    pools: list[Pool], wanted: _Wanted
+    pools: list[Pool], options: _ReadOptions
 ) -> tuple[dict[str, pd.DataFrame], list[SessionRecord]]:
     """Read stored sessions. Returns each one's trials by its folder, and their records."""
-    needs = {} if wanted.with_samples else wanted.needs
-    sessions = _of_sessions(pools, wanted.mapping, needs, wanted.with_samples)
+    needs = {} if options.with_samples else options.needs
+    sessions = _trials_of_sessions(pools, options.mapping, needs, options.with_samples)
     records = {str(folder.path): folder.record for pool in pools for folder in pool.folders}
     for name, table in sessions.items():
         record = records[name]
-        sessions[name] = _with_fields(table, record, wanted.accounted_for, wanted.participants)
+        sessions[name] = _with_participant_columns(
+            table, record, options.accounted_for, options.participants
+        )
     _keep_people_apart(sessions, _data_folders(sessions))
     return sessions, [records[name] for name in sessions]
 
 
-def _with_fields(
-    trials: pd.DataFrame, record: SessionRecord, wanted: Collection[str], listing: Path | None
+def _with_participant_columns(
+    trials: pd.DataFrame,
+    record: SessionRecord,
+    wanted: Collection[str],
+    participants_file: Path | None,
 ) -> pd.DataFrame:
-    """Add the wanted columns that a session's trials lack."""
-    if listing and (missing := lacking(trials, wanted)):
-        trials = with_participants(trials, listing, missing)[0]
+    """Add the wanted columns that a session's trials lack.
+
+    They come from the table of participants, or else from what the study asked of the person.
+    """
+    if participants_file and (missing := lacking(trials, wanted)):
+        trials = with_participants(trials, participants_file, missing)[0]
     fields = {column_name(name): cell for name, cell in record.participant_fields.items()}
     for name in map(column_name, lacking(trials, wanted)):
         if (field := name.removeprefix("participant_")) in fields:
@@ -183,25 +205,25 @@ def _data_folders(sessions: Collection[str]) -> dict[str, str]:
     return {name: names[folder] for name, folder in above.items()}
 
 
-def _checked_table(frame: pd.DataFrame, wanted: _Wanted, place: Place) -> pd.DataFrame:
-    """Check another program's table, and give it our names and types."""
-    needs, mapping = wanted.needs, wanted.mapping
-    table = renamed(of_chosen_hand(frame, mapping, needs, place), mapping, place)
-    settled = list(mapping)
+def _checked_table(frame: pd.DataFrame, options: _ReadOptions, place: Place) -> pd.DataFrame:
+    """Check another program's table, and give it the standard names and types."""
+    needs, mapping = options.needs, options.mapping
+    table = with_standard_names(of_chosen_hand(frame, mapping, needs, place), mapping, place)
+    not_to_look_for = list(mapping)
     if "clamped" in (*mapping, *table.columns):
-        settled.append("clamp_deg")
-    if wanted.with_samples:  # these columns matter only to a reach
-        settled += ["rotation_deg", "clamp_deg", "feedback", "target_deg", "hand_angle_deg"]
-    theirs = [column.removeprefix("-") for column in mapping.values()]
-    refuse_lookalikes(table, settled, [*theirs, *wanted.accounted_for], place)
-    require(table, needs, place)
+        not_to_look_for.append("clamp_deg")
+    if options.with_samples:  # these columns matter only to a reach
+        not_to_look_for += ["rotation_deg", "clamp_deg", "feedback", "target_deg", "hand_angle_deg"]
+    mapped = [column.removeprefix("-") for column in mapping.values()]
+    refuse_lookalikes(table, not_to_look_for, [*mapped, *options.accounted_for], place)
+    require_columns(table, needs, place)
     table = typed(table, place)
     if any("rotation_deg" in columns for columns in needs.values()):
         refuse_unclear_rotations(table, place)
     return table
 
 
-def _of_sessions(
+def _trials_of_sessions(
     pools: list[Pool],
     mapping: Mapping[str, str],
     needs: Mapping[str, Collection[str]],
@@ -213,8 +235,8 @@ def _of_sessions(
         for trials, place in read_sessions(pool, with_samples):
             trials = of_chosen_hand(trials, mapping, needs, place)
             try:
-                trials = renamed(trials, mapping, place)
-                require(trials, needs, place)
+                trials = with_standard_names(trials, mapping, place)
+                require_columns(trials, needs, place)
             except InputError as error:
                 unsuited.append(error)
                 continue
@@ -227,7 +249,10 @@ def _of_sessions(
 
 
 def completed(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Add the columns that tell one series from another. `name` stands in for missing ids."""
+    """Add `participant`, `session`, `paradigm`, `day` and `clock_s` to a table that lacks them.
+
+    `name` stands in for the participant and the session.
+    """
     defaults = {"participant": name, "session": name, "paradigm": ""}
     table = table.assign(**{key: value for key, value in defaults.items() if key not in table})
     table = table.assign(day=numbers(table, "day", 1))
@@ -236,14 +261,19 @@ def completed(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return table
 
 
-def _checked_mapping(columns: Mapping[str, str], also_ours: Collection[str]) -> dict[str, str]:
-    """Tidy the user's mapping, and refuse a name that is none of our columns."""
-    mapping = {column_name(ours): str(theirs or "").strip() for ours, theirs in columns.items()}
-    known = {*KNOWN, *map(column_name, also_ours)}
-    for ours in mapping:
-        if ours not in known:
-            problem = f"'{ours}' is not one of our columns. Ours comes first, and then the table's."
-            raise InputError(problem, suggest(ours, KNOWN))
+def _checked_mapping(columns: Mapping[str, str], also_allowed: Collection[str]) -> dict[str, str]:
+    """Tidy the user's mapping, and refuse a key that is neither standard nor `also_allowed`."""
+    mapping = {
+        column_name(standard): str(users_name or "").strip()
+        for standard, users_name in columns.items()
+    }
+    known = {*STANDARD_COLUMNS, *map(column_name, also_allowed)}
+    for standard in mapping:
+        if standard not in known:
+            problem = (
+                f"'{standard}' is not one of our columns. Ours comes first, and then the table's."
+            )
+            raise InputError(problem, suggest(standard, STANDARD_COLUMNS))
     return mapping
 
 
@@ -279,18 +309,26 @@ def _distinct_names(files: list[Path], taken: Collection[str]) -> list[str]:
 def _read_file(
     path: Path, mapping: dict[str, str], sheet: str | None
 ) -> tuple[pd.DataFrame, dict[str, str], Place]:
-    """The file's cells, the mapping with its column numbers as names, and its header's place."""
+    """Read a table file.
+
+    Returns its cells, the mapping with any column numbers replaced by names, and the file and line
+    of its header.
+    """
     if path.suffix.lower() == ".parquet":
         try:
             return pd.read_parquet(path), mapping, Place(path)
         except (OSError, ValueError):
             problem = "This cannot be read as a Parquet file."
             raise InputError(problem, "Export it again.", Place(path)) from None
-    bare = {ours: theirs.removeprefix("-") for ours, theirs in mapping.items() if theirs}
-    table = read_table(path, {*KNOWN, *map(column_name, bare.values())}, sheet=sheet)
+    unsigned = {
+        standard: users_name.removeprefix("-")
+        for standard, users_name in mapping.items()
+        if users_name
+    }
+    table = read_table(path, {*STANDARD_COLUMNS, *map(column_name, unsigned.values())}, sheet=sheet)
     named = {
-        ours: mapping[ours].replace(theirs, table.find(theirs) or theirs)
-        for ours, theirs in bare.items()
+        standard: mapping[standard].replace(users_name, table.find(users_name) or users_name)
+        for standard, users_name in unsigned.items()
     }
     frame = pd.DataFrame(table.rows, table.lines, table.columns, dtype=str)
     return frame, mapping | named, Place(path, table.header_line)
@@ -299,11 +337,11 @@ def _read_file(
 def _note(name: str, table: pd.DataFrame, mapping: Mapping[str, str]) -> str:
     """Say which of a table's columns are read, and what stands in for those that it lacks."""
     used = [
-        f"{mapping[ours]} as {ours}" if mapping.get(ours) else ours
-        for ours in KNOWN
-        if ours in table
+        f"{mapping[standard]} as {standard}" if mapping.get(standard) else standard
+        for standard in STANDARD_COLUMNS
+        if standard in table
     ]
-    assumed = [text for ours, text in _ASSUMED.items() if ours not in table]
+    assumed = [text for standard, text in _ASSUMED.items() if standard not in table]
     if "participant" not in table:
         assumed.insert(0, "it is all one person")
     note = f"{name}: used {', '.join(used)}."
@@ -311,9 +349,11 @@ def _note(name: str, table: pd.DataFrame, mapping: Mapping[str, str]) -> str:
 
 
 def _keep_people_apart(tables: dict[str, pd.DataFrame], origins: Mapping[str, str]) -> None:
-    """Put a table's origin before an id that has the same day in another origin too.
+    """Rename participants, within `tables`, whose id and day come in two sources.
 
-    Two experiments may each have a participant 1. Only a person's different days may be joined.
+    Two experiments may each have a participant 1, and only a person's different days may be joined.
+    So such an id gets its source's name in front, as in 'exp2/1'. `origins` names the source of
+    each table that may be renamed, which is its file or its data folder.
     """
     tables_without_origin = len(tables) - len(origins)  # each is an origin of its own
     if len(set(origins.values())) + tables_without_origin < 2:

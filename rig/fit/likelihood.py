@@ -1,4 +1,4 @@
-"""A model's likelihood on one series, for the analyses that go on from its fit."""
+"""What a fit keeps of its likelihood, so that cross-validation or a hierarchical fit can refit."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,8 +8,8 @@ from rig.models.model import Parameter
 
 
 class Likelihood(NamedTuple):
-    """The residuals of a series as a function of the parameters, and which of those are held."""
+    """A model's likelihood on one series of trials."""
 
-    residuals: Residuals
+    residuals: Residuals  # gives each trial's residual and variance, for any parameter values
     parameters: Sequence[Parameter]
-    held: Mapping[str, float]
+    held: Mapping[str, float]  # the values of those that are not fitted

@@ -1,11 +1,15 @@
-"""Maximum likelihood, for any model that gives each trial a residual and a variance.
+"""Find the parameter values of greatest likelihood, for any model with Gaussian residuals.
 
-All the points that a step needs go to the model in one batch, and a fit takes about ten steps.
-That is why this is many times as fast as a general optimiser, which asks for one point at a time.
+A model takes part through one function, which gives each trial's residual and its variance for many
+sets of values at once. `maximise` ranks the parameters' starting values, climbs from the best to a
+peak of the likelihood (`rig.fit.fisher_scoring`), and works out the intervals there
+(`rig.fit.intervals`).
 
-A *start* is a first guess at the values, and to *climb* is to step from there to a *peak* of the
-likelihood, by Fisher scoring. The *cost* is minus the log likelihood. *Damping* shortens a step.
-`rig.fit.coordinates` explains the scaled and the search coordinates.
+All the values that a step needs go to the model in one batch, and a fit takes about ten steps. That
+is why this is many times as fast as a general optimiser, which asks for one set at a time.
+
+The *cost* is minus the log likelihood, and *damping* shortens a step. A *point* is a set of values
+as an array, in the search or the scaled coordinates that `rig.fit.coordinates` explains.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,20 +18,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rig.fit.coordinates import Array, Space, unscaled
-from rig.fit.fisher_scoring import SLIGHT_DAMPING, STALLED, Peak, Slopes, climb
-from rig.fit.intervals import Z_95, ErrorSources, Estimate, Residuals, estimates_at
+from rig.fit.coordinates import Array, ParameterSpace, unscaled
+from rig.fit.fisher_scoring import SLIGHT_DAMPING, STALLED, Derivatives, Peak, climb
+from rig.fit.intervals import Z_95, Estimate, OtherUncertainty, Residuals, estimates_at
 from rig.models.model import Parameter
 
-NO_OTHER_SOURCES = ErrorSources()
+NO_OTHER_UNCERTAINTY = OtherUncertainty()
 _FIRST_DAMPING = 0.03  # of a first step from a mere guess, which would often overshoot
 
 
 class Optimum(NamedTuple):
     """The best values of a model's parameters, and how well they fit."""
 
-    values: dict[str, float]  # of every parameter, held or not
-    estimates: dict[str, Estimate]  # of the free ones
+    values: dict[str, float]  # of every parameter, fitted or held
+    estimates: dict[str, Estimate]  # of the fitted ones, with their intervals
     log_likelihood: float
     mse: float  # the mean squared residual
     converged: bool
@@ -38,31 +42,32 @@ def maximise(
     parameters: Sequence[Parameter],
     held: Mapping[str, float],
     tries: int = 8,
-    sources: ErrorSources = NO_OTHER_SOURCES,
+    uncertainty: OtherUncertainty = NO_OTHER_UNCERTAINTY,
 ) -> Optimum:
     """Find the values with the greatest likelihood, and their intervals.
 
-    The search climbs from the best start. Unless that ends on a clear peak, it climbs from others
-    too, up to `tries` in all.
+    `held` has the values of the parameters that are not fitted. The search climbs from the best
+    starting point. Unless that ends on a clear peak, it climbs from others too, up to `tries` in
+    all.
     """
-    space = Space(parameters, held)
+    space = ParameterSpace(parameters, held)
     with np.errstate(all="ignore"):
         starts = _best_starts(residuals, space)
         tried_first = {0}
         for i, parameter in enumerate(space.free):
-            if parameter.several_peaks:  # the best start at each of its starting values
+            if parameter.several_peaks:  # also try the best point at each of its starting values
                 tried_first.update(np.unique(starts[:, i], return_index=True)[1].tolist())
         peak = _highest(
             [climb_from(residuals, space, starts[i], _FIRST_DAMPING) for i in sorted(tried_first)]
         )
-        optimum = _optimum(residuals, space, peak, sources)
+        optimum = _optimum(residuals, space, peak, uncertainty)
         if not _is_clear(peak, optimum, space):
             others = [start for i, start in enumerate(starts[:tries]) if i not in tried_first]
             best = _highest(
                 [peak, *(climb_from(residuals, space, start, _FIRST_DAMPING) for start in others)]
             )
             if best is not peak:
-                optimum = _optimum(residuals, space, best, sources)
+                optimum = _optimum(residuals, space, best, uncertainty)
     return optimum
 
 
@@ -71,33 +76,36 @@ def with_second_peak(best: Optimum, second: Optimum) -> Optimum:
 
     That is the part of it which passes a likelihood-ratio test against the best.
     """
-    room = 1 - 2 * (best.log_likelihood - second.log_likelihood) / Z_95**2
-    if not room > 0:
+    # This is 1 if the two peaks are equally high, and 0 where the test just rejects the lower one.
+    share_left = 1 - 2 * (best.log_likelihood - second.log_likelihood) / Z_95**2
+    if not share_left > 0:
         return best
     estimates = dict(best.estimates)
-    for name, own in best.estimates.items():
+    for name, estimate in best.estimates.items():
         other, peak = second.estimates[name], second.values[name]
-        is_finite = np.isfinite([own.value, own.low, own.high, other.value, other.low, other.high])
-        if is_finite.all() and own.high > own.low:
-            low = min(own.low, peak + (other.low - peak) * room**0.5)
-            high = max(own.high, peak + (other.high - peak) * room**0.5)
-            growth = (high - low) / (own.high - own.low)
-            estimates[name] = Estimate(own.value, low, high, own.relative_width * growth)
+        is_finite = np.isfinite(
+            [estimate.value, estimate.low, estimate.high, other.value, other.low, other.high]
+        )
+        if is_finite.all() and estimate.high > estimate.low:
+            low = min(estimate.low, peak + (other.low - peak) * share_left**0.5)
+            high = max(estimate.high, peak + (other.high - peak) * share_left**0.5)
+            growth = (high - low) / (estimate.high - estimate.low)
+            estimates[name] = Estimate(estimate.value, low, high, estimate.relative_width * growth)
     return best._replace(estimates=estimates)
 
 
 def climb_from(
-    residuals: Residuals, space: Space, start: Array, damping: float = SLIGHT_DAMPING
+    residuals: Residuals, space: ParameterSpace, start: Array, damping: float = SLIGHT_DAMPING
 ) -> Peak:
     """Climb to the peak that is nearest to a point in search coordinates."""
     with np.errstate(all="ignore"):
-        return climb(partial(slopes_at, residuals, space), start, space, damping)
+        return climb(partial(derivatives_at, residuals, space), start, space, damping)
 
 
-def slopes_at(residuals: Residuals, space: Space, point: Array) -> Slopes:
-    """The cost and its slopes at a point in search coordinates."""
+def derivatives_at(residuals: Residuals, space: ParameterSpace, point: Array) -> Derivatives:
+    """The cost and its derivatives at a point in search coordinates."""
     points, steps = space.around(point, space.high)
-    return Slopes(*residuals(space.values(space.to_scaled(points))), steps)
+    return Derivatives(*residuals(space.values(space.to_scaled(points))), steps)
 
 
 def _highest(peaks: list[Peak]) -> Peak:
@@ -105,31 +113,35 @@ def _highest(peaks: list[Peak]) -> Peak:
     return min(peaks, key=lambda peak: peak.cost if peak.converged else peak.cost + STALLED)
 
 
-def _is_clear(peak: Peak, optimum: Optimum, space: Space) -> bool:
+def _is_clear(peak: Peak, optimum: Optimum, space: ParameterSpace) -> bool:
     """Whether there is no sign that another start would do better."""
-    # Where an ordering constraint (slow <= fast) is active, the two may want to change places.
-    if not peak.converged or any(peak.point[lower] == 1 for lower, _ in space.ordered):
+    # A parameter that has run up against the one that it must stay below, as a slow rate against
+    # the fast one, may do better if the two change places.
+    if not peak.converged or any(peak.point[lower] == 1 for lower, _ in space.ordered_pairs):
         return False
+    # An interval of over twice the plausible range is a bad sign, unless its parameter is optional.
     essential = (p.name for p in space.free if not p.needs_several)
     return all(optimum.estimates[name].relative_width <= 4 for name in essential)
 
 
-def _optimum(residuals: Residuals, space: Space, peak: Peak, sources: ErrorSources) -> Optimum:
+def _optimum(
+    residuals: Residuals, space: ParameterSpace, peak: Peak, uncertainty: OtherUncertainty
+) -> Optimum:
     """Turn a peak into the parameters' values and intervals."""
     point = space.to_scaled(peak.point)
 
-    def scaled_slopes(scaled_point: Array) -> Slopes:
+    def scaled_derivatives(scaled_point: Array) -> Derivatives:
         points, steps = space.around(scaled_point, space.scaled_high)
-        return Slopes(*residuals(space.values(points)), steps)
+        return Derivatives(*residuals(space.values(points)), steps)
 
     values = space.held | {p.name: float(unscaled(p, point[i])) for i, p in enumerate(space.free)}
-    estimates, slopes = estimates_at(point, scaled_slopes, space, sources)
-    mse = float(np.mean(slopes.residual**2))
-    return Optimum(values, estimates, -slopes.cost, mse, bool(peak.converged))
+    estimates, derivatives = estimates_at(point, scaled_derivatives, space, uncertainty)
+    mse = float(np.mean(derivatives.residual**2))
+    return Optimum(values, estimates, -derivatives.cost, mse, bool(peak.converged))
 
 
-def _best_starts(residuals: Residuals, space: Space) -> Array:
-    """The starts, best first, with their SDs scaled to the data."""
+def _best_starts(residuals: Residuals, space: ParameterSpace) -> Array:
+    """The starting points, best first, with their noises scaled to the size of their residuals."""
     points = space.starts()
     errors, variances = residuals(space.values(space.to_scaled(points)))
     scale = (errors * errors / variances).mean(1) + 1e-12

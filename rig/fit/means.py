@@ -1,10 +1,12 @@
-"""Put participants on one sign and one axis of trials, and average them.
+"""Average participants' trials into one mean curve for each group, for `fit --mean`.
 
-A trial's *place* is its number on that common axis. To *mirror* someone is to change the sign of
-all their angles.
+`_mean_of` does this in steps. Each person's trials become a `Table` of arrays. Every trial gets a
+*place*, which is its index on an axis that all the people share. Anyone whose rotation went the
+other way is *mirrored*, which changes the sign of all their angles. The hand angles at each place
+are then averaged.
 
-A *level* is one value of a column by which the trials were split. A trial is 'closed' if its cursor
-was seen and followed the hand, so that the loop was closed.
+The result is a `Dataset`, like one participant's, which also keeps each person's own hand angles
+for the intervals.
 """
 
 import logging
@@ -18,77 +20,86 @@ from numpy.typing import NDArray
 from rig.analysis.align import unwrapped, wrapped
 from rig.errors import InputError, Option, Remedy
 from rig.fit.outliers import find_outliers
-from rig.fit.series import Series, continuous, is_counted, numbers, rounded_directions
-from rig.fit.splitting import FitUnit
+from rig.fit.series import Series, cut_at_widest_gap, is_counted, numbers, rounded_directions
+from rig.fit.splitting import Dataset
 
 MEAN = "mean"
 _SAME_ROTATION_DEG = 0.01  # two rotations that differ by less are the same
 # The columns whose sign changes when a person is mirrored.
 _SIGNED = ["hand_angle_deg", "rotation_deg", "clamp_deg", "noise_deg", "scheduled", "sign"]
-# One series' columns. They are plain arrays, as a data frame for each person would be slow.
+# One person's columns, as `_table_of` lists them. They are plain arrays, as a data frame for each
+# person would be slow.
 Table = dict[str, NDArray[Any]]
 _log = logging.getLogger("reachrig")
 
 
-def group_means(units: list[FitUnit], keep_outliers: bool) -> list[FitUnit]:
-    """Make a unit of the mean over participants, for each group that the other keys name."""
-    groups: dict[tuple[tuple[str, Any], ...], list[FitUnit]] = {}
-    for unit in units:
-        groups.setdefault(unit.group, []).append(unit)
+def group_means(datasets: list[Dataset], keep_outliers: bool) -> list[Dataset]:
+    """Make a dataset of the mean over participants, for each group of these datasets."""
+    groups: dict[tuple[tuple[str, Any], ...], list[Dataset]] = {}
+    for dataset in datasets:
+        groups.setdefault(dataset.group, []).append(dataset)
     return [_mean_of(members, keep_outliers) for members in groups.values()]
 
 
-def _mean_of(units: list[FitUnit], keep_outliers: bool) -> FitUnit:
-    """Make the unit of one group's mean, which keeps each person's series beside it."""
-    # People may meet a level on different days, and are then aligned on its beginning.
-    any_day = any(unit.partial and not unit.interleaved for unit in units)
-    units = sorted(units, key=lambda unit: -len(unit.rows))
-    tables = [_on_common_axis(unit, keep_outliers) for unit in units]
-    _number_places(tables, any_day)
-    _mirror_onto_first(tables, units)
-    every = pd.DataFrame(
+def _mean_of(datasets: list[Dataset], keep_outliers: bool) -> Dataset:
+    """Make the dataset of one group's mean, which keeps each person's series beside it."""
+    # With `by`, people may meet a condition on different days. Their first days in it are then
+    # lined up, whatever the days' numbers are.
+    ignores_day_numbers = any(dataset.is_subset and not dataset.interleaved for dataset in datasets)
+    datasets = sorted(datasets, key=lambda dataset: -len(dataset.rows))
+    tables = [_table_of(dataset, keep_outliers) for dataset in datasets]
+    _number_places(tables, ignores_day_numbers)
+    _mirror_onto_first(tables, datasets)
+    all_rows = pd.DataFrame(
         {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     )
-    every = every.set_index("place").drop(columns="in_level")
-    # A missing trial's row may hold only a guess at its schedule, so a known trial's comes first.
-    known_first = every.sort_values("hand_angle_deg", key=lambda hand: hand.isna(), kind="stable")
-    mean = known_first[~known_first.index.duplicated()].sort_index()
-    runs: dict[str, list[Table]] = {}
-    for unit, table in zip(units, tables, strict=True):
-        runs.setdefault(unit.key["participant"], []).append(table)
-    # Someone who ran a day twice still counts once.
-    gaps = np.full(len(mean), np.nan)
-    hands = np.array(
-        [
-            _mean_hand([_at_places(run, "hand_angle_deg", gaps) for run in own])
-            for own in runs.values()
-        ]
+    all_rows = all_rows.set_index("place").drop(columns="in_level")
+    # Each place takes its schedule from one person. A row without a hand angle may hold only a
+    # guess at its schedule, so rows with one come first.
+    with_hand_first = all_rows.sort_values(
+        "hand_angle_deg", key=lambda hand: hand.isna(), kind="stable"
     )
+    mean = with_hand_first[~with_hand_first.index.duplicated()].sort_index()
+    tables_by_person: dict[str, list[Table]] = {}
+    for dataset, table in zip(datasets, tables, strict=True):
+        tables_by_person.setdefault(dataset.key["participant"], []).append(table)
+    # Someone who ran a day twice still counts once.
+    empty = np.full(len(mean), np.nan)
+    hand_of_each = []
+    for their_tables in tables_by_person.values():
+        sessions = [_at_places(table, "hand_angle_deg", empty) for table in their_tables]
+        hand_of_each.append(_mean_hand(sessions))
+    hands = np.array(hand_of_each)
     mean["hand_angle_deg"] = _mean_hand(list(hands))
-    mean[["noise_deg", "clock_s"]] = every[["noise_deg", "clock_s"]].groupby(level=0).mean()
+    mean[["noise_deg", "clock_s"]] = all_rows[["noise_deg", "clock_s"]].groupby(level=0).mean()
     mean["participants"] = (~np.isnan(hands)).sum(0)
-    mean["outliers_left_out"] = every["outlier"].groupby(level=0).sum()
-    mean["baseline_lost"] = float(any(unit.series.baseline_lost for unit in units))
-    people = _each_on_mean(mean, hands, [own[0] for own in runs.values()])
-    if len(units) == 1:
-        mean["baseline_error_deg"] = units[0].series.baseline_error
+    mean["outliers_left_out"] = all_rows["outlier"].groupby(level=0).sum()
+    mean["baseline_lost"] = float(any(dataset.series.baseline_lost for dataset in datasets))
+    people = _series_of_each_person(
+        mean, hands, [their_tables[0] for their_tables in tables_by_person.values()]
+    )
+    if len(datasets) == 1:
+        mean["baseline_error_deg"] = datasets[0].series.baseline_error
     return replace(
-        units[0],
-        key={"participant": MEAN, **dict(units[0].group)},
+        datasets[0],
+        key={"participant": MEAN, **dict(datasets[0].group)},
         rows=mean.reset_index(drop=True),
-        later=any(unit.later for unit in units),
+        has_earlier_trials=any(dataset.has_earlier_trials for dataset in datasets),
         people=people,
     )
 
 
-def _each_on_mean(mean: pd.DataFrame, hands: NDArray[Any], tables: list[Table]) -> list[Series]:
+def _series_of_each_person(
+    mean: pd.DataFrame, hands: NDArray[Any], tables: list[Table]
+) -> list[Series]:
     """Each person's series: the mean's schedule, with their own hand, targets and cues."""
-    usual, series = continuous(mean["hand_angle_deg"].to_numpy()), Series.of(mean)
+    mean_hand = cut_at_widest_gap(mean["hand_angle_deg"].to_numpy())
+    series = Series.of(mean)
     targets, cues = mean["target_deg"].to_numpy(), mean["cue"].to_numpy(np.intp)
     return [
         replace(
             series,
-            hand=usual + wrapped(hand - usual),
+            hand=mean_hand + wrapped(hand - mean_hand),
             target=rounded_directions(_at_places(table, "target_deg", targets)),
             cue=_at_places(table, "cue", cues),
             sign=float(table["sign"].max(initial=-1)),
@@ -111,25 +122,25 @@ def _mean_hand(hands: list[Any]) -> Any:
     return wrapped(pd.DataFrame(unwrapped(np.array(hands))).mean().to_numpy())
 
 
-def _mirror_onto_first(tables: list[Table], units: list[FitUnit]) -> None:
+def _mirror_onto_first(tables: list[Table], datasets: list[Dataset]) -> None:
     """Mirror those whose rotation was opposite to the first's, and refuse other differences."""
     mirrored = []
-    for table, unit in zip(tables[1:], units[1:], strict=True):
-        own, first = _at_shared_places(table, tables[0])
-        agreement = np.nansum(own["scheduled"] * first["scheduled"])
+    for table, dataset in zip(tables[1:], datasets[1:], strict=True):
+        this, first = _at_shared_places(table, tables[0])
+        agreement = np.nansum(this["scheduled"] * first["scheduled"])
         if not agreement:  # a washout has no sign but that of the rotation before it
-            agreement = np.nansum(own["before"][:1] * first["before"][:1])
+            agreement = np.nansum(this["before"][:1] * first["before"][:1])
         if agreement < 0:
             table.update({name: -table[name] for name in _SIGNED})
-            own["scheduled"] = -own["scheduled"]
-            mirrored.append(unit.label)
-        differs = np.abs(wrapped(own["scheduled"] - first["scheduled"])) > _SAME_ROTATION_DEG
-        differs |= own["kind"] != first["kind"]
-        differs &= ~np.isnan(own["hand_angle_deg"]) & ~np.isnan(first["hand_angle_deg"])
+            this["scheduled"] = -this["scheduled"]
+            mirrored.append(dataset.label)
+        differs = np.abs(wrapped(this["scheduled"] - first["scheduled"])) > _SAME_ROTATION_DEG
+        differs |= this["kind"] != first["kind"]
+        differs &= ~np.isnan(this["hand_angle_deg"]) & ~np.isnan(first["hand_angle_deg"])
         if differs.any():
             problem = (
-                f"{units[0].label} and {unit.label} had different schedules, first on trial "
-                f"{own['trial'][differs][0]:g}, so their mean is no one's learning curve."
+                f"{datasets[0].label} and {dataset.label} had different schedules, first on trial "
+                f"{this['trial'][differs][0]:g}, so their mean is no one's learning curve."
             )
             sentence = "Separate the groups with {}, or leave out {}."
             raise InputError(problem, Remedy(sentence, Option("by", "COLUMN"), Option("mean")))
@@ -147,15 +158,16 @@ def _at_shared_places(one: Table, other: Table) -> tuple[Table, Table]:
     )
 
 
-def _on_common_axis(unit: FitUnit, keep_outliers: bool) -> Table:
-    """One series' counted trials, on the sign that the paradigm's analysis gives the person."""
-    counted = is_counted(unit.rows)
-    rows = unit.rows if counted.all() else unit.rows[counted]
+def _table_of(dataset: Dataset, keep_outliers: bool) -> Table:
+    """One dataset's counted trials, with the sign that the paradigm's analysis gives the person."""
+    counted = is_counted(dataset.rows)
+    rows = dataset.rows if counted.all() else dataset.rows[counted]
     series = Series.of(rows)
     # A flip that changes from trial to trial would hide how one task interferes with the other.
     sign = -1.0 if (numbers(rows, "analysis_flip", 1) < 0).all() else 1.0
     outliers = np.zeros(len(rows), bool) if keep_outliers else find_outliers(series)
-    rotation, clamped = wrapped(numbers(rows, "rotation_deg", 0)), ~np.isnan(series.clamp)
+    rotation = wrapped(numbers(rows, "rotation_deg", 0))
+    clamped = ~np.isnan(series.clamp)
     shown = series.seen
     return {
         "day": rows["day"].to_numpy(),
@@ -167,6 +179,7 @@ def _on_common_axis(unit: FitUnit, keep_outliers: bool) -> Table:
         "noise_deg": sign * numbers(rows, "noise_deg", 0),
         # The rotation or the clamp that was seen, by which schedules are compared.
         "scheduled": np.where(shown, sign * np.where(clamped, series.clamp, rotation), 0),
+        # What the cursor did. 'closed' is closed-loop: it was seen, and followed the hand.
         "kind": np.select([~shown, clamped], ["unseen", "clamped"], "closed"),
         "feedback": np.where(shown, "online", "none"),
         "clock_s": series.t_s,
@@ -174,14 +187,15 @@ def _on_common_axis(unit: FitUnit, keep_outliers: bool) -> Table:
         "outlier": outliers,
         "before": sign * numbers(rows, "imposed_before", 0),  # the last perturbation so far
         "sign": np.full(len(rows), sign),
-        "in_level": numbers(rows, "sliced", 0),  # the unit has only a part of this day
+        "in_level": numbers(rows, "sliced", 0),  # 1 if the dataset has only a part of this day
     }
 
 
-def _number_places(tables: list[Table], any_day: bool) -> None:
+def _number_places(tables: list[Table], ignores_day_numbers: bool) -> None:
     """Give each trial its `place` on the common axis.
 
-    That follows from its day, how often the numbers have started again, and its number.
+    That follows from its day, how often the trial numbers have started again, and its number. Where
+    a dataset has only a part of a day, those trials are numbered from 1.
     """
     keys = []
     for table in tables:
@@ -189,8 +203,10 @@ def _number_places(tables: list[Table], any_day: bool) -> None:
         within_day = np.arange(len(days)) - np.searchsorted(days, days) + 1
         trials = np.where(table["in_level"], within_day, table["trial"])
         starts_again = (np.diff(trials, prepend=-np.inf) <= 0) & (np.diff(days, prepend=-1) == 0)
-        keys.append([days if any_day else table["day"], np.cumsum(starts_again), trials])
+        keys.append(
+            [days if ignores_day_numbers else table["day"], np.cumsum(starts_again), trials]
+        )
     places = pd.DataFrame(np.hstack(keys).T).groupby([0, 1, 2]).ngroup().to_numpy()
     ends = np.cumsum([len(table["day"]) for table in tables])
-    for table, own in zip(tables, np.split(places, ends[:-1]), strict=True):
-        table["place"] = own
+    for table, their_places in zip(tables, np.split(places, ends[:-1]), strict=True):
+        table["place"] = their_places

@@ -1,7 +1,9 @@
 """Find the outliers among a person's reaches, without taking a real effect for one.
 
-A *cue* is what tells two tasks apart, by default the target's colour. A trial is *trusted* if it
-was already found to be no outlier among all the person's trials, of which this series is a part.
+`find_outliers` compares each hand angle with those of similar trials nearby. After a fit,
+`revise_outliers` also asks whether the models can explain it. Trials are similar if they have the
+same target, the same feedback, or the same cue, which is what tells two tasks apart and is by
+default the target's colour.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +19,7 @@ from rig.fit.series import Series, running_median
 # An outlier lies at least this many SDs, and this many degrees, from its neighbours' median.
 OUTLIER_SDS = 5.0
 OUTLIER_LEAST_DEG = 10.0
-MEDIAN_JUMP_SDS = 0.954  # the median distance between two Gaussian draws
+MEDIAN_JUMP_SDS = 0.954  # the median distance between two Gaussian draws, in their SDs
 _ENOUGH_FOR_SCATTER = 8  # trials of one kind, from which an SD is estimated
 _ENOUGH_TO_AGREE = 3  # trials of one kind, which can serve as each other's neighbours
 _NEIGHBOURS = 3  # on each side of a trial, whose median it is compared with
@@ -25,24 +27,31 @@ _SCATTER_NEIGHBOURS = 15  # on each side of a trial, which show the scatter near
 
 
 def find_outliers(series: Series) -> Mask:
-    """Mark the trials that lie further from their neighbours than a new rotation can explain."""
-    # A rotation on the very first trial is a change too.
-    before, after = _NEIGHBOURS + 1, _NEIGHBOURS  # a hand answers to the trial before it
+    """Mark the trials that lie further from their neighbours than a new rotation can explain.
+
+    A trial is never marked if it is `trusted`: it passed this test among all the person's trials,
+    of which this series is a part.
+    """
+    before, after = _NEIGHBOURS + 1, _NEIGHBOURS  # a hand responds to the trial before it
+    # Zeros go in front, so that a rotation on the very first trial is a change too.
     perturbation = np.pad(np.pad(series.perturbation, (before, 0)), (0, after), "edge")
-    change = np.ptp(sliding_window_view(perturbation, before + 1 + after), axis=1)
-    outliers: Mask = (_beyond_neighbours(series) > change) & ~series.trusted
+    nearby_change = np.ptp(sliding_window_view(perturbation, before + 1 + after), axis=1)
+    outliers: Mask = (_beyond_neighbours(series) > nearby_change) & ~series.trusted
     return outliers
 
 
-def revise_outliers(series: Series, first: Mask, residuals: Sequence[Array]) -> Mask:
-    """Keep as outliers the trials far from their neighbours that every model misses as well.
+def revise_outliers(series: Series, first_outliers: Mask, residuals: Sequence[Array]) -> Mask:
+    """Mark the trials that lie far from their neighbours, and that every model misses as well.
 
-    `first` is what `find_outliers` gave, and `residuals` come from the fits that followed.
+    `first_outliers` is what `find_outliers` gave. `residuals` has an array for each model that was
+    then fitted.
     """
-    outliers = first | (_beyond_neighbours(series) > 0)
-    for residual in residuals if outliers.any() else ():
-        known = ~np.isnan(residual)
-        outliers[known] &= np.abs(residual[known]) > _limit(residual[known])
+    outliers = first_outliers | (_beyond_neighbours(series) > 0)
+    if not outliers.any():
+        return outliers
+    for residual in residuals:
+        has_residual = ~np.isnan(residual)
+        outliers[has_residual] &= np.abs(residual[has_residual]) > _limit(residual[has_residual])
     return outliers
 
 
@@ -65,21 +74,29 @@ def _beyond_neighbours(series: Series) -> Array:
 
 
 def _neighbourhoods(series: Series) -> Iterator[NDArray[np.intp]]:
-    """The known trials of each cue, then of each target in it, then by what was seen too."""
+    """Give the indices of each set of similar trials that have a hand angle, the broadest first.
+
+    The trials are divided by cue, then by target as well, and then also by whether a cursor was
+    seen. A division that separates nothing new is skipped.
+    """
     known = np.flatnonzero(series.known)
     kind = np.zeros(len(known), np.intp)
-    count = 0
+    kinds_so_far = 0
     for column in (series.cue, series.target, series.seen):
         levels = np.unique(column[known], return_inverse=True)[1]
         kinds, kind = np.unique(kind * len(known) + levels, return_inverse=True)
-        if len(kinds) > count:
-            count = len(kinds)
+        if len(kinds) > kinds_so_far:
+            kinds_so_far = len(kinds)
             groups = np.split(known[kind.argsort(kind="stable")], np.bincount(kind).cumsum()[:-1])
             yield from (group for group in groups if len(group) >= _ENOUGH_TO_AGREE)
 
 
 def _limit(values: Array) -> Array:
-    """How far a value may lie from the usual one, by the scatter near it or overall."""
+    """How far each value may lie from what is expected, before it is an outlier.
+
+    The SD is estimated from the jumps between successive values, which slow learning hardly
+    affects. It is that near the value or that of all the values, whichever is larger.
+    """
     jumps = np.abs(wrapped(np.diff(values, prepend=values[1])))
     sd = np.maximum(np.median(jumps), running_median(jumps, _SCATTER_NEIGHBOURS)) / MEDIAN_JUMP_SDS
     limit: Array = np.maximum(OUTLIER_SDS * sd, OUTLIER_LEAST_DEG)

@@ -1,7 +1,4 @@
-"""Write a job's tables and plots into a folder.
-
-A job is one run of an analysis, such as a fit or a cohort.
-"""
+"""Write the tables and plots of an analysis, such as a fit or a cohort, into a folder."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -24,8 +21,12 @@ def save(
     figures: Iterable[tuple[str, "Figure"]],
     earlier: Iterable[Path] = (),
 ) -> list[Path]:
-    """Write the tables and figures, and remove those of the `earlier` files that they outdate."""
-    written, path = [], out
+    """Write the tables and figures under their names, and return the files.
+
+    `earlier` lists the files of an earlier result in this folder, none of which is left behind.
+    """
+    written = []
+    path = out  # the one in hand, which an error names
     try:
         out.mkdir(parents=True, exist_ok=True)
         for name, table in tables.items():

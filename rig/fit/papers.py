@@ -1,7 +1,9 @@
-"""What each paper measures of one participant. Positive angles are against the rotation.
+"""The measures that each paper takes of one participant, for `reachrig analyze`.
 
-Each function takes a person's counted trials, in which `hand` is the hand angle without its
-baseline and its outliers. It returns the measures, and the person's curve.
+There is a function for each paper, named after its first author, and `PAPERS` lists them. Each
+takes a person's counted trials, in which `hand` is the hand angle without its baseline and its
+outliers. It returns the measures by name, and the person's curve, whose index is its x axis.
+Positive angles are against the rotation.
 """
 
 from collections.abc import Callable
@@ -17,9 +19,9 @@ from rig.fit.series import numbers
 from rig.models.meta import MetaLearning
 
 Measured = tuple[dict[str, float], "pd.Series[float]"]
-EARLY_TRIALS = 10  # after a rotation's first
-LATE_TRIALS = 16
-PROBES_AVERAGED = 5
+EARLY_TRIALS = 10  # early learning is the mean of so many, after a rotation's first
+LATE_TRIALS = 16  # late learning is the mean of so many, at the end of a block
+PROBES_AVERAGED = 5  # at the start and at the end, for Herzfeld's error sensitivity
 
 
 def _adaptation(trials: pd.DataFrame) -> "pd.Series[float]":
@@ -45,10 +47,10 @@ def sugiyama(trials: pd.DataFrame) -> Measured:
     only a score. The update is minus that trial's hand angle, which the paper calls the memory.
     """
     scored = trials[(trials["type"] == "R") & (trials["block"] == "training")]
-    blocks, memory = scored["block_number"], -scored["hand"]
-    first, last = (
-        memory[scored["pair"] == pair].groupby(blocks).mean() for pair in (1, scored["pair"].max())
-    )
+    blocks = scored["block_number"]
+    memory = -scored["hand"]
+    first = memory[scored["pair"] == 1].groupby(blocks).mean()
+    last = memory[scored["pair"] == scored["pair"].max()].groupby(blocks).mean()
     return {
         "first_update_a_block_deg": _slope(first),
         "last_update_a_block_deg": _slope(last),
@@ -61,7 +63,9 @@ def herzfeld(trials: pd.DataFrame) -> Measured:
 
     A probe is a perturbed trial that is put in to measure this share, the error sensitivity.
     """
-    hand, retention = trials["hand"], MetaLearning.parameter("retention").default
+    hand = trials["hand"]
+    retention = MetaLearning.parameter("retention").default
+    # The hand before the probe, faded over two trials, less the hand after it.
     learned = retention**2 * hand.shift() - hand.shift(-1)
     sensitivity = (learned / (hand + trials["rotation_deg"]))[trials["type"] == "probe"]
     sensitivity.index = pd.RangeIndex(1, len(sensitivity) + 1)
@@ -97,6 +101,7 @@ def izawa(trials: pd.DataFrame) -> Measured:
     """
 
     def change(cells: "pd.Series[float]", test: str, by: Any) -> "pd.Series[float]":
+        """The mean in a test's block after training less that before, for each value of `by`."""
         before, after = (
             cells[in_block(trials, f"{test}_{when}")].groupby(by).mean() for when in ("pre", "post")
         )
@@ -121,10 +126,10 @@ def _izawa_correlation(trials: pd.DataFrame, people: pd.DataFrame) -> list[dict[
     with_both = people.dropna(subset=["illusion_deg", "generalisation_index"])
     for group, members in with_both.groupby("group"):
         if len(members) > 3:
-            found = pearsonr(members["illusion_deg"], members["generalisation_index"])
-            low, high = found.confidence_interval()
+            correlation = pearsonr(members["illusion_deg"], members["generalisation_index"])
+            low, high = correlation.confidence_interval()
             name = f"correlation_of_indices_{group}"
-            cells = {"value": found.statistic, "low": low, "high": high}
+            cells = {"value": correlation.statistic, "low": low, "high": high}
             rows.append({"estimate": name, "n": len(members)} | cells)
     return rows
 
@@ -134,7 +139,7 @@ class Paper(NamedTuple):
 
     measure: Callable[[pd.DataFrame], Measured]
     needs: tuple[str, ...]  # columns, besides the hand angle, the rotation and the block
-    x: str  # the axes of its curve
+    x: str  # the labels of its curve's axes
     y: str
     group: str = "group"  # the column that holds each person's group
     # What is estimated from everyone together, from the trials and each person's measures.

@@ -1,7 +1,7 @@
-"""Run many jobs through joblib: on all cores, or on whatever back end the caller has chosen.
+"""Run many jobs, such as the fits of all participants, on several cores.
 
-A back end is joblib's way of running jobs. Its usual one, Loky, starts worker processes on this
-computer. The argument `jobs` is the most workers to use, and None means one for each core.
+The library joblib does the work. By default it uses its back end Loky, which starts worker
+processes on this computer, but a caller may have chosen another, such as one for a cluster.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,20 +24,24 @@ def run_all(
 ) -> list[Result]:
     """Call the job with each set of arguments, and return the results in order.
 
-    The first jobs are done in this process. Workers take over once the time that they would save is
-    more than they need to start.
+    `jobs` is the most workers to use, and None means one for each core. The first calls are made in
+    this process. Workers take over once they would save more time than they need to start.
     """
     results: list[Result] = []
-    began, cores = perf_counter(), effective_n_jobs(jobs or -1)
-    local = isinstance(get_active_backend()[0], LokyBackend)
+    began = perf_counter()
+    cores = effective_n_jobs(jobs or -1)  # to joblib, -1 means all
+    backend, _ = get_active_backend()
+    local = isinstance(backend, LokyBackend)
     while local and len(results) < len(arguments):
         left = len(arguments) - len(results)
-        saved_s = (perf_counter() - began) / max(len(results), 1) * left * (1 - 1 / cores)
+        each_s = (perf_counter() - began) / max(len(results), 1)
+        saved_s = each_s * left * (1 - 1 / cores)
         if cores > 1 and left > 1 and saved_s > WORKERS_START_S:
             break
         results.append(job(*arguments[len(results)]))
         progress(len(results), len(arguments))
-    if rest := arguments[len(results) :]:
+    rest = arguments[len(results) :]
+    if rest:
         workers = min(cores, len(rest)) if local else jobs or -1
         for result in Parallel(workers, return_as="generator")(delayed(job)(*one) for one in rest):
             results.append(result)

@@ -1,4 +1,8 @@
-"""Take the columns that a user groups by from a table that has a row for each participant."""
+"""Take the columns that a user groups by from a table that has a row for each participant.
+
+A lab may keep each person's group or age in a file such as participants.csv, beside its trials.
+`rig.fit.inputs` finds that file, and adds from it the columns that the trials lack.
+"""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -7,14 +11,14 @@ import pandas as pd
 
 from rig.errors import InputError, Option, Place, Remedy
 from rig.files.tables import Table, column_name, read_table
-from rig.fit.columns import squeezed
+from rig.fit.columns import comparable_name
 from rig.fit.earlier_results import header_words
 
 _ENDINGS = (".csv", ".tsv", ".xlsx", ".txt")
 _ID_NAMES = ("participant", "participant_id", "subject", "id")
 
 
-def table_in(folder: Path) -> Path | None:
+def participants_table_in(folder: Path) -> Path | None:
     """The participants table in this folder, if there is one."""
     tables = (path for path in folder.iterdir() if path.suffix.lower() in _ENDINGS)
     named = (path for path in tables if path.stem.lower() == "participants")
@@ -23,24 +27,24 @@ def table_in(folder: Path) -> Path | None:
 
 def _is_of_a_summary(path: Path) -> bool:
     """Whether `summarize` wrote this table, whose groups may have been corrected since."""
-    counts = path.with_name("counts.csv")  # a summary gives both the same columns
+    counts = path.with_name("counts.csv")  # `summarize` gives both files the same columns
     return counts.is_file() and header_words(counts) == header_words(path)
 
 
 def lacking(trials: pd.DataFrame, wanted: Collection[str]) -> list[str]:
     """The wanted columns that the trials do not have."""
-    have = {squeezed(str(name)) for name in trials.columns}
-    return [name for name in wanted if squeezed(name) not in have]
+    have = {comparable_name(str(name)) for name in trials.columns}
+    return [name for name in wanted if comparable_name(name) not in have]
 
 
 def with_participants(
-    trials: pd.DataFrame, path: Path, wanted: Collection[str], their_id: str = ""
+    trials: pd.DataFrame, path: Path, wanted: Collection[str], users_id_name: str = ""
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Add those of the wanted columns that the file has. Returns the trials, and these columns.
+    """Add those of the wanted columns that the file has. Returns the trials, and the names added.
 
-    `their_id` is the lab's own name for the column of ids.
+    `users_id_name` is the lab's own name for the column of ids.
     """
-    id_names = [name for name in (column_name(their_id), *_ID_NAMES) if name[:1].isalpha()]
+    id_names = [name for name in (column_name(users_id_name), *_ID_NAMES) if name[:1].isalpha()]
     table = read_table(path, [*id_names, *map(column_name, wanted)])
     columns = [found for name in wanted if (found := table.find(name))]
     if not columns:
@@ -52,8 +56,10 @@ def with_participants(
     added = {}
     for column in columns:
         cells = _cells_by_id(table, id_column, column)
-        own = {who: _cell_of(who, cells, column, path) for who in trials["participant"].unique()}
-        added[column] = trials["participant"].map(own)
+        cell_by_person = {
+            who: _cell_of(who, cells, column, path) for who in trials["participant"].unique()
+        }
+        added[column] = trials["participant"].map(cell_by_person)
     return trials.assign(**added), columns
 
 

@@ -1,7 +1,8 @@
-"""The power of a contrast in a simulated cohort.
+"""Work out the statistical power of a contrast in a simulated cohort.
 
 A contrast is a difference between two groups or conditions. Its power is the chance that a study of
-this size would find it significant.
+this size would find it significant. `power` takes the effect size from the cohort, and gives the
+power of a t test and the number of participants that a study would need.
 """
 
 from collections.abc import Collection, Sequence
@@ -19,22 +20,24 @@ from rig.fit.curves import is_angle, means_by
 from rig.fit.intervals import Z_95
 from rig.fit.selecting import cell_text, in_block
 
-ALPHA, WANTED_POWER, MAX_NEEDED = 0.05, 0.8, 100_000
+ALPHA = 0.05  # the level of significance
+WANTED_POWER = 0.8
+MAX_NEEDED = 100_000  # participants in a group
 
 
 class Contrast(NamedTuple):
-    """The mean of `measure` over the trials `where`, at one level of `column` less another."""
+    """The difference in `measure` between two levels of `column`, in trials that pass `where`."""
 
     column: str
-    levels: tuple[str, ...]  # none: the column's only two
+    levels: tuple[str, ...]  # empty if the column has only two, which are then used
     measure: str
-    where: tuple[tuple[str, str], ...] = ()
+    where: tuple[tuple[str, str], ...] = ()  # pairs of a column and the values it must have
 
     @classmethod
     def read(cls, text: str, measure: str, where: Sequence[str] = ()) -> "Contrast":
         """Read COLUMN or COLUMN=A,B. Each of `where` is COLUMN=VALUE[,VALUE]."""
-        column, _, given = (part.strip() for part in text.partition("="))
-        levels = tuple(level.strip() for level in given.split(",")) if given else ()
+        column, _, levels_text = (part.strip() for part in text.partition("="))
+        levels = tuple(level.strip() for level in levels_text.split(",")) if levels_text else ()
         if len(set(levels)) != len(levels) or len(levels) not in (0, 2):
             remedy = Remedy("Write {}.", Option("contrast", f"{column}=A,B"))
             raise InputError("A contrast has two levels.", remedy)
@@ -68,6 +71,7 @@ def t_test_power(effect: float, size: float, paired: bool) -> float:
     """The power of a two-sided t test, for Cohen's d and `size` participants a group."""
     degrees_of_freedom = size - 1 if paired else 2 * size - 2
     noncentrality = min(abs(effect) * sqrt(size if paired else size / 2), 1e3)
+    # stdtrit gives a quantile of Student's t.
     critical_t = stdtrit(degrees_of_freedom, 1 - ALPHA / 2)
     # nctdtr is the noncentral t's distribution function.
     # A tail too small for a float comes back as NaN.
@@ -76,7 +80,7 @@ def t_test_power(effect: float, size: float, paired: bool) -> float:
     return float(1 - below_upper + below_lower)
 
 
-def needed(effect: float, paired: bool) -> float:
+def participants_needed(effect: float, paired: bool) -> float:
     """The fewest participants a group for 80% power, or NaN if no study could have so many."""
     low, high = 1, MAX_NEEDED
     if t_test_power(effect, high, paired) < WANTED_POWER:
@@ -92,12 +96,17 @@ def _refuse_opposite(trials: pd.DataFrame, chosen: pd.DataFrame, measure: str) -
     """Refuse a measure that would cancel between people who were pushed opposite ways."""
     if not measure.startswith(("hand_angle", "lateral_error", "expected_curl")):
         return
-    ending = "_aligned_deg" if "aligned" in measure else "_deg"
-    pushes = [name for stem in ("rotation", "clamp") if (name := stem + ending) in trials]
-    if not measure.startswith("hand_angle"):
-        pushes = ["curl" + ending.replace("_deg", "_ns_m")]
+    aligned = "_aligned" if "aligned" in measure else ""
+    if measure.startswith("hand_angle"):
+        names = (f"rotation{aligned}_deg", f"clamp{aligned}_deg")
+        perturbations = [name for name in names if name in trials]
+    else:
+        perturbations = [f"curl{aligned}_ns_m"]
     sessions = trials.merge(chosen[["participant", "day"]].drop_duplicates())
-    signs = {push_sign(own[pushes].to_numpy(float)) for _, own in sessions.groupby("participant")}
+    signs = {
+        push_sign(rows[perturbations].to_numpy(float))
+        for _, rows in sessions.groupby("participant")
+    }
     if {-1, 1} <= signs:
         problem = f"People were pushed opposite ways, so their mean {measure} shows nothing."
         raise InputError(problem, "Give the paradigm an 'analysis' flip, or fix the direction.")
@@ -106,19 +115,24 @@ def _refuse_opposite(trials: pd.DataFrame, chosen: pd.DataFrame, measure: str) -
 def power(cohort: Cohort, contrast: Contrast) -> dict[str, Any]:
     """Work out the power of a t test: paired if people have both levels, else between groups."""
     column, _, measure, where = contrast
-    levels, a, b = _two_sides(cohort, contrast)
+    levels, a, b = _means_at_two_levels(cohort, contrast)
     paired = len(a.index.intersection(b.index)) > 1
     if paired:
         changes = (a - b).dropna()
-        difference, sd, size = changes.mean(), changes.std(), float(len(changes))
-        degrees_of_freedom, sampling_variance = size - 1, 1 / size
+        difference, sd = changes.mean(), changes.std()
+        size = float(len(changes))
+        degrees_of_freedom = size - 1
+        sampling_variance = 1 / size
     else:
         difference = a.mean() - b.mean()
-        degrees_of_freedom, sampling_variance = len(a) + len(b) - 2, 1 / len(a) + 1 / len(b)
+        degrees_of_freedom = len(a) + len(b) - 2
+        sampling_variance = 1 / len(a) + 1 / len(b)
         squares = (len(a) - 1) * a.var() + (len(b) - 1) * b.var()
-        sd, size = sqrt(squares / degrees_of_freedom), 2 / sampling_variance
+        sd = sqrt(squares / degrees_of_freedom)
+        size = 2 / sampling_variance  # the harmonic mean of the two groups' sizes
     # Hedges' correction: a small cohort overstates its effect.
     effect = float(difference / max(sd, 1e-9) * (1 - 3 / (4 * max(degrees_of_freedom, 2) - 1)))
+    # The 95% interval of the effect size gives the low and the high figures.
     margin = Z_95 * sqrt(sampling_variance + effect**2 / (2 * degrees_of_freedom))
     least, most = max(abs(effect) - margin, 0.0), abs(effect) + margin
     means = np.array([a.mean(), b.mean()])
@@ -137,41 +151,49 @@ def power(cohort: Cohort, contrast: Contrast) -> dict[str, Any]:
         "power": t_test_power(effect, size, paired),
         "power_low": t_test_power(least, size, paired),
         "power_high": t_test_power(most, size, paired),
-        "needed": needed(effect, paired),
-        "needed_low": needed(most, paired),
-        "needed_high": needed(least, paired),
+        "needed": participants_needed(effect, paired),
+        "needed_low": participants_needed(most, paired),
+        "needed_high": participants_needed(least, paired),
     }
 
 
-def _two_sides(
+def _means_at_two_levels(
     cohort: Cohort, contrast: Contrast
 ) -> tuple[tuple[str, ...], "pd.Series[float]", "pd.Series[float]"]:
     """The two levels, and each participant's mean at the first and at the second."""
     column, levels, measure, _ = contrast
     trials = _chosen_trials(cohort, contrast)
-    found = [cell_text(level) for level in trials[column].dropna().unique()]
-    if not levels and len(found) != 2:
+    present = [cell_text(level) for level in trials[column].dropna().unique()]
+    if not levels and len(present) != 2:
         option = Option("contrast", f"{column}=A,B")
-        remedy = Remedy("Write {} with two of: {}.", option, ", ".join(found[:20]))
-        raise InputError(f"'{column}' has {len(found)} levels here.", remedy)
-    levels, sides = levels or tuple(found), []
+        remedy = Remedy("Write {} with two of: {}.", option, ", ".join(present[:20]))
+        raise InputError(f"'{column}' has {len(present)} levels here.", remedy)
+    levels = levels or tuple(present)
+    means_by_level = []
     for level in levels:
-        own = trials[_matches(trials, column, level)]
-        _refuse_opposite(cohort.trials, own, measure)
-        cells = pd.to_numeric(own[measure], errors="coerce").astype(float)
-        sides.append(means_by(cells, [own["participant"]], measure).dropna())
-        if len(sides[-1]) < 2:
-            hint = "Add participants, or change the measure." if len(own) else suggest(level, found)
+        at_level = trials[_matches(trials, column, level)]
+        _refuse_opposite(cohort.trials, at_level, measure)
+        cells = pd.to_numeric(at_level[measure], errors="coerce").astype(float)
+        means_by_level.append(means_by(cells, [at_level["participant"]], measure).dropna())
+        if len(means_by_level[-1]) < 2:
+            hint = (
+                "Add participants, or change the measure."
+                if len(at_level)
+                else suggest(level, present)
+            )
             raise InputError(f"Under 2 participants have any {measure} at {column}={level}.", hint)
-    a, b = sides
-    if is_angle(measure):  # all on one turn, so that 179 and -179 lie side by side
+    a, b = means_by_level
+    if is_angle(measure):  # so that 179 and -179 lie side by side
         together = unwrapped(np.r_[a, b])
         a, b = pd.Series(together[: len(a)], a.index), pd.Series(together[len(a) :], b.index)
     return levels, a, b
 
 
 def _chosen_trials(cohort: Cohort, contrast: Contrast) -> pd.DataFrame:
-    """The counted trials that pass the contrast's tests, with the measure as a column."""
+    """The counted trials that pass the contrast's `where`, with the measure as a column.
+
+    A measure that is a fitted parameter is copied to each of the person's trials.
+    """
     column, _, measure, where = contrast
     trials = cohort.trials[cohort.trials["counted"] == 1]
     if measure not in trials:
@@ -183,7 +205,8 @@ def _chosen_trials(cohort: Cohort, contrast: Contrast) -> pd.DataFrame:
         trials = trials.assign(**{measure: trials["participant"].map(people[measure])})
     for name, values in where:
         tests = [_matches(trials, name, value.strip()) for value in values.split(",")]
-        if not (chosen := np.any(tests, axis=0)).any():
+        chosen = np.any(tests, axis=0)
+        if not chosen.any():
             known = trials[name].dropna().map(cell_text).unique()
             raise InputError(f"No trial has {name}={values}.", suggest(values, known))
         trials = trials[chosen]

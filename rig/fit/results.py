@@ -1,7 +1,6 @@
-"""What every fitter is asked for, and what it gives back.
+"""What a function that fits a model is given, a `Request`, and what it gives back, a `Fit`.
 
-A parameter is *identified* if the data narrow it down to a useful interval. *Reports* are the aims
-that a participant stated before reaching.
+`rig.fit.families` lists those functions. One that cannot fit its trials raises `NotFitted`.
 """
 
 from collections.abc import Collection, Mapping
@@ -16,9 +15,11 @@ from rig.fit.maximise import Optimum
 from rig.models.model import LearningModel
 from rig.models.registry import write_spec
 
+# A 'curve' runs the model on the schedule alone. A fit by 'likelihood' predicts each trial from the
+# errors that the person really saw.
 Method = Literal["curve", "likelihood"]
 TRIALS_PER_PARAMETER = 3  # a series with fewer is not fitted
-Cells = dict[str, Any]  # one row of a table of results, by its columns
+ResultRow = dict[str, Any]  # one row of a table of results, by its columns
 
 
 class Request(NamedTuple):
@@ -26,17 +27,18 @@ class Request(NamedTuple):
 
     label: str  # its name in the tables
     model: type[LearningModel]
-    given: dict[str, float]  # the values to hold
+    user_values: dict[str, float]  # the values at which the user holds parameters
     method: Method = "likelihood"
     keep_outliers: bool = False
-    hands_only: bool = False  # leave the reports out, to compare it with models that have none
+    # Whether to leave out the reported aims, for a comparison with models that use none.
+    hands_only: bool = False
 
 
 class NotFitted(Exception):
     """A series cannot be fitted. The message becomes its note in fits.csv."""
 
 
-def need_trials(count: int, parameters: int) -> None:
+def require_trials(count: int, parameters: int) -> None:
     """Raise NotFitted unless there are enough trials for this many parameters."""
     least = TRIALS_PER_PARAMETER * max(parameters, 1)
     if count < least:
@@ -44,45 +46,57 @@ def need_trials(count: int, parameters: int) -> None:
 
 
 def held_values(
-    model: type[LearningModel], given: Mapping[str, float], several: Collection[str] = ()
+    model: type[LearningModel], user_values: Mapping[str, float], several: Collection[str] = ()
 ) -> dict[str, float]:
-    """The values that a fit leaves alone, in data that have `several` targets, cues or days."""
+    """The values of the parameters that are not fitted: the user's, and otherwise the defaults.
+
+    `several` lists which of 'targets', 'cues' and 'days' the data have several of. A parameter that
+    needs several, as an overnight retention needs days, is held if the data have only one.
+    """
     held = {}
     for parameter in model.parameters:
         has_effect = not parameter.needs_several or parameter.needs_several in several
         if not (parameter.is_fitted and has_effect):
             held[parameter.name] = parameter.default
-    return held | dict(given)
+    return held | dict(user_values)
 
 
 @dataclass
 class Fit:
-    """One model, fitted to one series. Each array has a cell for each row that was given."""
+    """One model, fitted to one series of trials. Each array has a cell for each of those."""
 
     model: type[LearningModel]
     method: str
-    optimum: Optimum
+    optimum: Optimum  # the best values, with their intervals
     trials: int  # the number of trials that were fitted
-    states: dict[str, Array]
-    missing: Mask
+    states: dict[str, Array]  # the columns for states.csv
+    missing: Mask  # the trials that have nothing to fit, such as no hand angle
     outliers: Mask
     extra: dict[str, Any] = field(default_factory=dict)  # more cells for fits.csv
     notes: list[str] = field(default_factory=list)
     likelihood: Likelihood | None = None  # None if it is not Gaussian
-    essential: Collection[str] = ()  # estimates outside the model, without which it means nothing
+    # The names of estimates outside the model, such as a bias, without which the fit means nothing.
+    essential: Collection[str] = ()
 
     @cached_property
     def row(self) -> dict[str, Any]:
-        """Its cells in fits.csv."""
+        """Its row in fits.csv.
+
+        A parameter is 'identified' if the data narrow it down to a useful interval. One that
+        `needs_several` targets, cues or days is optional, and does not affect the status.
+        """
         values, estimates, log_likelihood, mse, converged = self.optimum
         parameters = {parameter.name: parameter for parameter in self.model.parameters}
         not_identified = [
             name for name in parameters if name in estimates and not estimates[name].identified
         ]
-        unknown = [name for name in self.essential if not estimates[name].identified]
+        essential_not_identified = [
+            name for name in self.essential if not estimates[name].identified
+        ]
+        lacks_required = any(not parameters[name].needs_several for name in not_identified)
         if not converged:
             status = "not converged"
-        elif unknown or any(not parameters[name].needs_several for name in not_identified):
+        elif essential_not_identified or lacks_required:
             status = "not identified"
         else:
             status = "ok"
@@ -101,6 +115,6 @@ class Fit:
             "trials": self.trials,
             **self.extra,
             "converged": int(converged),
-            "not_identified": " ".join(not_identified + unknown),
+            "not_identified": " ".join(not_identified + essential_not_identified),
             "learner": write_spec(self.model, of_learner),
         }

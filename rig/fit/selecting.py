@@ -1,8 +1,4 @@
-"""Find the columns, blocks and levels that a user names in a table of trials.
-
-Blocks can lie within blocks. A trial's `block_path` names all that it is in, joined by '/', so it
-is below the outer ones.
-"""
+"""Find the columns, blocks and levels that a user names in a table of trials."""
 
 from typing import Any
 
@@ -13,7 +9,7 @@ from rig.files.tables import column_name
 
 
 def find_column(trials: pd.DataFrame, name: str, option: str = "") -> str:
-    """Find a column whatever its letter case. `option` is the one that named it."""
+    """Find a column whatever its letter case. `option` is the option to name if there is none."""
     known = {column_name(str(column)): str(column) for column in trials.columns}
     if column_name(name) not in known:
         problem = f"The trials have no column '{name}'."
@@ -23,7 +19,10 @@ def find_column(trials: pd.DataFrame, name: str, option: str = "") -> str:
 
 
 def in_block(rows: pd.DataFrame, block: str) -> "pd.Series[bool]":
-    """Whether each row is in or below that block."""
+    """Whether each row is in that block, or in a block within it.
+
+    A trial's `block_path` names all the blocks that it is in, as in 'training/probe'.
+    """
     paths = rows["block_path" if "block_path" in rows else find_column(rows, "block")]
     return ("/" + paths.fillna("").astype(str) + "/").str.contains(f"/{block}/", regex=False)
 

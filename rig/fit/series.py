@@ -1,6 +1,8 @@
-"""One participant's trials as arrays, in the order in which they happened.
+"""`Series`: one participant's trials as NumPy arrays, in the order in which they happened.
 
-The module also has the small functions by which the whole package reads a table's columns.
+The models are fitted to a series, which is not a pandas Series. `Series.of` makes one from a table
+of trials. It does so with the small functions above it, which read columns that a table may lack,
+and which the rest of the package uses too.
 """
 
 from dataclasses import dataclass
@@ -48,7 +50,10 @@ def cursor_was_seen(rows: pd.DataFrame) -> Mask:
 
 
 def reported_aims(rows: pd.DataFrame) -> Array:
-    """The reports that were given before a reach. One that follows it is of the felt hand."""
+    """The aims that were reported before each reach, or NaN.
+
+    A report after a reach is left out, since it says where the hand was felt to be.
+    """
     reports = numbers(rows, "report_deg")
     if "report" in rows:
         reports[rows["report"].isin(["after"]).to_numpy()] = np.nan
@@ -71,10 +76,10 @@ def rounded_directions(targets: Array) -> Array:
     return targets
 
 
-def continuous(angles: Array) -> Array:
-    """Move angles by whole turns, so that the circle is cut in the widest gap between them.
+def cut_at_widest_gap(angles: Array) -> Array:
+    """Move angles by multiples of 360, so that the circle is cut in the widest gap between them.
 
-    A hand that goes from -179 on to 179 has then gone to -181, and 0 stays 0.
+    A hand that goes from -179 on to 179 has then gone to -181, without a jump. 0 stays 0.
     """
     angles = wrapped(angles)
     if not (np.abs(angles) > 90).any():
@@ -94,18 +99,18 @@ def running_median(values: Array, neighbours: int) -> Array:
 class Series:
     """The trials that one fit explains. Each array has a cell for each trial."""
 
-    hand: Array  # in degrees from the target, less the baseline; NaN if the trial is missing
+    hand: Array  # in degrees from the target, less the baseline; NaN if there is no angle
     seen: Mask  # whether a cursor was seen
     offset: Array  # the angle from the hand to the cursor: the rotation plus any noise
-    clamp: Array  # NaN unless the cursor was clamped
+    clamp: Array  # the cursor's fixed angle from the target; NaN unless it was clamped
     t_s: Array  # when the go cue came, counted through all the days
-    cue: NDArray[np.intp]  # the context, such as the colour of the target, numbered from 0
-    target: Array  # its direction, from 0 up to 360
+    cue: NDArray[np.intp]  # what tells tasks apart, such as the target's colour, numbered from 0
+    target: Array  # the target's direction, from 0 up to 360
     rewarded: Array  # 1 or 0; NaN if no reward was on offer
     score: Array
     task_error: Array  # the cursor's angle from the target as it was last shown
     new_day: Mask  # whether a night lies before the trial
-    baseline_error: float  # the standard error of what was taken off the hand
+    baseline_error: float  # the standard error of the baseline
     trusted: Mask  # found to be no outlier among all the person's trials, before they were split
     aim: Array  # as reported before the reach; NaN if it was not
     no_aiming: Mask  # whether the participant was told to go straight for the target
@@ -118,17 +123,18 @@ class Series:
     def of(cls, rows: pd.DataFrame) -> "Series":
         """Make a series from a table of trials that are in order."""
         hand, clamp = numbers(rows, "hand_angle_deg"), numbers(rows, "clamp_deg")
-        offset = numbers(rows, "rotation_deg", 0) + numbers(rows, "noise_deg", 0)
+        scheduled_offset = numbers(rows, "rotation_deg", 0) + numbers(rows, "noise_deg", 0)
         # A logged cursor also holds what a mirror or a shift did.
-        logged = numbers(rows, "cursor_angle_deg") - hand
+        logged_offset = numbers(rows, "cursor_angle_deg") - hand
+        uses_settings = np.isnan(logged_offset) | ~np.isnan(clamp)
         cue = np.zeros(len(rows), np.intp)
         if "cue" in rows:
             cue = pd.factorize(rows["cue"], use_na_sentinel=False)[0]
         days = numbers(rows, "day", 1)
         return cls(
-            hand=continuous(hand - numbers(rows, "baseline_deg", 0)),
+            hand=cut_at_widest_gap(hand - numbers(rows, "baseline_deg", 0)),
             seen=cursor_was_seen(rows),
-            offset=wrapped(np.where(np.isnan(logged) | ~np.isnan(clamp), offset, logged)),
+            offset=wrapped(np.where(uses_settings, scheduled_offset, logged_offset)),
             clamp=wrapped(clamp),
             t_s=numbers(rows, "clock_s"),
             cue=cue,
@@ -139,7 +145,7 @@ class Series:
             new_day=np.diff(days, prepend=days[:1]) != 0,
             baseline_error=float(numbers(rows, "baseline_error_deg", 0).max(initial=0)),
             trusted=numbers(rows, "trusted", 0) == 1,
-            aim=continuous(reported_aims(rows)),
+            aim=cut_at_widest_gap(reported_aims(rows)),
             no_aiming=numbers(rows, "no_aiming", 0) == 1,
             yielding_error=float(numbers(rows, "yielding_error", 0).max(initial=0)),
             baseline_lost=bool(numbers(rows, "baseline_lost", 0).any()),
@@ -152,7 +158,7 @@ class Series:
 
     @cached_property
     def closed(self) -> Mask:
-        """Whether the loop was closed: the error that was seen depended on the hand."""
+        """Whether the trial was closed-loop: the cursor was seen, and followed the hand."""
         return self.seen & np.isnan(self.clamp)
 
     @cached_property
@@ -171,17 +177,21 @@ class Series:
         known = np.flatnonzero(self.known)
         if not len(known) or np.abs(self.hand[known]).max() + np.abs(self.offset).max() < 180:
             return self.perturbation
-        usual = np.interp(np.arange(len(self.hand)), known, running_median(self.hand[known], 1))
-        return np.where(self.closed, wrapped(usual + self.offset) - usual, self.perturbation)
+        smooth_hand = np.interp(
+            np.arange(len(self.hand)), known, running_median(self.hand[known], 1)
+        )
+        return np.where(
+            self.closed, wrapped(smooth_hand + self.offset) - smooth_hand, self.perturbation
+        )
 
     @cached_property
     def error(self) -> Array:
-        """The error seen. Where it depends on a hand that is missing, it is `imposed`."""
+        """The error that was seen, or `imposed` where that depends on an absent hand angle."""
         return np.where(self.closed & self.known, wrapped(self.hand + self.offset), self.imposed)
 
     @cached_property
     def observations(self) -> list[Observation]:
-        """The trials one by one, as a model with a filter of its own takes them."""
+        """The trials one by one, with None for NaN, as a `Filtered` model takes them."""
         columns = {name: getattr(self, name) for name in Observation._fields}
         seen_offset = np.where(self.known, self.error - self.hand, self.imposed)
         columns["offset"] = np.where(self.closed, seen_offset, self.offset)

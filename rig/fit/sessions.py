@@ -1,7 +1,9 @@
-"""Read the trials of stored sessions, with what a fit needs of their clocks and samples.
+"""Read the trials of reachrig's stored sessions, with what a fit needs besides the table.
 
-`feedback` is what a trial was set to show, and `feedback_seen` is what reached the screen, which is
-'none' if the cursor never did. A missed trial is one that has no finished movement.
+`read_sessions` adds a clock that runs through all of a participant's sessions. For a fit of
+tracking, `with_traces` adds each trial's samples. A fit also needs `feedback_seen`, which is what
+really reached the screen, whereas `feedback` is what the trial was set to show. Where a session did
+not log that, it is worked out from the samples.
 """
 
 import logging
@@ -19,6 +21,7 @@ from rig.fit.series import numbers
 from rig.store.pool import Pool
 
 DAY_S = 24 * 3600.0
+# The settings by which a cursor may never appear, though `feedback` asks for one.
 _CAN_HIDE_A_CURSOR = re.compile(rb"endpoint.?time|cursor.?range|feedback.?time: *0 ", re.IGNORECASE)
 _log = logging.getLogger("reachrig")
 
@@ -27,12 +30,16 @@ class Trace(NamedTuple):
     """The samples of one tracking trial, along x."""
 
     t_s: Array
-    cursor: Array
-    input: Array
+    cursor: Array  # in metres
+    input: Array  # the motion of the target or of the disturbance, in metres
 
 
 def read_sessions(pool: Pool, with_samples: bool) -> Iterator[tuple[pd.DataFrame, Place]]:
-    """Give each session's trials. Their `clock_s` runs on from one session to the next."""
+    """Give each session's trials, with its folder as the place for an error to name.
+
+    A pool is a set of stored sessions. `clock_s` is the time of each go cue, in seconds since the
+    participant's first session of that paradigm began.
+    """
     first_starts: dict[tuple[str, str], float] = {}
     for stored in pool:
         folder, record = stored.folder, stored.folder.record
@@ -58,7 +65,10 @@ def read_sessions(pool: Pool, with_samples: bool) -> Iterator[tuple[pd.DataFrame
 
 
 def _can_hide_a_cursor(folder: Path) -> bool:
-    """Whether the paradigm names a setting that overrules `feedback`. Samples are slow to read."""
+    """Whether the session's paradigm names a setting that overrules `feedback`.
+
+    If it does not, the samples, which are slow to read, are not needed.
+    """
     files = [path for path in folder.rglob("*") if path.suffix in (".yaml", ".yml", ".csv")]
     return any(_CAN_HIDE_A_CURSOR.search(path.read_bytes()) for path in files)
 
@@ -82,8 +92,10 @@ def with_traces(trials: pd.DataFrame | None, samples: pd.DataFrame) -> pd.DataFr
     if "cursor_visible" in moving:  # the input keeps its last value through the feedback
         moving = moving[pd.to_numeric(moving["cursor_visible"]) == 1]
     traces = {
-        key: Trace(*own.sort_values("t_s")[["t_s", "cursor_x_m", "input_x_m"]].to_numpy(float).T)
-        for key, own in moving.groupby(keys, sort=False, dropna=False)
+        key: Trace(
+            *of_trial.sort_values("t_s")[["t_s", "cursor_x_m", "input_x_m"]].to_numpy(float).T
+        )
+        for key, of_trial in moving.groupby(keys, sort=False, dropna=False)
     }
     trials = moving.drop_duplicates(keys) if trials is None else trials
     cells = [traces.get(key) for key in trials[keys].itertuples(index=False, name=None)]

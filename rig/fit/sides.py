@@ -1,7 +1,7 @@
-"""Choose one hand of trials in which both move.
+"""Choose the hand to fit, in a table of trials in which both hands move.
 
-`mapping` is the user's option `columns`: for each standard column, the table's column that holds
-it, with a minus sign to reverse it. `needs` lists the columns that each model must have.
+Such a table has columns like `left_hand_angle_deg` and `left_rotation_deg`. The user chooses a hand
+with `--column hand_angle_deg=left_hand_angle_deg`.
 """
 
 from collections.abc import Collection, Mapping
@@ -20,21 +20,23 @@ def of_chosen_hand(
     needs: Mapping[str, Collection[str]],
     place: Place,
 ) -> pd.DataFrame:
-    """The trials of the hand whose angle is named as `hand_angle_deg`, with its own schedule.
+    """The trials on which the chosen hand moved, with its columns under their plain names.
 
-    Raises InputError if each hand has a cursor, the angle is needed, and no hand is named.
+    `mapping` holds the user's `--column` options, in which a minus sign reverses a column. `needs`
+    lists the columns that each model must have. Raises InputError if each hand has a cursor, the
+    angle is needed, and no hand is chosen.
     """
     names = side_names([str(name) for name in trials.columns])
     if not names:
         return trials
     for side in SIDES:
         if mapping.get(HAND_ANGLE, "").removeprefix("-") == f"{side}_{HAND_ANGLE}":
-            own = {name: trials[f"{side}_{name}"] for name in names}
-            moved = own["target_deg"].notna()
-            return trials.assign(**own)[moved]
+            of_hand = {name: trials[f"{side}_{name}"] for name in names}
+            moved = of_hand["target_deg"].notna()
+            return trials.assign(**of_hand)[moved]
     is_needed = any(HAND_ANGLE in columns for columns in needs.values())
-    has_two = "cursors" in trials and (trials["cursors"] == "separate").any()
-    if is_needed and has_two and HAND_ANGLE not in mapping:
+    has_two_cursors = "cursors" in trials and (trials["cursors"] == "separate").any()
+    if is_needed and has_two_cursors and HAND_ANGLE not in mapping:
         choices = (Option("columns", f"{HAND_ANGLE}={side}_{HAND_ANGLE}") for side in SIDES)
         remedy = Remedy("Choose a hand with {} or {}.", *choices)
         raise InputError("Each hand has a cursor, and so an angle, of its own.", remedy, place)

@@ -1,8 +1,9 @@
 """Simulate a learner on a table of trials, with the engine and the participant of a dry run.
 
-A row's `cue` tells two tasks apart, and is shown as the target's colour. `no_aiming` is 1 where the
-instructions say to go straight for the target. A report is the direction that the participant
-gives: their aim before the reach, or their felt hand after it.
+`simulate` turns each row into a `ListedReach`, which holds one trial's settings, and has the engine
+run them in order. A row's `cue` tells two tasks apart, and is shown as the target's colour.
+`no_aiming` is 1 where the instructions say to go straight for the target. A report is the direction
+that the participant gives: their aim before the reach, or their felt hand after it.
 """
 
 from typing import Any
@@ -12,7 +13,7 @@ import pandas as pd
 
 from rig.errors import InputError, Place
 from rig.fit.clocks import day_starts, warn_of_unclear_clock
-from rig.fit.columns import as_text, renamed, typed
+from rig.fit.columns import as_text, typed, with_standard_names
 from rig.fit.inputs import completed
 from rig.fit.lookalikes import refuse_lookalikes
 from rig.fit.series import cursor_was_seen, numbers
@@ -20,6 +21,7 @@ from rig.models.model import AHEAD, LearningModel
 from rig.models.registry import allowed, make_learner, register
 from rig.running.listed import ListedReach, simulate_reaches
 
+# Results that the schedule may have from a real session, and that are dropped.
 _OUTCOMES = ["hand_angle_deg", "cursor_angle_deg", "task_error_deg", "baseline_deg"]
 # The results that are added besides the hand's angle, each where the table has this column.
 # A fit cannot tell what a mirror did from the other columns, so it needs the cursor's angle.
@@ -45,16 +47,18 @@ def simulate(
     spec = allowed(learner, allow_code) if isinstance(learner, str) else register(learner)
     model = make_learner(spec, seed)
     schedule = schedule.drop(columns=_OUTCOMES, errors="ignore")
-    rows = renamed(schedule, {}, Place())
+    rows = with_standard_names(schedule, {}, Place())
     refuse_lookalikes(rows, ["participant", "trial", "hand_angle_deg"], [], Place())
     rows = completed(typed(rows.assign(hand_angle_deg=0.0), Place()), "simulated")
     if "go_s" in model.needs and np.isnan(numbers(rows, "go_s")).any():
         raise InputError(f"{model.name} needs the time of each trial.", "Add a go_s column.")
     if "go_s" in model.needs:
         warn_of_unclear_clock(rows)
-    done = simulate_reaches(model, _reaches(rows))
+    result_rows = simulate_reaches(model, _reaches(rows))
     added = ["hand_angle_deg", *(name for name, cause in _ADDED_WITH.items() if cause in rows)]
-    return schedule.assign(**{name: np.array([row[name] for row in done], float) for name in added})
+    return schedule.assign(
+        **{name: np.array([row[name] for row in result_rows], float) for name in added}
+    )
 
 
 def _reaches(rows: pd.DataFrame) -> list[ListedReach]:
@@ -65,6 +69,7 @@ def _reaches(rows: pd.DataFrame) -> list[ListedReach]:
     times = day_starts(rows) + go_s.to_numpy()
     cues = rows.get("cue", rows.get("target_color", pd.Series("", rows.index)))
     reports = as_text(rows["report"]) if "report" in rows else [""] * len(rows)
+    # The engine takes a trial's noise as an angle, followed by a shift in x and y.
     noises = _cells(rows, "noise_deg")
     columns = {
         "target": numbers(rows, "target_deg", AHEAD).tolist(),
@@ -80,8 +85,8 @@ def _reaches(rows: pd.DataFrame) -> list[ListedReach]:
         "no_aiming": (numbers(rows, "no_aiming", 0) == 1).tolist(),
         "t_s": times.tolist(),
     }
-    in_order = (columns[name] for name in ListedReach._fields)
-    return [ListedReach(*cells) for cells in zip(*in_order, strict=True)]
+    in_field_order = (columns[name] for name in ListedReach._fields)
+    return [ListedReach(*cells) for cells in zip(*in_field_order, strict=True)]
 
 
 def _reward_zones(rows: pd.DataFrame) -> list[tuple[float, float] | None]:

@@ -1,10 +1,9 @@
-"""Predict a series by a model whose state learns from a teacher's signal.
+"""Predict hand angles by a `Taught` model, whose state learns from something other than the error.
 
-The *teacher* is the model's rule that turns a reach's hand and error into the *signal*, which the
-state learns from in place of the error. `loop` is 1 on the trials on which the model's own hand
-stands in for the real one in the error. `hidden` is the share of such a trial's motor noise that is
-in its signal. `drifted` is how far planning noise is estimated to have moved the state, and `bias`
-is the hand's own offset at each trial's target.
+Such a model has a *teacher*: a rule that turns a reach's hand angle and error into a *signal*, from
+which the state learns in place of the error. All else is as in `LinearPredictor`, which explains
+the attributes that are used here. As there, many sets of parameter values are run at once, as the
+rows of the arrays.
 """
 
 from copy import deepcopy
@@ -26,51 +25,62 @@ class TaughtPredictor(LinearPredictor):
 
     def __init__(self, design: Design, series: Series) -> None:
         super().__init__(design, series)
+        # Only while `describe` runs: the teacher's states after each trial.
         self._teachers_states: list[dict[str, Any]] | None = None
 
     def describe(self, values: dict[str, float]) -> dict[str, Array]:
         """For each trial: the prediction, its parts, and the teacher's own states."""
         self._teachers_states = []
         described = super().describe(values)
-        rows, self._teachers_states = self._teachers_states[-len(self.loop) :], None
+        rows = self._teachers_states[-self.trial_count :]  # the model may have been run twice
+        self._teachers_states = None
         for name in rows[0]:
             described[name] = np.array([np.asarray(row[name], float).item() for row in rows])
         return described
 
-    def _run(self, rules: Rules, values: Values, bias: Any, drifted: Any) -> tuple[Array, Array]:
-        """Step through the trials, with the teacher's signal in place of each error."""
+    def _run(
+        self, rules: Rules, values: Values, bias: Any, estimated_drift: Any
+    ) -> tuple[Array, Array]:
+        """Step through the trials, with the teacher's signal in place of each error.
+
+        `bias` is the hand's constant error at each trial's target. `estimated_drift` is how far
+        planning noise is thought to have moved the state. This also sets `noise_in_error`, the
+        share of motor noise that gets into the signal of a trial without a hand angle.
+        """
         assert issubclass(self.model, Taught)
-        teacher, series = self.model.teacher(values), self.series
-        shape = len(rules.first), len(self.loop)
-        bias, drifted = np.broadcast_to(bias, shape), np.broadcast_to(drifted, shape)
-        self.hidden = np.zeros(shape)
+        teacher = self.model.teacher(values)
+        series = self.series
+        shape = len(rules.first_states), self.trial_count
+        bias = np.broadcast_to(bias, shape)
+        estimated_drift = np.broadcast_to(estimated_drift, shape)
+        self.noise_in_error = np.zeros(shape)
         # People do not feel their own bias at a target, or they would correct it.
         hands = (series.hand - bias).T[..., None]
-        measured = (series.known & (not self.design.curve)).tolist()
+        uses_real_hand = (series.known & (not self.design.curve)).tolist()
         seen, errors = series.seen.tolist(), self.error.tolist()
 
         def signal(trial: int, total: Array) -> Any:
             """One trial's signal: from the measured hand if it is used, and else the model's."""
             error = errors[trial] if seen[trial] else None
-            if measured[trial]:
-                found = teacher.signal(hands[trial], error)
+            if uses_real_hand[trial]:
+                trial_signal = teacher.signal(hands[trial], error)
             else:
-                hand = (total + drifted[:, trial])[:, None]
-                if self.loop[trial]:
+                hand = (total + estimated_drift[:, trial])[:, None]
+                if self.uses_model_hand[trial]:
                     error = errors[trial] + hand + bias[:, trial, None]
-                teacher_copy = (
-                    None if self.design.curve else deepcopy(teacher, {id(values): values})
-                )
-                found = teacher.expected_signal(hand, error)
-                if (
-                    teacher_copy
-                ):  # a hand one degree further shows how much of the noise gets through
-                    further = error if error is None else error + self.loop[trial]
-                    self.hidden[:, trial, None] = (
-                        teacher_copy.expected_signal(hand + 1, further) - found
-                    )
+                teacher_copy = None
+                if not self.design.curve:
+                    # A teacher may remember each call, so the second call below is made on a copy.
+                    # The second argument lets the copy share `values`.
+                    teacher_copy = deepcopy(teacher, {id(values): values})
+                trial_signal = teacher.expected_signal(hand, error)
+                if teacher_copy:
+                    # A hand one degree further shows how much of the noise gets through.
+                    further_error = error if error is None else error + self.uses_model_hand[trial]
+                    further_signal = teacher_copy.expected_signal(hand + 1, further_error)
+                    self.noise_in_error[:, trial, None] = further_signal - trial_signal
             if self._teachers_states is not None:
                 self._teachers_states.append(teacher.states())
-            return found
+            return trial_signal
 
-        return self._run_in_turn(rules, signal)
+        return self._run_trial_by_trial(rules, signal)

@@ -16,7 +16,7 @@ from rig.fit import fit
 from rig.fit.cohort import SPREAD, Cohort, simulate_cohort
 from rig.fit.curves import curves
 from rig.fit.parallel import run_all
-from rig.fit.power import Contrast, needed, power, t_test_power
+from rig.fit.power import Contrast, participants_needed, power, t_test_power
 from rig.study import Study
 from tests.fit.workers import using_workers
 
@@ -54,8 +54,10 @@ def test_the_command_gives_curves_recovery_and_power(reachrig, write, tmp_path):
 
 
 def test_power_is_that_of_cohens_tables():
-    assert needed(0.5, paired=False) == 64 and needed(0.8, paired=False) == 26
-    assert needed(0.5, paired=True) == 34 and np.isnan(needed(0, paired=True))
+    assert participants_needed(0.5, paired=False) == 64
+    assert participants_needed(0.8, paired=False) == 26
+    assert participants_needed(0.5, paired=True) == 34
+    assert np.isnan(participants_needed(0, paired=True))
     assert t_test_power(0, 10, False) == pytest.approx(0.05) and t_test_power(500, 10, False) == 1
 
 

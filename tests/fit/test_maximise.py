@@ -88,7 +88,7 @@ def test_the_quick_curve_is_the_curve_of_the_equations(model):
     random = np.random.default_rng(0)
     exact = person(model, TRUE[model], schedule(random), random, noise=0, planning=0, missing=0.1)
     series = Series.of(exact)
-    design = design_for(Request("", MODELS[model], {}, "curve"), [series], later=False)
+    design = design_for(Request("", MODELS[model], {}, "curve"), [series], has_earlier_trials=False)
     predictor = predictor_of(design, series)
     values = design.held | TRUE[model] | {"noise": np.ones((2, 1))}
     assert isinstance(predictor, PlainCurvePredictor)

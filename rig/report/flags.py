@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from rig.engine.records import Event
+from rig.engine.records import Event, Row
 from rig.paradigm.kinds import level_text
 from rig.report.forces import force_flags
+from rig.report.groups import ALIGNED_ANGLES
 from rig.report.results import SessionResults
 from rig.report.trials import filled_cells
 from rig.running import incidents
@@ -167,11 +168,16 @@ def study_flags(sessions: Sequence[SessionResults]) -> list[list[str]]:
             flags.append("The participant was in another group in another session.")
         if any(other.day == record.day for other in others):
             flags.append("The participant has another session of this day; they are averaged.")
-        rows = session.rows
-        should_be_aligned = (
-            rows and "hand_angle_aligned_deg" in rows[0] and filled_cells(rows, "hand_angle_deg")
-        )
-        if should_be_aligned and not filled_cells(rows, "hand_angle_aligned_deg"):
+        if _lacks_aligned_angles(session.rows):
             flags.append("It has no baseline reach, so it is missing from aligned curves.")
         flags_of_each.append(flags)
     return flags_of_each
+
+
+def _lacks_aligned_angles(rows: Sequence[Row]) -> bool:
+    """Whether a hand has angles that should have been aligned, and none of them could be."""
+    return any(
+        aligned.column in rows[0] and not filled_cells(rows, aligned.column)
+        for recorded, aligned in ALIGNED_ANGLES.items()
+        if filled_cells(rows, recorded.column)
+    )

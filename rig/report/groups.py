@@ -4,7 +4,7 @@
 result. Each point of a curve is one bin of trials, on the axis that `lineup` makes for all
 sessions.
 
-Where the sessions have aligned angles, those are drawn. The `flip` in a paradigm's `analysis`
+Where the sessions have aligned measures, those are drawn. The `flip` in a paradigm's `analysis`
 changes their sign for some people, so that those who were perturbed in opposite directions can be
 averaged.
 """
@@ -27,17 +27,17 @@ from rig.report.figure import PAGE_WIDTH, Chart, Limits, padded_limits
 from rig.report.learning import PERCENT_LIMITS, can_cancel_rotation, trial_chart
 from rig.report.lineup import CommonAxis, common_axis
 from rig.report.results import SessionResults
-from rig.report.trials import HAND_ANGLE, PlottedColumn, column
+from rig.report.trials import HAND_ANGLE, LATERAL_ERROR, PlottedColumn, column
 
 ALIGNED_HAND_ANGLE = PlottedColumn("hand_angle_aligned_deg", "Aligned hand angle (°)")
+ALIGNED_LATERAL_ERROR = PlottedColumn("lateral_error_aligned_m", "Aligned lateral error (mm)", 1000)
 # For each angle, the aligned one that is drawn in its place.
-_ALIGNED_ANGLES = {HAND_ANGLE: ALIGNED_HAND_ANGLE} | {
+ALIGNED_ANGLES = {HAND_ANGLE: ALIGNED_HAND_ANGLE} | {
     angle: PlottedColumn(
         angle.column.replace("_deg", "_aligned_deg"), f"Aligned {angle.label.lower()}"
     )
     for angle in trials.ANGLE_OF_EACH_HAND
 }
-ALIGNED_LATERAL_ERROR = PlottedColumn("lateral_error_aligned_m", "Aligned lateral error (mm)", 1000)
 REWARDED = PlottedColumn("rewarded", "Rewarded (%)", 100)
 
 
@@ -146,13 +146,8 @@ def group_charts(
     axis = common_axis([session.rows for session in sessions], paradigm_bin_size)
     rows = [row for session in sessions for row in session.rows]
     labels = [grouping.label(session) for session in sessions]
-    measures = trials.learning_measures(rows, sessions[0].record.columns)
-    if trials.filled_cells(rows, ALIGNED_HAND_ANGLE.column):
-        measures = [_ALIGNED_ANGLES.get(measure, measure) for measure in measures]
-    if trials.filled_cells(rows, ALIGNED_LATERAL_ERROR.column):
-        measures = [
-            ALIGNED_LATERAL_ERROR if one == trials.LATERAL_ERROR else one for one in measures
-        ]
+    recorded_measures = trials.learning_measures(rows, sessions[0].record.columns)
+    measures = [_aligned_if_possible(measure, rows) for measure in recorded_measures]
     if trials.filled_cells(rows, "rewarded"):
         measures.append(REWARDED)
     binning = f"bins of {axis.size} trials" if axis.size > 1 else ""
@@ -166,6 +161,12 @@ def group_charts(
             }
             if members:
                 yield _chart(sessions, axis, members, measure, heading)
+
+
+def _aligned_if_possible(measure: PlottedColumn, rows: Sequence[Row]) -> PlottedColumn:
+    """The aligned form of a measure if these rows have one, and otherwise the measure itself."""
+    aligned = ALIGNED_LATERAL_ERROR if measure == LATERAL_ERROR else ALIGNED_ANGLES.get(measure)
+    return aligned if aligned and trials.filled_cells(rows, aligned.column) else measure
 
 
 def _chart(

@@ -85,14 +85,13 @@ def read_results(tables: Tables) -> SessionResults:
     )
 
 
-_Cached = tuple[
-    list[Row], list[Event], TimingQuality, list[Event]
-]  # attempts, notes, quality, incidents
+# What is cached: the attempts, the notes, the timing's quality and the incidents.
+_Cached = tuple[list[Row], list[Event], TimingQuality, list[Event]]
 _decode_cached = msgspec.msgpack.Decoder(_Cached).decode
 
 
 def cached_results(tables: Tables) -> SessionResults:
-    """Give a session's results for a study's page, with the aligned angles added to its rows.
+    """Give a session's results for a study's page, with the aligned columns added to its rows.
 
     The results are cached on the disk, so that only a session's first report reads its samples.
     """
@@ -104,8 +103,8 @@ def cached_results(tables: Tables) -> SessionResults:
     encoded = cached(tables.folder, "report", _code_version(), work_out)
     attempts, notes, quality, incidents = _decode_cached(encoded)
     if tables.folder.record.analysis:
-        for name in ("hand_angle_aligned_deg", "rotation_aligned_deg", "clamp_aligned_deg"):
-            if name in tables.trials.column_names:
+        for name in tables.trials.column_names:
+            if "_aligned_" in name:
                 for row, cell in zip(attempts, tables.trials[name].to_pylist(), strict=True):
                     row[name] = cell
     return SessionResults(

@@ -118,7 +118,8 @@ def _add_curves(
         today = [session for session in sessions if session.record.day == day and session.rows]
         charts += groups.group_charts(today, grouping, labels, f"day {day}" if first.days else "")
     if charts:
-        page.sections.append(Section(title, " ".join(_caption(sessions, grouping.pooled)), charts))
+        caption = " ".join(_caption(first, charts, grouping.pooled))
+        page.sections.append(Section(title, caption, charts))
     for label in groups.groups_that_cancel(sessions, grouping):
         page.warnings.append(
             f"In the group '{label}' of '{first.paradigm}', people were pushed opposite ways, so "
@@ -127,24 +128,28 @@ def _add_curves(
         )
 
 
-def _caption(sessions: Sequence[SessionResults], pooled: list[str]) -> Iterator[str]:
-    """The sentences that say what the group curves show.
+def _caption(record: SessionRecord, charts: Sequence[Chart], pooled: list[str]) -> Iterator[str]:
+    """The sentences that say what the group curves show. `record` is that of any of the sessions.
 
     `pooled` names the factors of which several levels share a curve.
     """
-    record = sessions[0].record
+
+    def is_drawn(measure: trials.PlottedColumn) -> bool:
+        return any(measure.label in chart.description for chart in charts)
+
     steps = []  # what was done to an angle to align it
     yield "Means over participants of their counted trials, with 95% confidence intervals."
     if record.analysis and record.analysis.baseline:
         steps.append(f"less their mean in “{record.analysis.baseline}”")
         if record.analysis.baseline_by:
             steps[-1] += f" at the same {join_words(record.analysis.baseline_by)}"
-    if any(column.name == "analysis_flip" for column in record.columns):
+    has_flip = any(column.name == "analysis_flip" for column in record.columns)
+    if has_flip:
         steps.append("times the paradigm's flip")
-    if steps and any(
-        trials.filled_cells(session.rows, groups.ALIGNED_HAND_ANGLE.column) for session in sessions
-    ):
+    if steps and any(map(is_drawn, groups.ALIGNED_ANGLES.values())):
         yield f"An aligned angle is a participant's angle {', '.join(steps)}."
+    if has_flip and is_drawn(groups.ALIGNED_LATERAL_ERROR):
+        yield "An aligned lateral error is a participant's error times the paradigm's flip."
     if pooled:
         yield f"Groups are pooled over {join_words(pooled)}."
 

@@ -49,6 +49,63 @@ def test_counterbalanced_people_add_up_to_the_closed_form_with_a_t_interval(writ
     assert "direction=-1 (n = 2)" in study_page(Pool([tmp_path / "s"]), ["direction"]).html()
 
 
+def drawn_means(out, y_label):
+    """The line of the only group, in the chart of a study's page that has this label."""
+    (section,) = (s for s in study_page(Pool([out])).sections if s.title == "Group curves")
+    (chart,) = (chart for chart in section.charts if chart.description.startswith(y_label))
+    (line,) = (line for line in chart.axes.lines if line.get_linewidth() == 2)
+    return line.get_ydata(), section.caption
+
+
+def test_opposite_force_fields_add_up_and_do_not_cancel(write, tmp_path):
+    path = write("""
+        factors: {direction: [1, -1]}
+        let: {strength: 15 Ns/m}
+        defaults: {ends_by: stop, force: {curl: = strength * direction}}
+        analysis: {flip: = direction, bin: 1}
+        schedule: [{trials: 3}]
+    """)
+    for who, direction in (("P1", 1), ("P2", -1)):
+        session(path, tmp_path / "s", who, f"direction={direction}")
+    errors = rig.load(tmp_path / "s").trials["lateral_error_m"].to_numpy().reshape(2, 3)
+    means, caption = drawn_means(tmp_path / "s", "Aligned lateral error")
+    assert (errors[0] > 0.005).all() and (errors[1] < -0.005).all()
+    assert means == pytest.approx(1000 * (errors[0] - errors[1]) / 2)
+    assert "An aligned lateral error" in caption and "aligned angle" not in caption
+
+
+def test_each_hands_opposite_rotations_add_up_and_do_not_cancel(write, tmp_path):
+    path = write("""
+        factors: {direction: [1, -1]}
+        analysis: {flip: = direction, bin: 1}
+        schedule:
+          - trials: 4
+            left: {start: [-6 cm, 0 cm], rotation: = 30 * direction}
+            right: {start: [6 cm, 0 cm], rotation: = -10 * direction}
+    """)
+    learner = "state-space:retention=1,rate=0.2,noise=0"
+    for who, direction in (("P1", 1), ("P2", -1)):
+        session(path, tmp_path / "s", who, f"direction={direction}", learner=learner)
+    learned = 1 - 0.8 ** np.arange(4)
+    for side, rotation in (("left", 30), ("right", -10)):
+        means, caption = drawn_means(tmp_path / "s", f"Aligned {side} hand")
+        assert means == pytest.approx(-rotation * learned, abs=1e-3)
+        assert "An aligned angle" in caption
+
+
+def test_opposite_reward_zones_are_warned_of_unless_a_flip_aligns_them(write, tmp_path):
+    text = """
+        let: {side: 1}
+        schedule: [{trials: 2, reward_zone: [= 10 * side - 3, = 10 * side + 3]}]
+        analysis: %s
+    """
+    for analysis, warned in (("{bin: 1}", True), ("{flip: = side}", False)):
+        out = tmp_path / str(warned)
+        for who, side in (("P1", 1), ("P2", -1)):
+            session(write(text % analysis), out, who, f"side={side}")
+        assert ("opposite ways" in " ".join(study_page(Pool([out])).warnings)) == warned
+
+
 def test_without_a_flip_directions_stay_apart_or_the_page_warns(write, tmp_path):
     text = (
         "factors: {direction: [1, -1]}\nlet: {size: 30}\nschedule: [{rotation: = size * direction}]"

@@ -95,7 +95,7 @@ def steps(window: Launcher, study: str) -> Iterator[Step]:
     yield "Export a session as CSV", export(history.chosen, "csv"), says("The export is ready")
     yield "Report of all", history.report_all.click, says("The report is ready")
     yield "Export all as Parquet", export(history.pooled, "parquet"), says("The export is ready")
-    yield "Back up all", history.backing_up.click, says("Every session is backed up")
+    yield "Back up all", history.back_up_button.click, says("Every session is backed up")
     yield "Add a note", lambda: history.note.emit(history.chosen()[0], "Tired"), says("The note")
     yield "Select every session", history.table.selectAll, at_once
     yield "Dry run", window.dry_run.click, says("The dry run has ended")

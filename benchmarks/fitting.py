@@ -38,7 +38,7 @@ BOUNDS = [(0, 1), (0, 1), (1e-3, None), (0, None)]
 
 def script_state_space(series: Series) -> float:
     """The log likelihood at which the usual script ends."""
-    hand, error, closed = series.hand, series.error, series.closed
+    hand, error, closed = series.hand, series.error, series.closed_loop
 
     def cost(values: Any) -> float:
         a, b, motor, planning = values
@@ -64,7 +64,7 @@ class Statsmodel(MLEModel):  # type: ignore[misc]
 
     def __init__(self, series: Series) -> None:
         super().__init__(series.hand, k_states=1)
-        self.error, self.hidden = series.error, series.closed & ~series.known
+        self.error, self.hidden = series.error, series.closed_loop & ~series.has_hand
         self["design"] = self["selection"] = [[1.0]]
         self.initialize_known([0.0], [[0.0]])
 
@@ -88,7 +88,7 @@ def statsmodels_state_space(series: Series) -> float:
 
 def script_two_rate(series: Series, method: str = "L-BFGS-B") -> float:
     """Fit the two-rate model as a lab's script does, with SciPy around a Python loop."""
-    hand, imposed, closed = series.hand, series.imposed, series.closed
+    hand, imposed, closed = series.hand, series.imposed, series.closed_loop
 
     def mse(values: Any) -> float:
         keep_slow, rate_slow, keep_fast, rate_fast = values
@@ -100,12 +100,12 @@ def script_two_rate(series: Series, method: str = "L-BFGS-B") -> float:
         return float(np.nanmean((slow + fast - hand) ** 2))
 
     least = minimize(mse, [0.99, 0.05, 0.7, 0.3], method=method, bounds=[(0, 1)] * 4).fun
-    return float(-series.known.sum() / 2 * (np.log(2 * np.pi * least) + 1))
+    return float(-series.has_hand.sum() / 2 * (np.log(2 * np.pi * least) + 1))
 
 
 def script_curve(series: Series) -> float:
     """Fit the learning curve of the state-space model as a lab's script does."""
-    hand, imposed, closed = series.hand, series.imposed, series.closed
+    hand, imposed, closed = series.hand, series.imposed, series.closed_loop
 
     def mse(values: Any) -> float:
         keep, rate = values
@@ -115,7 +115,7 @@ def script_curve(series: Series) -> float:
         return float(np.nanmean((state - hand) ** 2))
 
     least = minimize(mse, START[:2], method="L-BFGS-B", bounds=BOUNDS[:2]).fun
-    return float(-series.known.sum() / 2 * (np.log(2 * np.pi * least) + 1))
+    return float(-series.has_hand.sum() / 2 * (np.log(2 * np.pi * least) + 1))
 
 
 def _bootstrap(model: str, script: Callable[[Series], float], resamples: int) -> dict[str, Any]:

@@ -128,8 +128,8 @@ def mock_rig(folder: Path, rate: int) -> Path:
 def plan(paradigm: str | Path, out: Path, assignments: list[str]) -> Plan:
     """Not marked as simulated, so that a real rig may go on with it."""
     return prepare(
-        open_paradigm(paradigm), "P01", out, assignments=assignments, seed=1, guess=True,
-        fresh=True, stand_in=StandIn("state-space"), simulate_earlier=True,
+        open_paradigm(paradigm), "P01", out, assignments=assignments, seed=1, fresh=True,
+        default_to_first_level=True, stand_in=StandIn("state-space"), simulate_earlier=True,
     )  # fmt: skip
 
 

@@ -141,7 +141,7 @@ def columns_page() -> str:
         "Forces": (*FORCE_COLUMNS, RETURNED_BY),
         "Kinematics": kinematics.columns(),
         "Aligned columns": align.COLUMNS,
-        **{f"The table `{name}`": columns for name, columns in dictionary.FIXED.items()},
+        **{f"The table `{name}`": columns for name, columns in dictionary.STANDARD_COLUMNS.items()},
     }
     parts = [COLUMNS_INTRO]
     for title, columns in groups.items():

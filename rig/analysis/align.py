@@ -60,7 +60,7 @@ COLUMNS = (
 )
 
 
-def push_sign(pushes: Array) -> int:
+def prevailing_direction(pushes: Array) -> int:
     """The sign that these rotations and clamps, in degrees, mostly had: 1, -1, or 0 for neither."""
     pushes = wrapped(pushes)  # a rotation of 330 degrees pushes as one of -30 does
     total = np.nansum(pushes)
@@ -72,14 +72,14 @@ def aligned(
     info: Mapping[str, Any],
     earlier: pa.Table | None = None,
     *,
-    own_serves: bool = True,
+    may_use_own_baseline: bool = True,
 ) -> pa.Table:
     """Return one session's trials with the aligned columns added. `info` is its session.json.
 
     `earlier` holds the trials of the participant's first day with a baseline. That day's baseline
     is used for every level that it has, since a later day's baseline includes what was retained.
-    The other levels use this session's own baseline, unless `own_serves` is false. Where there is
-    no baseline, the hand's aligned angles are empty.
+    The other levels use this session's own baseline, unless `may_use_own_baseline` is false. Where
+    there is no baseline, the hand's aligned angles are empty.
 
     A column that is there already is kept, so aligning twice changes nothing.
     """
@@ -91,7 +91,7 @@ def aligned(
     added: dict[str, Array] = {}
     level_columns = analysis.get("baseline_by") or []
     levels = _levels(trials, level_columns)
-    sources = [trials] if own_serves else []
+    sources = [trials] if may_use_own_baseline else []
     if earlier is not None:
         sources.append(earlier)
     baselines = [

@@ -13,7 +13,7 @@ from rig.files.editing import with_value
 from rig.files.shipped import shipped
 from rig.hardware.config import Rig
 from rig.hardware.connect import RigSource
-from rig.hardware.doctor import PATIENCE_S
+from rig.hardware.doctor import CHILD_TIMEOUT_S
 from rig.hardware.guide import NO_WINDOW
 from rig.ipc.child import Child, Parent
 
@@ -47,7 +47,7 @@ def find_devices() -> list[FoundDevice]:
     """List what can measure a hand here. This takes a moment, since it asks every driver."""
     finder = Child("device search", "rig.hardware.probe:list_devices")
     try:
-        by_driver = finder.wait(PATIENCE_S)
+        by_driver = finder.wait(CHILD_TIMEOUT_S)
     finally:
         finder.stop()
     return [

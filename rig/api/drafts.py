@@ -60,7 +60,7 @@ def rehearse_steps(paradigm: ParadigmFile, conditions: Conditions) -> tuple[Rehe
     for item in rehearsal_steps(Schedule(paradigm, conditions), None, result=rehearsal):
         if isinstance(item, Trial):
             # The chain lists the steps around this trial, from the schedule as a whole inwards.
-            outermost = item.scope.frame.chain[1].step
+            outermost = item.scope.active_step.chain[1].step
             steps.append(index_of[outermost])
     return rehearsal, steps
 

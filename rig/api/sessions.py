@@ -160,7 +160,7 @@ def _plan_without_admission(
         assignments=visit.assignments,
         seed=seed,
         simulated=True,
-        guess=True,
+        default_to_first_level=True,
         fresh=fresh,
         pilot=visit.pilot,
         regroup=visit.regroup,

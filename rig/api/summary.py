@@ -85,8 +85,7 @@ class Summary:
         lines = [": ".join(filter(None, (paradigm.name, paradigm.description)))]
         for name, levels in paradigm.factors.items():
             lines.append(f"Factor {name}: {', '.join(map(level_text, levels))}")
-        # `own_names` are the paradigm's factors and the values that it names under `let`.
-        for name in sorted(paradigm.own_names & paradigm.settings.keys()):
+        for name in sorted(paradigm.factor_and_value_names & paradigm.settings.keys()):
             lines.append(f"'{name}' is a name of your own here, not the setting of that name.")
         # Sessions that have the same blocks and types are shown once.
         alike: dict[frozenset[object], list[RehearsedSession]] = {}

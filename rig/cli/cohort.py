@@ -173,10 +173,10 @@ def _with_fixed_levels(study: "Study", assignments: Sequence[str]) -> list[str]:
 
 def _default_measure_for(trials: "pd.DataFrame", hand_angle: str) -> str:
     """The default measure for a force field or for tracking, or else the column `hand_angle`."""
-    from rig.fit.force_fields import has_field, usual_force_measure
+    from rig.fit.force_fields import default_force_measure, has_field
 
     if has_field(trials):
-        return usual_force_measure(trials)
+        return default_force_measure(trials)
     if "rms_error_m" in trials and trials["rms_error_m"].count() > trials[hand_angle].count():
         return "rms_error_m"
     return hand_angle

@@ -189,7 +189,7 @@ def _split_answers(texts: Sequence[str]) -> dict[str, str]:
 def _report_correction(folder: "Folder") -> None:
     """Print what was corrected and what is still amiss, and bring the backup up to date."""
     from rig.study import back_up
-    from rig.study.corrections import clashes, describe_latest, unanswered
+    from rig.study.corrections import conflicts_with_other_sessions, describe_latest, unanswered
 
     print(*describe_latest(folder), sep="\n")
     print(f"Nothing was deleted. The session ({folder.state}) is in {folder.path}")
@@ -199,4 +199,4 @@ def _report_correction(folder: "Folder") -> None:
             f"{folder.record.participant}'s fields are asked at their next session. To give them "
             f'now: reachrig correct "{folder.path}" {wanted} --reason TEXT'
         )
-    print_warnings([*clashes(folder), *back_up(folder)])
+    print_warnings([*conflicts_with_other_sessions(folder), *back_up(folder)])

@@ -16,7 +16,7 @@ from rig.errors import InputError, JobError
 from rig.hardware.preflight import Check
 from rig.ipc.child import Child
 from rig.ipc.links import SessionLinks, encode
-from rig.ipc.priority import give_way
+from rig.ipc.priority import lower_priority
 from rig.ipc.ring import Ring
 from rig.ipc.timing import AwakeClock
 from rig.running.live import OPEN_S, POLL_S, LiveSession
@@ -132,7 +132,7 @@ class WithConsole(Observer):
     def _send_start_details(self) -> None:
         """Tell the console of the session, once both of them have started."""
         if self._child and self._start_details:
-            give_way(self._child.process.pid)  # lowers its priority
+            lower_priority(self._child.process.pid)  # lowers its priority
             self._deadline = self._awake_s() + (SILENT_S if self._loaded else OPEN_S)
             self._child.send(self._start_details)
 

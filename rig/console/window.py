@@ -34,7 +34,7 @@ from rig.console.progress import COMMAND_WORDS, SessionProgress
 from rig.console.vitals import SILENT_S, interruptions
 from rig.engine.records import Event, Signal
 from rig.running import incidents
-from rig.running.keys import ASKING_KEYS, COMMAND_KEYS, NOTE_KEY
+from rig.running.keys import COMMAND_KEYS, KEYS_TO_CONFIRM, NOTE_KEY
 from rig.units import clock_time
 
 MAX_NOTE = 2000  # letters
@@ -276,7 +276,7 @@ class Console(QWidget):
         if key == NOTE_KEY:
             self._open_note()
         # These keys must be pressed twice: the first press only shows a question.
-        if key in ASKING_KEYS and key not in self.brief.trigger_keys:
+        if key in KEYS_TO_CONFIRM and key not in self.brief.trigger_keys:
             self.commands.key_pressed(COMMAND_KEYS[key])
             return True
         if key != "escape":

@@ -26,7 +26,7 @@ from rig.display.speaker import Speaker
 from rig.display.survey import FlipBehaviour
 from rig.engine.records import Signal, unpack_tick
 from rig.engine.scene import Scene
-from rig.ipc.links import FLIP, FRESH_S, LATCH, STEPPED, DisplayLinks, decode_scene
+from rig.ipc.links import FLIP, LATCH, MAX_TICK_AGE_S, STEPPED, DisplayLinks, decode_scene
 from rig.ipc.ring import Overrun, Ring
 from rig.ipc.timing import SPIN_S, wait_until
 
@@ -158,7 +158,10 @@ class Frames:
         """
         while (message := self._links.stepped.newest()) is not None:
             (tick_began_s,) = STEPPED.unpack(message)
-            if tick_began_s >= latch_s - FRESH_S or perf_counter() > latch_s + _TICK_PATIENCE_S:
+            if (
+                tick_began_s >= latch_s - MAX_TICK_AGE_S
+                or perf_counter() > latch_s + _TICK_PATIENCE_S
+            ):
                 return
             sleep(0)  # lets another process have the processor for a moment
 

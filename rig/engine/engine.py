@@ -112,9 +112,9 @@ class Engine:
         if signals:
             stage.note_sound_onset()
             abort_reason = self._sequencer.take(signals)
-        # From the go cue to the movement's end, the stage is `watched` for stalls: too long a gap
-        # between two ticks, or between two flips, interrupts the attempt.
-        if stage.watched:
+        # From the go cue to the movement's end, a stall interrupts the attempt. A stall is too long
+        # a gap between two ticks, or between two flips.
+        if stage.stall_interrupts:
             if gap_s > stage.tick_gap_s:
                 stage.tick_gap_s = gap_s
             limit_s = stage.timing.max_gap_s
@@ -170,7 +170,7 @@ class Engine:
             for hand in stage.hands.values():
                 hand.newest = (t, t, nan, hand.x, hand.y)  # the fields of records.READING_FIELDS
         if flip_s > stage.last_flip_s:
-            if stage.watched:
+            if stage.stall_interrupts:
                 stage.frame_gap_s = max(stage.frame_gap_s, stage.timing.frame_s)
             if stage.feedback_kind:
                 stage.note_feedback()

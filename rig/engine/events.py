@@ -310,7 +310,7 @@ class Events(Piece):
                 if firing.needs_flip:
                     # The stage will give `began` the time of the flip that shows this scene.
                     firing.began.number = showing.number
-                    self._stage.unshown.append(firing.began)
+                    self._stage.scenes_awaiting_flip.append(firing.began)
         self._note_times()
         for firing in fired:
             if "end" in firing.event.words:

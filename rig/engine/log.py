@@ -108,14 +108,14 @@ class Log:
                 self.add(stream, force_rows)
         return tick
 
-    def set_on_grid(self, on_grid: bool) -> None:
+    def set_regular_tick(self, is_regular_tick: bool) -> None:
         """Say whether the next steps are regular ticks (True) or frame ticks (False).
 
         A frame tick is an extra one just before a frame is drawn. It falls between the regular
         ticks, so it goes into a stream of its own.
         """
-        self.engine.stage.on_grid = on_grid
-        self.ticks = self.buffers["ticks" if on_grid else FRAME_TICKS]
+        self.engine.stage.is_regular_tick = is_regular_tick
+        self.ticks = self.buffers["ticks" if is_regular_tick else FRAME_TICKS]
 
     def add(self, stream: str, rows: Iterable[Sequence[float]]) -> None:
         """Log rows of a stream that the engine does not read, such as EMG."""

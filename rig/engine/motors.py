@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from rig.engine.streams import Stream, StreamField
-from rig.forces.fields import STOP_RAMP_S, USUAL_RAMP_S, ForceField, Forces, Guide
+from rig.forces.fields import DEFAULT_RAMP_S, STOP_RAMP_S, ForceField, Forces, Guide
 from rig.forces.records import FORCES_EVENT, FORCES_STREAM, ForceRow
 
 # The arm swings on after the measured reach has ended. Below this speed, in m/s, it has stopped.
@@ -69,7 +69,7 @@ class HandMotors:
         # What is wanted now.
         self._fields: tuple[ForceField, ...] = ()
         self._guide: Guide | None = None
-        self._ramp_s = USUAL_RAMP_S
+        self._ramp_s = DEFAULT_RAMP_S
         self._declared = Forces(0, hand=hand)  # the last declaration; they are numbered in turn
         # The number of the declaration that began the guide, or inf until there is one.
         self._guide_number: float = inf
@@ -119,7 +119,7 @@ class HandMotors:
             self.guide_result = ""
             # If nothing but the guide changes, the fields' own ramp does not apply.
             if self._fields == self._declared.fields[: len(self._fields)]:
-                self._ramp_s = USUAL_RAMP_S
+                self._ramp_s = DEFAULT_RAMP_S
 
     def ease_off(self) -> None:
         """Ramp every force down gently, for a pause or the session's end."""

@@ -167,8 +167,8 @@ class Progress:
 def _fits_scanner_run(item: Trial | Pause | None) -> bool:
     """Whether this trial or pause can be part of a scanner run, which cannot wait for anybody.
 
-    A trial can if it has a `period` (it is `clocked`), or a time that counts from the pulse.
+    A trial can if it has a `period` (it is paced), or a time that counts from the pulse.
     """
     if isinstance(item, Trial):
-        return item.clocked or bool(item.due and item.due.from_trigger)
+        return item.is_paced or bool(item.due and item.due.from_trigger)
     return item is not None and item.wait != "key"

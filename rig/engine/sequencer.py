@@ -251,7 +251,7 @@ class Sequencer:
         self._task = self._waiting_for = None
         self.pacing.end_attempt()
         stage.trial = stage.attempt = 0
-        stage.watched = stage.cursor.visible = False
+        stage.stall_interrupts = stage.cursor.visible = False
         stage.ease_off()
         stage.event("session_end", {"status": status, "why": why})
         stage.show((), Ask(), self._latest_settings)  # an empty screen, with nothing to do

@@ -127,7 +127,7 @@ class Stage:
         # A scene is sent this long before it should be seen, so that the nearest flip shows it.
         self.lead_s = timing.frame_s / 2 + timing.tick_s
         # True on a regular tick, and False on the extra one that is made just before each frame.
-        self.on_grid = True
+        self.is_regular_tick = True
 
         # Inputs, which the engine sets on each tick.
         self.t = t
@@ -154,7 +154,9 @@ class Stage:
         self.hand_asks: tuple[HandAsk, ...] = ()  # what the next scenes ask of each of two hands
         self.events: list[Event] = []
         self.new_scenes: list[Scene] = []
-        self.unshown: list[Showing] = []  # the scenes that have not yet reached the screen
+        self.scenes_awaiting_flip: list[
+            Showing
+        ] = []  # the scenes that have not yet reached the screen
         self.awaited_sound: Showing | None = None  # a scene whose sound has not yet begun
         self._pattern_clock = PatternClock()
         self._phase_numbers: dict[str, int] = {}
@@ -164,9 +166,9 @@ class Stage:
         # The last trial's backdrop, which stays up until the hand is back in the start.
         self.backdrop: Backdrop | None = None
 
-        # From the go cue to the movement's end, the stage is `watched` for stalls. The longest gaps
-        # between ticks and between flips are kept, and too long a gap interrupts the attempt.
-        self.watched = False
+        # From the go cue to the movement's end, the longest gaps between ticks and between flips
+        # are kept. Too long a gap is a stall, which then interrupts the attempt.
+        self.stall_interrupts = False
         self.tick_gap_s = self.frame_gap_s = 0.0
         # What a visible cursor would count as now: 'online' feedback, 'endpoint' feedback, or ''
         # for neither. `feedback_seen` holds the kinds that this attempt has really shown.
@@ -250,22 +252,22 @@ class Stage:
             sounds=tuple(sounds),
             background=settings["background"],
             font=settings["font"],
-            cue=self.watched,
+            cue=self.stall_interrupts,
             anchors=self.task_anchors,
             hands=self.hand_asks,
         )
         self.new_scenes.append(self.scene)
         showing = Showing(number)
-        self.unshown.append(showing)
+        self.scenes_awaiting_flip.append(showing)
         return showing
 
     def note_flip(self, flip_s: float, number: float) -> None:
         """Note that a frame with the scene of this number has reached the screen."""
-        if self.watched and flip_s - self.last_flip_s > self.frame_gap_s:
+        if self.stall_interrupts and flip_s - self.last_flip_s > self.frame_gap_s:
             self.frame_gap_s = flip_s - self.last_flip_s
         self.last_flip_s = flip_s
-        while self.unshown and self.unshown[0].number <= number:
-            showing = self.unshown.pop(0)
+        while self.scenes_awaiting_flip and self.scenes_awaiting_flip[0].number <= number:
+            showing = self.scenes_awaiting_flip.pop(0)
             showing.at = flip_s
             if showing.event:
                 self.event(showing.event, at_s=flip_s)
@@ -287,7 +289,7 @@ class Stage:
 
     def note_feedback(self) -> None:
         """If the frame that was just shown had a visible cursor, add to `feedback_seen`."""
-        if self.unshown:  # the frame showed an older scene than `self.scene`
+        if self.scenes_awaiting_flip:  # the frame showed an older scene than `self.scene`
             return
         for item in self.scene.items:
             if item.role == "cursor":

@@ -76,7 +76,7 @@ class Task(TaskSpec):
         # The earliest time to draw the target. A scene is drawn `lead_s` early, to be seen on time.
         self.earliest_s = -inf if due_s is None else due_s - stage.lead_s
         # True if the target must appear at that time, whether the participant is ready or not.
-        self.forced = trial.clocked and due_s is not None
+        self.forced = trial.is_paced and due_s is not None
         self.begun = False  # the target has appeared, so the attempt leaves a row
         self.judged = False  # its outcome, reward and score are known
         # The `at` of a `Showing` becomes the time at which its scene reached the screen.
@@ -208,7 +208,7 @@ class Task(TaskSpec):
         Those that an event keeps moving are returned tied to anchors.
         """
         foreground = self.foreground_items()
-        if self.is_own_code:
+        if self.is_lab_code:
             mistakes.check_scene(foreground, self.ask, self.stage, self.trial.paradigm)
         if self.begun and not self.judged and self._target_off_screen(foreground):
             self.faults.add("off_screen")
@@ -264,7 +264,7 @@ class Task(TaskSpec):
     def go(self, ask: Ask) -> Showing:
         """Give the go cue. From here to `finish`, a stall of the rig interrupts the attempt."""
         stage = self.stage
-        stage.watched = True
+        stage.stall_interrupts = True
         stage.tick_gap_s = stage.frame_gap_s = 0.0
         stage.feedback_kind = "online"  # from now on, a visible cursor counts as online feedback
         self.moment("go")
@@ -278,9 +278,9 @@ class Task(TaskSpec):
     def finish(self, *, missed: bool = False) -> None:
         """Work out the outcome, reward and score. `missed` says that no movement was finished."""
         stage, row = self.stage, self.row
-        if stage.watched:
+        if stage.stall_interrupts:
             row["max_tick_gap_s"], row["max_frame_gap_s"] = stage.tick_gap_s, stage.frame_gap_s
-        stage.watched = False
+        stage.stall_interrupts = False
         stage.feedback_kind = "endpoint"
         if not self.judged:
             for piece in self.pieces:
@@ -311,9 +311,11 @@ class Task(TaskSpec):
         self._renew_backdrop()
         fault_message = "" if row["outcome"] == "ok" else self._fault_message(row["outcome"])
         # `trial.look` computes a setting that may depend on this attempt's results.
-        words = "\n".join(filter(None, (fault_message, self.trial.look("feedback_text"))))
+        words = "\n".join(
+            filter(None, (fault_message, self.trial.compute_feedback_setting("feedback_text")))
+        )
         self._message = captions.message(words, given)
-        self._feedback_items = self.shapes(self.trial.look("feedback_shapes"))
+        self._feedback_items = self.shapes(self.trial.compute_feedback_setting("feedback_shapes"))
         if row["score"] is not None and given["show_score"] and given["show_points"]:
             self._feedback_items.append(captions.points(row["score"], self.score_position(), given))
         self.moment("feedback")
@@ -388,7 +390,7 @@ class Task(TaskSpec):
         kinds_seen = [kind for kind in ("online", "endpoint") if kind in seen]
         self.row["feedback_seen"] = kinds_seen[0] if kinds_seen else "none"
         self.trial.close(self.row)
-        return mistakes.plain_row(self.row) if self.is_own_code else self.row
+        return mistakes.plain_row(self.row) if self.is_lab_code else self.row
 
     def rest(self) -> None:
         """Show the screen between trials. Its backdrop stays until the next trial's `reveal`."""

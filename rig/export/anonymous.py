@@ -19,7 +19,7 @@ from rig.engine.records import Event
 from rig.store.folder import Folder
 from rig.store.journal import StreamRows
 from rig.store.pool import Pool
-from rig.store.segments import Segment
+from rig.store.segments import JournalPiece
 from rig.store.tables import Tables
 
 # The keys of session.json that are shared, and then those of each entry under its `segments`.
@@ -78,7 +78,7 @@ class _AnonymousTables(Tables):
                 replaced[name] = pa.nulls(len(trials), pa.string())
         return pa.table({name: replaced.get(name, trials[name]) for name in trials.column_names})
 
-    def pieces(self) -> Iterator[Segment]:
+    def pieces(self) -> Iterator[JournalPiece]:
         """The journal, a stretch at a time, without notes, typed text or the devices' dates."""
         clock_starts: dict[str, float] = {}  # the device's first time in each stream
         for piece in self._original.pieces():

@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from rig.analysis.align import Array
 from rig.engine.records import Row
-from rig.export.text import harmless
+from rig.export.text import without_formula
 from rig.store.dictionary import unit_of
 from rig.store.tables import Tables
 
@@ -42,7 +42,7 @@ def sidecar_entries(descriptions: Mapping[str, str]) -> dict[str, Any]:
 def _cell(value: Any) -> Any:
     """A value as a table may hold it: on one line, and nothing that a spreadsheet would run."""
     if isinstance(value, str):
-        return harmless(re.sub(r"[\t\r\n]+", " ", value)) or EMPTY
+        return without_formula(re.sub(r"[\t\r\n]+", " ", value)) or EMPTY
     return EMPTY if value is None else value
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from rig.engine.records import Row
 from rig.export.bids_files import EMPTY, append_rows, sampling_hz, write_json, write_tsv
-from rig.store.dictionary import CHANNEL, FIXED, IDS
+from rig.store.dictionary import CHANNEL, IDS, STANDARD_COLUMNS
 from rig.store.pool import conform
 from rig.store.tables import Tables
 
@@ -30,7 +30,7 @@ def write_motion(
     sidecar's entries about the paradigm.
     """
     # The device's own channels follow the ids and the columns that all readings have.
-    raw_channels = schema.names[len(IDS) + len(FIXED["readings"]) :]
+    raw_channels = schema.names[len(IDS) + len(STANDARD_COLUMNS["readings"]) :]
     first_s = None
     last_s = 0.0
     count = 0

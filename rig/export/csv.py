@@ -13,7 +13,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from rig.export.text import harmless
+from rig.export.text import without_formula
 from rig.export.tidy import file_names, write_tables
 from rig.store.pool import Pool
 
@@ -27,7 +27,7 @@ def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
     @contextmanager
     def opener(name: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], object]]:
         header = io.StringIO()
-        csv.writer(header, lineterminator="\n").writerow(map(harmless, schema.names))
+        csv.writer(header, lineterminator="\n").writerow(map(without_formula, schema.names))
         with (folder / f"{name}.csv").open("wb") as file:
             file.write(header.getvalue().encode())
             yield lambda table: pyarrow.csv.write_csv(_without_formulas(table), file, _NO_HEADER)
@@ -41,7 +41,7 @@ def _without_formulas(table: pa.Table) -> pa.Table:
         if field.type == pa.string():
             # Check each distinct text once: `dictionary` has them, and `indices` each row's choice.
             texts = table[index].combine_chunks().dictionary_encode()
-            safe = pa.array(map(harmless, texts.dictionary.to_pylist()), pa.string())
+            safe = pa.array(map(without_formula, texts.dictionary.to_pylist()), pa.string())
             if not safe.equals(texts.dictionary):
                 table = table.set_column(index, field, safe.take(texts.indices))
     return table

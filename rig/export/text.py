@@ -5,14 +5,14 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from zlib import crc32
 
-from rig.store.rows import as_text
+from rig.store.rows import spreadsheet_safe
 
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 
 
-def harmless(text: str) -> str:
+def without_formula(text: str) -> str:
     """Make text that a spreadsheet cannot take for a formula. A signed number stays as it is."""
-    return text if _NUMBER.fullmatch(text) else str(as_text(text))
+    return text if _NUMBER.fullmatch(text) else str(spreadsheet_safe(text))
 
 
 def ascii_only(text: str, also: str = "") -> str:

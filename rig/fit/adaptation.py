@@ -5,8 +5,8 @@ wrong sign, unit or zero. After it, `make_fit` gathers the results. `linear_fitt
 `filtered` do the fitting in between.
 
 A `Dataset` is the table of trials for one fit, and its `Series` is the same trials as arrays. Of
-those, `known` marks the trials with a hand angle, and `closed` the closed-loop trials, on which the
-cursor was seen and followed the hand. `offset` is the angle from the hand to the cursor.
+those, `has_hand` marks the trials with a hand angle, and `closed_loop` those on which the cursor
+was seen and followed the hand. `offset` is the angle from the hand to the cursor.
 """
 
 from dataclasses import replace
@@ -83,11 +83,11 @@ def make_fit(
     """
     series = dataset.series
     residual = wrapped(series.hand - states["predicted_deg"])
-    was_fitted = series.known if request.keep_outliers else series.known & ~outliers
+    was_fitted = series.has_hand if request.keep_outliers else series.has_hand & ~outliers
     optimum = optimum._replace(mse=float(np.mean(residual[was_fitted] ** 2)))
     columns = {"hand_deg": wrapped(series.hand), "outlier": outliers.astype(float)} | states
     columns |= {"predicted_deg": wrapped(states["predicted_deg"]), "residual_deg": residual}
-    fit = Fit(request.model, request.method, optimum, trials, columns, ~series.known, outliers)
+    fit = Fit(request.model, request.method, optimum, trials, columns, ~series.has_hand, outliers)
     fit.likelihood = likelihood
     if dataset.interleaved:
         fit.notes.append(_INTERLEAVED_NOTE)
@@ -114,7 +114,7 @@ def _check_sign(series: Series) -> None:
 
     `series.imposed` is each trial's rotation or clamp.
     """
-    usable = series.known[1:] & series.closed[:-1]
+    usable = series.has_hand[1:] & series.closed_loop[:-1]
     hand = series.hand[1:][usable]
     last_rotation = series.imposed[:-1][usable]
     this_rotation = series.imposed[1:][usable]
@@ -140,7 +140,7 @@ def _check_sign(series: Series) -> None:
 
 def _check_origin(series: Series) -> None:
     """Refuse hand angles that are directions in the room, and not angles from the target."""
-    first = np.flatnonzero(series.known)[:FIRST_TRIALS]
+    first = np.flatnonzero(series.has_hand)[:FIRST_TRIALS]
     if len(first) < FIRST_TRIALS or series.perturbation[first].any():
         return
     from_zero = np.median(np.abs(series.hand[first]))
@@ -156,8 +156,8 @@ def _check_origin(series: Series) -> None:
 
 def _check_degrees(series: Series) -> None:
     """Refuse hand angles in radians beside a rotation in degrees."""
-    hand = series.hand[series.known]
-    largest_rotation = np.abs(series.offset[series.closed]).max(initial=0)
+    hand = series.hand[series.has_hand]
+    largest_rotation = np.abs(series.offset[series.closed_loop]).max(initial=0)
     if len(hand) < _LEAST_TRIALS_TO_CHECK_DEGREES or largest_rotation < _CLEAR_ROTATION_DEG:
         return
     median_step = np.median(np.abs(np.diff(hand)))

@@ -67,7 +67,7 @@ class AimPredictor(LinearPredictor):
 
     def _observed(self) -> Mask:
         """Whether each trial (rows) has a report, and whether it has a hand angle (columns)."""
-        return np.column_stack([~np.isnan(self.series.aim), self.series.known])
+        return np.column_stack([~np.isnan(self.series.aim), self.series.has_hand])
 
     def residuals(self, values: Values) -> tuple[Array, Array]:
         """The residual of every report and hand angle, in order, and their variances."""
@@ -229,11 +229,11 @@ def fit_aiming(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
 def _check_reports(series: Series) -> None:
     """Refuse reports whose sign or zero differs from that of the hand angles.
 
-    A trial is `known` if it has a hand angle, and `closed` if a cursor followed the hand. `offset`
-    and `imposed` are both its rotation, give or take 360 degrees.
+    A trial is closed-loop if a cursor followed the hand. `offset` and `imposed` are both its
+    rotation, give or take 360 degrees.
     """
-    has_both = series.known & ~np.isnan(series.aim) & ~series.no_aiming
-    rotated = has_both & series.closed & (np.abs(series.offset) > _CLEAR_ANGLE_DEG)
+    has_both = series.has_hand & ~np.isnan(series.aim) & ~series.no_aiming
+    rotated = has_both & series.closed_loop & (np.abs(series.offset) > _CLEAR_ANGLE_DEG)
     if rotated.sum() >= _ENOUGH_REPORTS:
         side = np.sign(series.imposed[rotated])
         aim, hand = np.median(series.aim[rotated] * side), np.median(series.hand[rotated] * side)
@@ -254,4 +254,4 @@ def _outlying_reports(series: Series) -> Mask:
         return np.zeros(len(series.aim), bool)
     jumps = find_outliers(replace(series, hand=series.aim))
     unfollowed = find_outliers(replace(series, hand=wrapped(series.aim - series.hand)))
-    return jumps & (unfollowed | ~series.known)
+    return jumps & (unfollowed | ~series.has_hand)

@@ -24,7 +24,7 @@ from rig.fit.earlier_results import ResultFiles
 from rig.fit.inputs import Source, read_trials
 from rig.fit.outliers import find_outliers
 from rig.fit.papers import PAPERS, Paper
-from rig.fit.participants import lacking
+from rig.fit.participants import missing_columns
 from rig.fit.selecting import cell_text, find_column
 from rig.fit.series import is_counted
 from rig.fit.splitting import split
@@ -127,7 +127,7 @@ def analyze(
 
 def _each_person(trials: pd.DataFrame, paper: Paper) -> Iterator[pd.DataFrame]:
     """Give each person's counted trials in order, with the columns `group` and `hand` added."""
-    if lacking(trials, [paper.group]):
+    if missing_columns(trials, [paper.group]):
         trials = trials.assign(**{paper.group: "all"})
     trials = trials.assign(group=trials[find_column(trials, paper.group)].map(cell_text))
     for name in {"block_number", "pair"}.intersection(paper.needs):

@@ -66,7 +66,7 @@ def _with_named_or_logged_baseline(
     if "hand_angle_deg" not in rows or (not baseline and np.isnan(logged).all()):
         return rows
     series = Series.of(rows.assign(baseline_deg=0.0))
-    usable = series.known & is_counted(rows)  # the counted trials that have a hand angle
+    usable = series.has_hand & is_counted(rows)  # the counted trials that have a hand angle
     kept = usable & ~find_outliers(series)
     if baseline:
         baselines = _named_baselines(rows, baseline, kept, who)

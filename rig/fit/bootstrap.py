@@ -69,10 +69,10 @@ class Resamples:
         self.groups: list[_GroupInResamples] = []
         self.trials = np.zeros(len(counts))  # how many mean hand angles each resample has
         for group in group_by_trial_order(people):
-            hands = group.hands[:, group.mean.known]  # on the trials on which anyone has one
+            hands = group.hands[:, group.mean.has_hand]  # on the trials on which anyone has one
             draws = counts[:, group.members]
             people_per_trial = draws @ np.isfinite(hands)
-            deviations = draws @ np.nan_to_num(hands - group.mean.hand[group.mean.known])
+            deviations = draws @ np.nan_to_num(hands - group.mean.hand[group.mean.has_hand])
             weights = np.where(people_per_trial > 0, draws.sum(1, keepdims=True) / len(people), 0.0)
             predictor = predictor_of(design, group.mean)
             mean_deviation = deviations / np.maximum(people_per_trial, 1)

@@ -28,10 +28,10 @@ from rig.engine.log import Batch
 from rig.engine.records import Row
 from rig.engine.registry import open_paradigm
 from rig.errors import InputError, Option, Place, suggest
-from rig.fit.columns import require_columns, typed
+from rig.fit.columns import require_columns, with_standard_types
 from rig.fit.families import fitter_of
 from rig.fit.fitting import make_requests
-from rig.fit.inputs import completed
+from rig.fit.inputs import with_default_columns
 from rig.fit.one_series import fit_dataset
 from rig.fit.parallel import OnProgress, run_all
 from rig.fit.sessions import with_traces
@@ -46,7 +46,7 @@ from rig.running.plan import fingerprint
 from rig.running.prepare import read_assignments, read_level
 from rig.running.stored_cohort import require_unused, store_session
 from rig.store.journal import Header, decode_events
-from rig.store.trials import ARRAY_OF
+from rig.store.trials import ARRAY_MAKER_OF_TYPE
 
 SPREAD = 0.6  # as between real people: see docs/cohorts.md
 MAX_PARTICIPANTS = 2000
@@ -362,7 +362,12 @@ def _aligned(rows: list[Row], paradigm: ParadigmFile) -> pd.DataFrame:
         day_rows = list(same_day)
         cells = {name: [row.get(name) for row in day_rows] for name in column_types}
         days.append(
-            pa.table({name: ARRAY_OF[column_types[name]](cells[name]) for name in column_types})
+            pa.table(
+                {
+                    name: ARRAY_MAKER_OF_TYPE[column_types[name]](cells[name])
+                    for name in column_types
+                }
+            )
         )
     baseline_day = None
     tables = []
@@ -386,7 +391,7 @@ def _refit(learner: LearningModel, trials: pd.DataFrame) -> dict[str, Any]:
     (request,) = make_requests([write_spec(model, held)])
     try:
         require_columns(trials, {} if "trace" in trials else {model.name: model.needs}, Place())
-        (dataset,) = split(completed(typed(trials, Place()), "simulated"))
+        (dataset,) = split(with_default_columns(with_standard_types(trials, Place()), "simulated"))
     except InputError as error:
         return {"status": "not fitted", "note": error.problem}
     return fit_dataset(dataset, [request._replace(label=model.name)]).fits[0]

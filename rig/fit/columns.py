@@ -2,7 +2,7 @@
 
 The standard columns are those that reachrig knows by name, such as `hand_angle_deg`. A user says
 which of the table's columns holds one with `--column hand_angle_deg=theta`. `rig.fit.inputs` takes
-each table through `with_standard_names`, `require_columns` and `typed`.
+each table through `with_standard_names`, `require_columns` and `with_standard_types`.
 
 A *flag* is a column of 0 and 1. A function's `place` is the file that an error names.
 """
@@ -106,7 +106,7 @@ def _words(cells: "pd.Series[Any]") -> "pd.Series[str]":
     return as_text(cells).str.casefold().str.replace(r"(?<=[a-z])[ _-]", "", regex=True)
 
 
-def typed(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
+def with_standard_types(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
     """Convert the cells of the standard columns to numbers or tidy text, and refuse bad cells.
 
     The index of a table that was read from a file holds its line numbers, for the messages.

@@ -85,7 +85,7 @@ class Design:
         # Planning noise, the random drift of a state, may be partly common to the contexts.
         if max(map(len, contexts)) > 1 and self.held.get("planning_noise") != 0:
             self.parameters.append(_extra_parameter(PLANNING_SHARED, 0, 1, 0.5))
-        self.biases = self._bias_names(sum(int(part.known.sum()) for part in parts))
+        self.biases = self._bias_names(sum(int(part.has_hand.sum()) for part in parts))
         # Without the first day, a bias can pass for learning that was retained, so no test would
         # find it. Only fitting it shows in the intervals how much the trials leave open.
         self.baseline_lost = any(part.baseline_lost for part in parts)

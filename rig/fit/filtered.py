@@ -22,7 +22,7 @@ from rig.fit.maximise import maximise
 from rig.fit.results import Fit, Request, held_values, require_trials
 from rig.fit.series import Series
 from rig.fit.splitting import Dataset
-from rig.models.exploration import after_night, search_sd
+from rig.models.exploration import after_night, next_exploration_sd
 from rig.models.model import LEAST_VARIANCE, Filtered
 
 PARTICLES = 10_000
@@ -50,7 +50,7 @@ class FilterPredictor:
                 for candidate in candidates
             ]
         )
-        known = self.series.known
+        known = self.series.has_hand
         means, variances = tables[:, 0], tables[:, 1, known]
         return (self.series.hand - means)[:, known], variances
 
@@ -68,7 +68,7 @@ def fit_filtered(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
     # After earlier trials, the states that the person begins with must be fitted too.
     parameters = model.parameters + (model.first_states if dataset.has_earlier_trials else ())
     held = held_values(model, request.user_values, ["days"] if series.new_day.any() else [])
-    trial_count = int(series.known.sum())
+    trial_count = int(series.has_hand.sum())
     require_trials(trial_count, len(parameters) - len(held))
     predictor = FilterPredictor(model, series)
     shifted = [
@@ -98,11 +98,11 @@ def particle_log_likelihood(values: Mapping[str, float], series: Series) -> floa
     random = np.random.default_rng(0)
     total = 0.0
     states = np.full(PARTICLES, values["start"])
-    sd = search_sd(values, False)  # of the exploration; it begins as after a failure
+    sd = next_exploration_sd(values, False)  # of the exploration; it begins as after a failure
     even_steps = np.arange(PARTICLES) / PARTICLES
     for trial in series.observations:
         if trial.new_day:
-            states, sd = after_night(values, states), search_sd(values, False)
+            states, sd = after_night(values, states), next_exploration_sd(values, False)
         variance = values["noise"] ** 2 + sd * sd + LEAST_VARIANCE
         # The share of the hand's distance from the state that is put down to exploration.
         share = 0.0 if trial.hand is None else sd * sd / variance
@@ -120,5 +120,5 @@ def particle_log_likelihood(values: Mapping[str, float], series: Series) -> floa
         if trial.rewarded:
             kept = share * ((trial.hand or 0.0) - states)
             states = states + kept + random.normal(0, sd * (1 - share) ** 0.5, PARTICLES)
-        sd = search_sd(values, trial.rewarded, sd)
+        sd = next_exploration_sd(values, trial.rewarded, sd)
     return float(total)

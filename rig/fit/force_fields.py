@@ -32,7 +32,7 @@ def has_field(rows: pd.DataFrame) -> bool:
     return "lateral_error_m" in rows and bool(numbers(rows, "curl_ns_m", 0).any())
 
 
-def usual_force_measure(trials: pd.DataFrame) -> str:
+def default_force_measure(trials: pd.DataFrame) -> str:
     """The column that best shows the learning of a field."""
     if np.isfinite(numbers(trials, "force_compensation")).any():
         return "force_compensation"

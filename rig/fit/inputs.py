@@ -25,11 +25,11 @@ from rig.fit.columns import (
     STANDARD_COLUMNS,
     refuse_unclear_rotations,
     require_columns,
-    typed,
     with_standard_names,
+    with_standard_types,
 )
 from rig.fit.lookalikes import refuse_lookalikes
-from rig.fit.participants import lacking, participants_table_in, with_participants
+from rig.fit.participants import missing_columns, participants_table_in, with_participants
 from rig.fit.series import numbers
 from rig.fit.sessions import read_sessions, with_traces
 from rig.fit.sides import of_chosen_hand
@@ -145,7 +145,7 @@ def _read_tables(
     for name, (frame, mapping, place) in raw_tables.items():
         table = _checked_table(frame, options._replace(mapping=mapping), place)
         note = _note(name, table, mapping)
-        table = completed(table, name)
+        table = with_default_columns(table, name)
         if any("go_s" in columns for columns in options.needs.values()):
             warn_of_unclear_clock(table)
         participants_file = options.participants
@@ -153,7 +153,7 @@ def _read_tables(
             participants_file = participants_files[file_of[name].parent]
         if participants_file:
             files.append(participants_file)
-            if missing := lacking(table, options.accounted_for):
+            if missing := missing_columns(table, options.accounted_for):
                 id_column = mapping.get("participant", "")
                 table, added = with_participants(table, participants_file, missing, id_column)
                 note += f" Took {', '.join(added)} from {participants_file.name}." if added else ""
@@ -188,10 +188,10 @@ def _with_participant_columns(
 
     They come from the table of participants, or else from what the study asked of the person.
     """
-    if participants_file and (missing := lacking(trials, wanted)):
+    if participants_file and (missing := missing_columns(trials, wanted)):
         trials = with_participants(trials, participants_file, missing)[0]
     fields = {column_name(name): cell for name, cell in record.participant_fields.items()}
-    for name in map(column_name, lacking(trials, wanted)):
+    for name in map(column_name, missing_columns(trials, wanted)):
         if (field := name.removeprefix("participant_")) in fields:
             trials = trials.assign(**{name: fields[field]})
     return trials
@@ -217,7 +217,7 @@ def _checked_table(frame: pd.DataFrame, options: _ReadOptions, place: Place) -> 
     mapped = [column.removeprefix("-") for column in mapping.values()]
     refuse_lookalikes(table, not_to_look_for, [*mapped, *options.accounted_for], place)
     require_columns(table, needs, place)
-    table = typed(table, place)
+    table = with_standard_types(table, place)
     if any("rotation_deg" in columns for columns in needs.values()):
         refuse_unclear_rotations(table, place)
     return table
@@ -240,7 +240,7 @@ def _trials_of_sessions(
             except InputError as error:
                 unsuited.append(error)
                 continue
-            tables[str(place.file)] = completed(typed(trials, place), "")
+            tables[str(place.file)] = with_default_columns(with_standard_types(trials, place), "")
     if unsuited and not tables:
         raise unsuited[0]
     for reason in unsuited:
@@ -248,7 +248,7 @@ def _trials_of_sessions(
     return tables
 
 
-def completed(table: pd.DataFrame, name: str) -> pd.DataFrame:
+def with_default_columns(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """Add `participant`, `session`, `paradigm`, `day` and `clock_s` to a table that lacks them.
 
     `name` stands in for the participant and the session.

@@ -6,7 +6,7 @@ for any values of those, and `maximise` finds the best values.
 
 A *bias* is the hand's constant error at a target. The *width* is how far learning generalises to
 other directions, in degrees. A *cue* is what tells two tasks apart, such as the target's colour.
-`series.known` marks the trials that have a hand angle.
+`series.has_hand` marks the trials that have a hand angle.
 """
 
 from collections.abc import Callable, Sequence
@@ -85,7 +85,7 @@ def fit_person(
     optimum = _maximise_over_widths(predictor.residuals, design, uncertainty)
     likelihood = Likelihood(predictor.residuals, design.parameters, design.held)
     states = predictor.describe(optimum.values)
-    return LinearFit(design.reported(optimum), int(series.known.sum()), states, likelihood)
+    return LinearFit(design.reported(optimum), int(series.has_hand.sum()), states, likelihood)
 
 
 def fit_with_any_bias(
@@ -181,7 +181,7 @@ def fit_mean(
     contributions = []
     trials = 0
     for group in groups:
-        span = slice(trials, trials + int(group.mean.known.sum()))
+        span = slice(trials, trials + int(group.mean.has_hand.sum()))
         for doubled in group.with_each_doubled():
             if_doubled = group.residuals(design, doubled)
             contributions.append(PersonContribution(span, 1 / len(group.hands), if_doubled))
@@ -239,7 +239,7 @@ def group_by_trial_order(people: Sequence[Series]) -> list[SameOrderGroup]:
         sign = person.sign if several_targets else 1.0
         orders.setdefault((person.target.tobytes(), person.cue.tobytes(), sign), []).append(index)
     groups = [SameOrderGroup(people, members) for members in orders.values()]
-    return [group for group in groups if group.mean.known.any()]
+    return [group for group in groups if group.mean.has_hand.any()]
 
 
 def _maximise_over_widths(
@@ -270,7 +270,7 @@ def design_for(
 ) -> Design:
     """Lay out the parameters for these series. Raises NotFitted if they have too few trials."""
     assert issubclass(request.model, Linear)
-    trials = sum(int(part.known.sum()) for part in parts)
+    trials = sum(int(part.has_hand.sum()) for part in parts)
     require_trials(trials, 1)
     design = Design(
         request.model,

@@ -68,16 +68,18 @@ class LinearPredictor:
         self.model = design.model
         self.series = series
         self.trial_count = len(series.hand)
-        # On a `closed` trial the cursor followed the hand, so the error depends on the hand. This
-        # is 1 where the model's hand stands in for the real one in that error: throughout a curve,
-        # and otherwise where the real one is not `known`.
-        stands_in = series.closed if design.curve else series.closed & ~series.known
+        # On a closed-loop trial the cursor followed the hand, so the error depends on the hand.
+        # This is 1 where the model's hand stands in for the real one in that error: throughout a
+        # curve, and otherwise where the real one is not known.
+        stands_in = series.closed_loop if design.curve else series.closed_loop & ~series.has_hand
         self.uses_model_hand = stands_in.astype(float)
         # The share of a trial's motor noise that is in its error, but is not in the data.
         self.noise_in_error = self.uses_model_hand
         # Where the model's hand is used, this is only the perturbation, to which the hand is added.
         self.error = series.imposed if design.curve else series.error
-        self.known_trials = slice(None) if series.known.all() else np.flatnonzero(series.known)
+        self.known_trials = (
+            slice(None) if series.has_hand.all() else np.flatnonzero(series.has_hand)
+        )
         self.seconds_to_next = np.maximum(series.t_s[1:] - series.t_s[:-1], 0)
         self.seconds_to_next = np.concatenate([self.seconds_to_next, [0.0]])
         self.last_before_night = np.flatnonzero(series.new_day) - 1  # the indices of those trials
@@ -182,7 +184,7 @@ class LinearPredictor:
             drift_variance = planning_variance + rate * rate * noise_variance * self.uses_model_hand
             mean, variance = kalman(
                 series.hand - bias,
-                series.known,
+                series.has_hand,
                 retention,
                 -rate * rules.error,
                 drift_variance,
@@ -252,7 +254,7 @@ class LinearPredictor:
         if self.design.biases and self.design.baseline_lost:
             # The mean bias stands in for the baseline, which is taken off the errors too.
             mean_bias = bias.mean(axis=-1, keepdims=True)
-            error = error - self.series.closed * mean_bias
+            error = error - self.series.closed_loop * mean_bias
         limit = self.model.largest_clamped_error(values)
         if limit is not None:
             # A learner notices a clamp when the cursor comes back to the same place.
@@ -362,7 +364,7 @@ class LinearPredictor:
         Where there are several contexts, each has a drift of its own and all share another. One
         filter follows the former, and a second follows the latter in what is left.
         """
-        known, retention = self.series.known, rules.retention[..., 0]
+        known, retention = self.series.has_hand, rules.retention[..., 0]
         # On a trial without a hand angle, the slowest process learns from unknown motor noise too.
         rate_of_noise = (
             rules.rate[:, :1, 0] * rules.learning_retention[..., 0] * self.noise_in_error

@@ -2,8 +2,8 @@
 
 A model learns from one trial to the next, so the order matters, and another lab's table may be
 sorted in any way. If the trials are numbered through the session, `in_trial_order` sorts by that.
-If the numbers start again in each *part*, such as a block, `as_run` finds the order. A part is
-named by its values in the columns `part_columns`. `by` names the columns whose levels are fitted
+If the numbers start again in each *part*, such as a block, `in_run_order` finds the order. A part
+is named by its values in the columns `part_columns`. `by` names the columns whose levels are fitted
 separately.
 """
 
@@ -34,7 +34,7 @@ def in_trial_order(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     if rows.duplicated(sort_columns).any():
         part_columns = list(dict.fromkeys([*by, *(["block"] if "block" in rows else [])]))
         _refuse_repeats(rows, [*sort_columns, *part_columns], who)
-        rows = as_run(rows, part_columns, by)
+        rows = in_run_order(rows, part_columns, by)
         next_in_same_part = np.diff(_part_numbers(rows, part_columns), append=-1) == 0
     else:
         rows = rows.sort_values(sort_columns)
@@ -57,7 +57,9 @@ def in_trial_order(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return rows
 
 
-def as_run(rows: pd.DataFrame, part_columns: Sequence[str], by: Sequence[str] = ()) -> pd.DataFrame:
+def in_run_order(
+    rows: pd.DataFrame, part_columns: Sequence[str], by: Sequence[str] = ()
+) -> pd.DataFrame:
     """Order a session in which each part, such as a block, numbers its own trials.
 
     The trials' times give the order. Without times, the rows' own order is kept, unless they seem

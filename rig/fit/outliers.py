@@ -79,7 +79,7 @@ def _neighbourhoods(series: Series) -> Iterator[NDArray[np.intp]]:
     The trials are divided by cue, then by target as well, and then also by whether a cursor was
     seen. A division that separates nothing new is skipped.
     """
-    known = np.flatnonzero(series.known)
+    known = np.flatnonzero(series.has_hand)
     kind = np.zeros(len(known), np.intp)
     kinds_so_far = 0
     for column in (series.cue, series.target, series.seen):

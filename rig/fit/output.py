@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rig.errors import InputError, Option, Place, Remedy
-from rig.export.text import harmless
+from rig.export.text import without_formula
 from rig.files.saving import replace_text
-from rig.store.rows import as_text
+from rig.store.rows import spreadsheet_safe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,11 +60,11 @@ def _csv(table: pd.DataFrame) -> str:
     for name in texts:
         safe_cells = {cell: _never_a_formula(cell) for cell in table[name].dropna().unique()}
         safe[name] = table[name].map(safe_cells)
-    return safe.rename(columns=as_text).to_csv(
+    return safe.rename(columns=spreadsheet_safe).to_csv(
         index=False, float_format="%.10g", lineterminator="\n"
     )
 
 
 def _never_a_formula(cell: object) -> object:
     """Mark a cell as text if need be. A factor's level such as -1 can stay as it is."""
-    return harmless(cell) if isinstance(cell, str) else cell
+    return without_formula(cell) if isinstance(cell, str) else cell

@@ -31,7 +31,7 @@ def _is_of_a_summary(path: Path) -> bool:
     return counts.is_file() and header_words(counts) == header_words(path)
 
 
-def lacking(trials: pd.DataFrame, wanted: Collection[str]) -> list[str]:
+def missing_columns(trials: pd.DataFrame, wanted: Collection[str]) -> list[str]:
     """The wanted columns that the trials do not have."""
     have = {comparable_name(str(name)) for name in trials.columns}
     return [name for name in wanted if comparable_name(name) not in have]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import nctdtr, stdtrit
 
-from rig.analysis.align import push_sign, unwrapped, wrapped
+from rig.analysis.align import prevailing_direction, unwrapped, wrapped
 from rig.errors import InputError, Option, Place, Remedy, suggest
 from rig.fit.cohort import Cohort
 from rig.fit.curves import is_angle, means_by
@@ -104,7 +104,7 @@ def _refuse_opposite(trials: pd.DataFrame, chosen: pd.DataFrame, measure: str) -
         perturbations = [f"curl{aligned}_ns_m"]
     sessions = trials.merge(chosen[["participant", "day"]].drop_duplicates())
     signs = {
-        push_sign(rows[perturbations].to_numpy(float))
+        prevailing_direction(rows[perturbations].to_numpy(float))
         for _, rows in sessions.groupby("participant")
     }
     if {-1, 1} <= signs:

@@ -152,19 +152,19 @@ class Series:
         )
 
     @cached_property
-    def known(self) -> Mask:
+    def has_hand(self) -> Mask:
         """Whether the trial has a hand angle."""
         return ~np.isnan(self.hand)
 
     @cached_property
-    def closed(self) -> Mask:
+    def closed_loop(self) -> Mask:
         """Whether the trial was closed-loop: the cursor was seen, and followed the hand."""
         return self.seen & np.isnan(self.clamp)
 
     @cached_property
     def perturbation(self) -> Array:
         """The error that a reach straight to the target would have shown."""
-        return np.where(self.closed, self.offset, np.where(self.seen, self.clamp, 0.0))
+        return np.where(self.closed_loop, self.offset, np.where(self.seen, self.clamp, 0.0))
 
     @cached_property
     def imposed(self) -> Array:
@@ -174,27 +174,29 @@ class Series:
         -170 and not 190, so what is imposed is -190. The median of neighbouring trials stands in
         for the hand, so that one stray reach does not change the side.
         """
-        known = np.flatnonzero(self.known)
+        known = np.flatnonzero(self.has_hand)
         if not len(known) or np.abs(self.hand[known]).max() + np.abs(self.offset).max() < 180:
             return self.perturbation
         smooth_hand = np.interp(
             np.arange(len(self.hand)), known, running_median(self.hand[known], 1)
         )
         return np.where(
-            self.closed, wrapped(smooth_hand + self.offset) - smooth_hand, self.perturbation
+            self.closed_loop, wrapped(smooth_hand + self.offset) - smooth_hand, self.perturbation
         )
 
     @cached_property
     def error(self) -> Array:
         """The error that was seen, or `imposed` where that depends on an absent hand angle."""
-        return np.where(self.closed & self.known, wrapped(self.hand + self.offset), self.imposed)
+        return np.where(
+            self.closed_loop & self.has_hand, wrapped(self.hand + self.offset), self.imposed
+        )
 
     @cached_property
     def observations(self) -> list[Observation]:
         """The trials one by one, with None for NaN, as a `Filtered` model takes them."""
         columns = {name: getattr(self, name) for name in Observation._fields}
-        seen_offset = np.where(self.known, self.error - self.hand, self.imposed)
-        columns["offset"] = np.where(self.closed, seen_offset, self.offset)
+        seen_offset = np.where(self.has_hand, self.error - self.hand, self.imposed)
+        columns["offset"] = np.where(self.closed_loop, seen_offset, self.offset)
         cells = [
             np.where(pd.isna(column), np.array(None), column).tolist()
             for column in columns.values()

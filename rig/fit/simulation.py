@@ -1,7 +1,7 @@
 """Simulate a learner on a table of trials, with the engine and the participant of a dry run.
 
-`simulate` turns each row into a `ListedReach`, which holds one trial's settings, and has the engine
-run them in order. A row's `cue` tells two tasks apart, and is shown as the target's colour.
+`simulate` turns each row into a `ReachToSimulate`, which holds one trial's settings, and has the
+engine run them in order. A row's `cue` tells two tasks apart, and is shown as the target's colour.
 `no_aiming` is 1 where the instructions say to go straight for the target. A report is the direction
 that the participant gives: their aim before the reach, or their felt hand after it.
 """
@@ -13,13 +13,13 @@ import pandas as pd
 
 from rig.errors import InputError, Place
 from rig.fit.clocks import day_starts, warn_of_unclear_clock
-from rig.fit.columns import as_text, typed, with_standard_names
-from rig.fit.inputs import completed
+from rig.fit.columns import as_text, with_standard_names, with_standard_types
+from rig.fit.inputs import with_default_columns
 from rig.fit.lookalikes import refuse_lookalikes
 from rig.fit.series import cursor_was_seen, numbers
 from rig.models.model import AHEAD, LearningModel
 from rig.models.registry import allowed, make_learner, register
-from rig.running.listed import ListedReach, simulate_reaches
+from rig.running.listed import ReachToSimulate, simulate_reaches
 
 # Results that the schedule may have from a real session, and that are dropped.
 _OUTCOMES = ["hand_angle_deg", "cursor_angle_deg", "task_error_deg", "baseline_deg"]
@@ -49,7 +49,9 @@ def simulate(
     schedule = schedule.drop(columns=_OUTCOMES, errors="ignore")
     rows = with_standard_names(schedule, {}, Place())
     refuse_lookalikes(rows, ["participant", "trial", "hand_angle_deg"], [], Place())
-    rows = completed(typed(rows.assign(hand_angle_deg=0.0), Place()), "simulated")
+    rows = with_default_columns(
+        with_standard_types(rows.assign(hand_angle_deg=0.0), Place()), "simulated"
+    )
     if "go_s" in model.needs and np.isnan(numbers(rows, "go_s")).any():
         raise InputError(f"{model.name} needs the time of each trial.", "Add a go_s column.")
     if "go_s" in model.needs:
@@ -61,7 +63,7 @@ def simulate(
     )
 
 
-def _reaches(rows: pd.DataFrame) -> list[ListedReach]:
+def _reaches(rows: pd.DataFrame) -> list[ReachToSimulate]:
     """Read each row as a reach."""
     # A row without a time takes that of a neighbour on its day.
     days = numbers(rows, "day")
@@ -85,8 +87,8 @@ def _reaches(rows: pd.DataFrame) -> list[ListedReach]:
         "no_aiming": (numbers(rows, "no_aiming", 0) == 1).tolist(),
         "t_s": times.tolist(),
     }
-    in_field_order = (columns[name] for name in ListedReach._fields)
-    return [ListedReach(*cells) for cells in zip(*in_field_order, strict=True)]
+    in_field_order = (columns[name] for name in ReachToSimulate._fields)
+    return [ReachToSimulate(*cells) for cells in zip(*in_field_order, strict=True)]
 
 
 def _reward_zones(rows: pd.DataFrame) -> list[tuple[float, float] | None]:

@@ -56,7 +56,7 @@ class TaughtPredictor(LinearPredictor):
         self.noise_in_error = np.zeros(shape)
         # People do not feel their own bias at a target, or they would correct it.
         hands = (series.hand - bias).T[..., None]
-        uses_real_hand = (series.known & (not self.design.curve)).tolist()
+        uses_real_hand = (series.has_hand & (not self.design.curve)).tolist()
         seen, errors = series.seen.tolist(), self.error.tolist()
 
         def signal(trial: int, total: Array) -> Any:

@@ -14,7 +14,7 @@ from msgspec import Struct
 XY = tuple[float, float]
 Matrix = tuple[XY, XY]  # two rows
 
-USUAL_RAMP_S = 0.05  # the default ramp: the time over which one set of forces fades into the next
+DEFAULT_RAMP_S = 0.05  # the default ramp: the time over which one set of forces fades into the next
 # A load that is dropped at once flings the arm, so a pause or a stop takes this long.
 STOP_RAMP_S = 0.15
 
@@ -82,7 +82,7 @@ class Forces(Struct, frozen=True, omit_defaults=True):
 
     number: int
     fields: tuple[ForceField, ...] = ()
-    ramp_s: float = USUAL_RAMP_S
+    ramp_s: float = DEFAULT_RAMP_S
     hand: str = ""
 
 

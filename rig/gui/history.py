@@ -60,11 +60,13 @@ class HistoryPanel(QWidget):
         }
         self.report_all = button("Report of all", lambda: self.report.emit(self.pooled()))
         self.export_all = self._export_button("Export all", self.pooled)
-        self.backing_up = button("&Back up now", lambda: self.back_up.emit())
+        self.back_up_button = button("&Back up now", lambda: self.back_up.emit())
         self.reports = button("Reports go to…", lambda: self.choose_reports.emit())
         super().__init__()
         layout = column(
-            row(self.backing_up, None, self.report_all, self.export_all, self.reports, spacing=6),
+            row(
+                self.back_up_button, None, self.report_all, self.export_all, self.reports, spacing=6
+            ),
             (self.table, 1),
             self.details,
             row(*self.buttons.values(), None, spacing=6),

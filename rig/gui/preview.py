@@ -30,7 +30,9 @@ from rig.gui.widgets import DropDown
 from rig.ipc.child import Child
 
 POLL_MS = 20
-PATIENCE_S = 8.0  # a process that has not answered for this long is replaced at the next change
+ANSWER_TIMEOUT_S = (
+    8.0  # a process that has not answered for this long is replaced at the next change
+)
 SHORT_PANEL_PX = 520  # a shorter preview has no room for the schedule above the curve
 
 
@@ -54,7 +56,10 @@ class PreviewProcess(QObject):
 
     def ask(self, path: Path, text: str, session: str, allow_code: bool) -> None:
         """Have a paradigm's text previewed. `session` is the label of the session to show."""
-        if self._unanswered_since_s and perf_counter() - self._unanswered_since_s > PATIENCE_S:
+        if (
+            self._unanswered_since_s
+            and perf_counter() - self._unanswered_since_s > ANSWER_TIMEOUT_S
+        ):
             self.stop()
         if self._child is None:
             self._connection, other_end = multiprocessing.Pipe()

@@ -38,10 +38,10 @@ from rig.gui.setup import SetupPanel
 from rig.gui.tools import Tools
 from rig.gui.widgets import QuestionDialog, pick_folder
 from rig.gui.wording import describe_levels
-from rig.ipc.priority import give_way
+from rig.ipc.priority import lower_priority
 from rig.store.folder import Folder
 from rig.study import Due, Preview, Visit, add_note, back_up, back_up_study, due
-from rig.study.corrections import clashes, describe_latest
+from rig.study.corrections import conflicts_with_other_sessions, describe_latest
 
 TYPING_MS = 200  # the preview is worked out once typing has paused for this long
 DUE_MS = 60_000  # how often the list of who is due is worked out anew
@@ -155,7 +155,7 @@ class Launcher(QWidget):
         self.setup.show_opened(opened)
         self.participant.set_study(opened.study)
         self.history.show_sessions(opened.sessions, opened.hides_groups)
-        self.history.backing_up.setVisible(bool(opened.study and opened.study.backup))
+        self.history.back_up_button.setVisible(bool(opened.study and opened.study.backup))
         self.history.reports.setEnabled(opened.study is not None)
         if opened.study:
             self.history.reports.setToolTip(f"Reports go to {self._output_folder(REPORTS)}")
@@ -385,7 +385,9 @@ class Launcher(QWidget):
         data = self._data_folder()
         names = [str(folder.path.absolute().relative_to(data)) for folder in folders]
         job = CommandProcess(self, [*arguments, "--", *names], data)
-        give_way(job.process.pid)  # lowers its priority, since a session may be started meanwhile
+        lower_priority(
+            job.process.pid
+        )  # lowers its priority, since a session may be started meanwhile
         job.ended.connect(ended)
         self.tell(headline := f"{what} is being made…")
         job.printed.connect(lambda output: self._show_how_far(headline, output.status))
@@ -409,7 +411,11 @@ class Launcher(QWidget):
 
         def work() -> list[str]:
             folder = correction()
-            return [*describe_latest(folder), *clashes(folder), *back_up(folder)]
+            return [
+                *describe_latest(folder),
+                *conflicts_with_other_sessions(folder),
+                *back_up(folder),
+            ]
 
         def done(lines: list[str]) -> None:
             self.tell("Corrected. Nothing was deleted.", "\n".join(lines), "ok")

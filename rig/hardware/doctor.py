@@ -22,7 +22,7 @@ from rig.ipc.child import Child
 from rig.ipc.links import DisplayLinks
 
 # How long to wait for a child process. It is longer than any driver may wait for its device.
-PATIENCE_S = 90
+CHILD_TIMEOUT_S = 90
 
 
 def run_doctor(
@@ -44,7 +44,7 @@ def run_doctor(
         try:
             checks = [
                 Check(f"found: {driver}", "ok", device.line)
-                for driver, devices in finder.wait(PATIENCE_S).items()
+                for driver, devices in finder.wait(CHILD_TIMEOUT_S).items()
                 for device in devices
             ]
         except JobError as error:
@@ -84,7 +84,7 @@ def _measure(rig: Rig, seconds: float, tell: Callable[[str], object]) -> Iterato
         except (InputError, JobError) as error:
             yield _failure("screen", error)
         try:
-            probe.wait(PATIENCE_S)  # until it has opened the devices
+            probe.wait(CHILD_TIMEOUT_S)  # until it has opened the devices
             outputs = [marker_config.output for marker_config in rig.markers]
             inputs = [hand.device for hand in rig.each_hand().values()]
             inputs += [signal.device for signal in rig.record]
@@ -93,7 +93,7 @@ def _measure(rig: Rig, seconds: float, tell: Callable[[str], object]) -> Iterato
             yield Check("device", "ok", f"Opened: {', '.join(names) or 'the mock encoder'}.")
             probe.send(window.screen if window else NO_WINDOW)
             # The probe sends an instruction for each stage, and then the list of its checks.
-            while isinstance(message := probe.wait(PATIENCE_S + 2 * seconds), str):
+            while isinstance(message := probe.wait(CHILD_TIMEOUT_S + 2 * seconds), str):
                 tell(message)
             yield from message
         except (InputError, JobError) as error:

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 
 
-def give_way(pid: int | None) -> None:
+def lower_priority(pid: int | None) -> None:
     """Lower the priority of the process with this number, or with None of this process.
 
     It is not made to wait for an idle machine: on a busy one it must still answer a key.

@@ -24,7 +24,9 @@ from rig.models.model import (
 )
 
 
-def search_sd(values: Mapping[str, float], rewarded: float | None, before: float = 0.0) -> float:
+def next_exploration_sd(
+    values: Mapping[str, float], rewarded: float | None, before: float = 0.0
+) -> float:
     """The SD of the next exploration, in degrees, given the model's parameter `values`.
 
     If the trial showed neither a reward nor a failure (None), the SD stays as it was `before`.
@@ -66,20 +68,20 @@ class Exploration(Filtered):
         """Begin at the first aim, and explore as after a failure."""
         self._state = self.values["start"]
         self._exploration = 0.0  # the angle that was added to the last reach
-        self._exploration_sd = search_sd(self.values, False)
+        self._exploration_sd = next_exploration_sd(self.values, False)
 
     def aim(self, cue: Cue) -> float:
         """Aim at the state, plus a new exploration and motor noise."""
         if self.seconds_since_last(cue) > NIGHT_S:
             self._state = after_night(self.values, self._state)
-            self._exploration_sd = search_sd(self.values, False)
+            self._exploration_sd = next_exploration_sd(self.values, False)
         self._exploration = self.random.gauss(0, self._exploration_sd)
         return target_of(cue) + self._state + self._exploration + self.draw("noise")
 
     def learn(self, seen: Seen) -> None:
         """Keep the exploration if it was rewarded, and choose the size of the next."""
         self._state += self._exploration if seen.rewarded else 0.0
-        self._exploration_sd = search_sd(self.values, seen.rewarded, self._exploration_sd)
+        self._exploration_sd = next_exploration_sd(self.values, seen.rewarded, self._exploration_sd)
 
     @staticmethod
     def expect(
@@ -92,12 +94,12 @@ class Exploration(Filtered):
         variance. The filter is exact once the rewards are known.
         """
         state, variance = values["start"], 0.0
-        exploration_sd = search_sd(values, False)
+        exploration_sd = next_exploration_sd(values, False)
         motor_variance = values["noise"] ** 2 + LEAST_VARIANCE
         for hand, _seen, _offset, _clamp, rewarded, _score, _task_error, new_day in trials:
             if new_day:
                 state, variance = after_night(values, state), variance * values["overnight"] ** 2
-                exploration_sd = search_sd(values, False)
+                exploration_sd = next_exploration_sd(values, False)
             hand_variance = variance + exploration_sd * exploration_sd + motor_variance
             yield state, hand_variance, state, exploration_sd
             if rewarded:  # the state takes in an exploration whose size the data do not show
@@ -105,7 +107,7 @@ class Exploration(Filtered):
             if hand is not None:  # correct the estimate by where the hand really went
                 gain = variance / hand_variance
                 state, variance = state + gain * (hand - state), variance * (1 - gain)
-            exploration_sd = search_sd(values, rewarded, exploration_sd)
+            exploration_sd = next_exploration_sd(values, rewarded, exploration_sd)
 
 
 class ExplorationOneSd(Exploration):

@@ -19,7 +19,7 @@ from rig.errors import InputError
 from rig.paradigm.model import ParadigmFile, Step, Values
 from rig.paradigm.settings import TaskSpec
 from rig.paradigm.usage import Undecided, WrittenCase
-from rig.paradigm.values import Constant, Context, Cycle, Expression, Listed, MappingValue, Value
+from rig.paradigm.values import Constant, Context, Cycle, Expression, ListValue, MappingValue, Value
 
 MAX_CHOICES = 50_000  # for one paradigm, to bound the time; after that, the rest is unknown
 # If one of the first settings is written, the task may derive the second ones from it.
@@ -119,7 +119,7 @@ class ComputedCase(WrittenCase):
             return self.value_of(self._choose(value, value.parts()), of_this_trial=of_this_trial)
         if isinstance(value, Expression):
             return self._compute(value, _CaseScope(self, of_this_trial))
-        if type(value) is Listed and of_this_trial:
+        if type(value) is ListValue and of_this_trial:
             return [self.value_of(item) for item in value.items]
         if isinstance(value, MappingValue) and of_this_trial:
             return _LazyFields(self, value)
@@ -156,7 +156,7 @@ class ComputedCase(WrittenCase):
             return self._choose(key, range(1, paradigm.days + 1))
         if not of_this_trial:
             raise Undecided(key, None)
-        if name in paradigm.own_names:  # a named value, since it is no factor
+        if name in paradigm.factor_and_value_names:  # a named value, since it is no factor
             definition = self._choose(key, self._ranges.definitions.get(name))
             return self.value_of(definition, of_this_trial=False)
         if name in ("trial", "block_trial"):
@@ -175,7 +175,7 @@ class ComputedCase(WrittenCase):
         is_derived = name in _SET_BY_LAYOUT and any(
             layout in self.written for layout in _LAYOUT_SETTINGS
         )
-        return not (is_result or is_derived or paradigm.two_hands or self.task.is_own_code)
+        return not (is_result or is_derived or paradigm.two_hands or self.task.is_lab_code)
 
 
 class _CaseScope:

@@ -23,7 +23,7 @@ def declared_columns(paradigm: ParadigmFile, built_in: Collection[str]) -> list[
     written = {name for layer in paradigm.layers() for name in layer}
     taken = dict.fromkeys((*built_in, *RESERVED_COLUMNS), "a built-in column")
     taken |= dict.fromkeys((*written, *RESERVED_SETTINGS), "a setting")
-    taken |= dict.fromkeys(paradigm.own_names, "a factor or a named value")
+    taken |= dict.fromkeys(paradigm.factor_and_value_names, "a factor or a named value")
     columns: dict[str, Column] = {}
     for owner, column, place in _declarations(paradigm):
         if taken.setdefault(column.name, owner) != owner:

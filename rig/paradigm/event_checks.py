@@ -80,7 +80,7 @@ class _EventCheck:
         self.task_name, self.values = trials.task_name, trials.values
         self.task = self.paradigm.tasks[trials.task_name]
         # A lab's task may have other phases, and a force may carry the hand in place of a movement.
-        self.runs_normally = not self.task.is_own_code and "force" not in self.values
+        self.runs_normally = not self.task.is_lab_code and "force" not in self.values
 
     def ends_among(self, events: Sequence[Any]) -> list[CertainEnd]:
         """Return those of these events that are sure to end these trials."""
@@ -146,11 +146,11 @@ class _EventCheck:
             hint = suggest(name, known)
             if name in MOMENTS:
                 problem = f"The task '{self.task_name}' has no moment '{name}'."
-            if self.task.is_own_code:
+            if self.task.is_lab_code:
                 hint += " A task's class lists its own under 'moments'."
             yield InputError(problem, hint, event.place)
         for key, setting in _NAMED_IN.items():
-            if key in event.words and not self.task.is_own_code:
+            if key in event.words and not self.task.is_lab_code:
                 yield from self._missing(setting, event.words[key], event)
 
     def _missing(self, setting: str, name: str, event: TrialEvent) -> Iterator[InputError]:
@@ -227,7 +227,7 @@ class _EventCheck:
 
     def _never_passed(self, event: TrialEvent) -> Iterator[InputError]:
         """Refuse a region that the cursor cannot get to, and a target that is never visited."""
-        if self.task.is_own_code:
+        if self.task.is_lab_code:
             return
         passage, _, name = (event.cause or "").partition(" ")
         if passage in ("entering", "leaving"):
@@ -269,7 +269,7 @@ class _EventCheck:
             problem = f"After '{cause}' the outcome is known, so this event cannot end the attempt."
             yield InputError(problem, "Remove 'end', or choose an earlier trigger.", event.place)
         wait_s = sum(smallest(link, "wait") for link in chain)
-        has_no_time_limit = self.task.is_own_code or "ask" in self.values or cause == "hold"
+        has_no_time_limit = self.task.is_lab_code or "ask" in self.values or cause == "hold"
         if not wait_s or (has_no_time_limit and cause != "feedback"):
             return
         # The wait must be shorter than the longest time from the cause to the outcome, plus the

@@ -75,7 +75,7 @@ def side_settings(settings: Mapping[str, Setting], task: type[TaskSpec]) -> dict
     return made
 
 
-def own_values(values: Mapping[str, T], side: str, names: Mapping[str, str]) -> dict[str, T]:
+def values_of_side(values: Mapping[str, T], side: str, names: Mapping[str, str]) -> dict[str, T]:
     """Return those of `values` that are for this hand alone, under their plain names.
 
     `names` is a paradigm's `side_settings`, such as {'left_rotation': 'rotation'}.
@@ -94,7 +94,7 @@ def as_one_hand_sees(values: Mapping[str, T], side: str, names: Mapping[str, str
     kept = {
         key: value for key, value in values.items() if key not in names or key.startswith(prefix)
     }
-    return kept | own_values(values, side, names)
+    return kept | values_of_side(values, side, names)
 
 
 def first_mention(paradigm: "ParadigmFile") -> Place | None:
@@ -130,7 +130,9 @@ def _all_written_text(paradigm: "ParadigmFile") -> str:
 def with_own_values(paradigm: "ParadigmFile", layers: list["Values"]) -> list["Values"]:
     """Return these sets of settings, followed by each hand's part of each, under plain names."""
     names = paradigm.side_settings
-    of_each_hand = (own_values(layer, side, names) for layer in layers for side in SIDES if names)
+    of_each_hand = (
+        values_of_side(layer, side, names) for layer in layers for side in SIDES if names
+    )
     return [*layers, *filter(None, of_each_hand)]
 
 
@@ -143,7 +145,9 @@ def add_side_columns(paradigm: "ParadigmFile") -> None:
     after_task = 1 + [column.name for column in paradigm.columns].index("task")
     for setting in (CURSORS, HAND):
         name = setting.name
-        if name in paradigm.own_names:  # a factor or named value has this name, and keeps it
+        if (
+            name in paradigm.factor_and_value_names
+        ):  # a factor or named value has this name, and keeps it
             name = f"rig_{name}"
             paradigm.renamed_columns[setting.name] = name
         paradigm.columns.insert(after_task, Column(name, _COLUMN_DOCS[setting.name], "text"))
@@ -153,7 +157,11 @@ def _add_columns_of_each(paradigm: "ParadigmFile") -> None:
     """Add a left and a right copy of each column that is not about the trial as a whole."""
     per_hand_settings = set(paradigm.side_settings.values())
     of_whole_trial = {column.name for column in (*LEADING_COLUMNS, *RESULT_COLUMNS)}
-    of_whole_trial |= {*paradigm.own_names, *paradigm.renamed_columns.values(), "analysis_flip"}
+    of_whole_trial |= {
+        *paradigm.factor_and_value_names,
+        *paradigm.renamed_columns.values(),
+        "analysis_flip",
+    }
     questions = [*within_trial.trial_questions(paradigm), *within_trial.pause_questions(paradigm)]
     of_whole_trial |= within_trial.columns_of(questions)
     for setting in paradigm.logged:

@@ -142,7 +142,7 @@ def all_settings(tasks: Mapping[str, type[TaskSpec]], types: list[str]) -> dict[
     }
     # A lab's task keeps a setting of its own, even if a built-in task has since taken the name.
     declared_by_labs = [
-        setting for task in tasks.values() if task.is_own_code for setting in task.settings
+        setting for task in tasks.values() if task.is_lab_code for setting in task.settings
     ]
     lab_settings = {
         setting.name: setting
@@ -151,7 +151,7 @@ def all_settings(tasks: Mapping[str, type[TaskSpec]], types: list[str]) -> dict[
     }
     for name, task in tasks.items():
         for declared in task.settings:
-            setting = declared if task.is_own_code else lab_settings.get(declared.name, declared)
+            setting = declared if task.is_lab_code else lab_settings.get(declared.name, declared)
             if settings.setdefault(setting.name, setting) != setting:
                 problem = f"The task '{name}' gives '{setting.name}' a second meaning."
                 raise InputError(problem, "Rename that setting, or use the existing one.")

@@ -33,7 +33,7 @@ from rig.paradigm.values import (
     Constant,
     Cycle,
     Expression,
-    Listed,
+    ListValue,
     MappingValue,
     Ramp,
     Uniform,
@@ -114,12 +114,12 @@ class Meanings:
         """Describe the names that every paradigm has, such as `trial` and `outcome`."""
         paradigm = self.paradigm
         known = dict.fromkeys(("trial", "block_trial", "attempt", "day"), possible.number(UNITLESS))
-        if "t" not in paradigm.own_names:  # which are its factors and named values
+        if "t" not in paradigm.factor_and_value_names:  # which are its factors and named values
             known["t"] = possible.number(UNIT_NOT_GIVEN)  # not TIME, since 0.01 * t may be metres
         known |= {
             name: possible.number(LENGTH)
             for name in HAND_POSITION
-            if name not in paradigm.own_names
+            if name not in paradigm.factor_and_value_names
         }
         known["outcome"] = possible.one_of(["ok", *fault_names(paradigm.tasks.values())])
         if not self.is_variant:
@@ -185,7 +185,7 @@ class Meanings:
             return Possible(possible.common_units(parts, "lies between"))
         if isinstance(value, MappingValue):
             return Possible(items=dict(zip(value.fields, parts, strict=True)))
-        return Possible(items=dict(enumerate(parts))) if isinstance(value, Listed) else UNKNOWN
+        return Possible(items=dict(enumerate(parts))) if isinstance(value, ListValue) else UNKNOWN
 
     def _of_expression(self, value: Expression, step: Step) -> Possible:
         """Describe an expression's result, check its unit, and compile it again if need be."""
@@ -209,7 +209,7 @@ class Meanings:
     def setting(self, name: str) -> Setting | None:
         """Return the setting that this name means in expressions, if it means one."""
         is_named_by_paradigm = (
-            name in self.paradigm.own_names or name in self.paradigm.declared_columns
+            name in self.paradigm.factor_and_value_names or name in self.paradigm.declared_columns
         )
         if is_named_by_paradigm or (name in self._columns and name in FAULTS):
             return None
@@ -236,7 +236,7 @@ class Meanings:
             if possible.of_kind(setting.kind).is_direction
             for column in setting.columns
         }
-        factors_and_named = self.paradigm.own_names
+        factors_and_named = self.paradigm.factor_and_value_names
         return {name for name in factors_and_named if name in names} | (logged - factors_and_named)
 
     @cached_property
@@ -253,7 +253,7 @@ class Meanings:
     def _describe(self, name: str, step: Step) -> Possible:
         if name in self._same_everywhere:
             return self._same_everywhere[name]
-        if name in self.paradigm.own_names:
+        if name in self.paradigm.factor_and_value_names:
             return self._named(name, step)
         if setting := self.setting(name):
             return possible.of_kind(setting.kind)

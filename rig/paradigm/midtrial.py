@@ -31,7 +31,7 @@ def bring_up_to_date(scope: Scope, entry: Entry, row: Row) -> None:
     paradigm = scope.state.paradigm
     for name in entry.names_read:
         is_setting = name in paradigm.settings and name not in paradigm.declared_columns
-        if name in row and not is_setting and name not in paradigm.own_names:
+        if name in row and not is_setting and name not in paradigm.factor_and_value_names:
             scope[name] = row[name]
 
 
@@ -53,13 +53,13 @@ def work_out(
         return default
     paradigm = scope.state.paradigm
     for name, number in zip(("t", *HAND_POSITION), (t, *hand), strict=True):
-        if name not in paradigm.own_names:  # a factor or named value keeps its name
+        if name not in paradigm.factor_and_value_names:  # a factor or named value keeps its name
             scope[name] = number
     try:
         return value.get(scope)
     except InputError:
         results = names_read(value) & {column.name for column in paradigm.columns}
-        if any(scope.get(name) is None for name in results - paradigm.own_names):
+        if any(scope.get(name) is None for name in results - paradigm.factor_and_value_names):
             raise NoResult from None
         raise
 

@@ -127,8 +127,8 @@ class ParadigmFile:
 
     # The rest is filled in by rig.paradigm.names.
     named: list[str] = field(default_factory=list)  # its named values
-    own_names: set[str] = field(default_factory=set)  # its factors and named values
-    # Built-in columns whose names are among `own_names`, with their new names, such as 'rig_hand'.
+    factor_and_value_names: set[str] = field(default_factory=set)
+    # Built-in columns that have one of those names, with their new names, such as 'rig_hand'.
     renamed_columns: dict[str, str] = field(default_factory=dict)
     declared_columns: set[str] = field(default_factory=set)  # those of its events and questions
     pause_question_columns: set[str] = field(default_factory=set)  # those that pauses fill in
@@ -149,7 +149,7 @@ class ParadigmFile:
     def side_names(self) -> list[str]:
         """The names that mean one hand's setting or result, in the expressions for that hand."""
         names = dict.fromkeys((*self.side_settings.values(), *self.side_columns))
-        return [name for name in names if name not in self.own_names]
+        return [name for name in names if name not in self.factor_and_value_names]
 
     @cached_property
     def overruled_defaults(self) -> dict[str, dict[str, Any]]:

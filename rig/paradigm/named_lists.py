@@ -2,7 +2,7 @@
 
 Each such thing has columns that begin with its name. The columns of the trials table are fixed
 before the session, so `NamedList.columns_for` has to find every name in the value as it is written.
-That value may be a `Constant`, a `Cycle` whose parts take turns, or a list (`Listed`) or mapping
+That value may be a `Constant`, a `Cycle` whose parts take turns, or a list (`ListValue`) or mapping
 (`MappingValue`) with parts that are computed.
 """
 
@@ -12,7 +12,7 @@ from typing import Any
 from rig.errors import InputError, Place
 from rig.paradigm import kinds
 from rig.paradigm.settings import Column
-from rig.paradigm.values import Constant, Cycle, Listed, MappingValue, Value
+from rig.paradigm.values import Constant, Cycle, ListValue, MappingValue, Value
 
 
 class NamedRecord(kinds.Record):
@@ -78,7 +78,7 @@ class NamedList(kinds.ListOf):
             places = [node.place for node in value.node.items()] if things and value.node else []
             places = places or [value.place] * len(things)
             yield [([thing["name"]], place) for thing, place in zip(things, places, strict=True)]
-        elif isinstance(value, Listed):
+        elif isinstance(value, ListValue):
             yield [(self._names(item), item.place) for item in value.items]
         else:
             raise self._not_known_ahead(value)

@@ -50,7 +50,7 @@ def resolve(paradigm: ParadigmFile, factor_places: dict[str, Place], sources: So
                 raise InputError(problem, "Name the task, as in 'task: track'.", value.place)
     named = _named_values(steps)
     paradigm.named = list(named)
-    paradigm.own_names = {*paradigm.factors, *named}
+    paradigm.factor_and_value_names = {*paradigm.factors, *named}
     factors = {name: factor_places[name] for name in paradigm.factors}
     _refuse_collisions(paradigm, factors, named, layers)
     _choose_columns(paradigm, hands.with_own_values(paradigm, layers))
@@ -189,7 +189,7 @@ def _renamed_if_taken(paradigm: ParadigmFile, columns: list[Column]) -> Iterator
     """Yield these columns, renaming any that has the name of a factor or a named value."""
     for column in columns:
         name = column.name
-        while name in paradigm.own_names:
+        while name in paradigm.factor_and_value_names:
             name = f"rig_{name}"
             paradigm.renamed_columns[column.name] = name
         yield column._replace(name=name)

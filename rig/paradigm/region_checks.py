@@ -33,7 +33,7 @@ def refuse_regions_off_screen(paradigm: ParadigmFile) -> None:
     for trials in similar_trials(paradigm):
         task = paradigm.tasks[trials.task_name]
         regions = trials.values.get("regions")
-        if regions is None or task.is_own_code or not task.takes("regions"):
+        if regions is None or task.is_lab_code or not task.takes("regions"):
             continue
         for name in item_names(regions) or ():
             if on_screen.get((regions, name)):

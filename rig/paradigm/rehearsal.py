@@ -111,7 +111,7 @@ class TableSampler:
         if self._rehearsed:
             schedule.copy_row = partial(self._copy_row, schedule.state, result)
         for item in rehearsal_steps(schedule, None, participant, result):
-            step = item.scope.frame.step
+            step = item.scope.active_step.step
             if isinstance(item, Trial) and step in self._skippable:
                 self._rehearsed[step] = self._skippable[step]
                 type_key, type_generator = self._skippable[step]
@@ -208,7 +208,7 @@ def rehearsal_steps(
                 if item.template is not checked_template and item.settings["type"]:
                     checked_template = item.template
                     # A group of steps and the trial type must not both give one setting.
-                    nested_steps = [active.step for active in item.scope.frame.chain]
+                    nested_steps = [active.step for active in item.scope.active_step.chain]
                     refuse_clash(paradigm, nested_steps, item.settings["type"])
                 result.sound_is_cue |= item.settings.get("go_cue") == "sound"
                 _rehearse_trial(item, participant(random, item.number), result, random)
@@ -220,7 +220,7 @@ def rehearsal_steps(
         problem = f"At {', '.join(where)}: {error.problem}"
         raise type(error)(problem, error.remedy, error.place) from None
     except Exception as error:
-        if not any(task.is_own_code for task in paradigm.tasks.values()):
+        if not any(task.is_lab_code for task in paradigm.tasks.values()):
             raise
         raise task_error(error, paradigm) from None
 
@@ -246,14 +246,16 @@ def _rehearse_trial(trial: Trial, error: float | None, result: Rehearsal, random
     row = trial.begin(1)
     row.update(dict.fromkeys(("start_s", "onset_s", "go_s"), result.seconds))
     row.update(max_tick_gap_s=0.005, max_frame_gap_s=0.017)  # at 200 Hz, and at 60 Hz
-    if trial.clocked or trial.due:
+    if trial.is_paced or trial.due:
         row.update(due_s=result.seconds, lateness_s=0.0)
     asking_s = _ask(trial, "before", row, result, random)
     missed = error is None and not trial.repeats({"timeout"})
     if not missed:
         if trial.gives("missed_score"):  # which only a miss would compute
             trial.rehearse_miss(row)
-        row.update(task.rehearse(settings, RETRY_DEG if error is None else error, trial.ask))
+        row.update(
+            task.rehearse(settings, RETRY_DEG if error is None else error, trial.compute_setting)
+        )
     if optional := trial.paradigm.optional_columns:
         made_up = task.rehearse_optional(settings, error or 0.0)
         row.update((name, made_up[name]) for name in made_up.keys() & optional)
@@ -270,13 +272,13 @@ def _rehearse_trial(trial: Trial, error: float | None, result: Rehearsal, random
     _fire_events(trial, row, result, late=True)
     for name in trial.template.after_movement:
         if name not in ("reward", "score", "missed_score", "payment"):
-            trial.look(name)  # only to see that it can be computed
+            trial.compute_feedback_setting(name)  # only to see that it can be computed
     if not missed:
         asking_s += _ask(trial, "after_feedback", row, result, random)
     length_s = task.expected_s(settings) + asking_s
     row["end_s"] = result.seconds + min(length_s, settings["period"] or math.inf)
     result.seconds += settings["period"] or length_s + settings["intertrial"]
-    _widen_extent(result, task.extent(settings, trial.ask), trial, _LAYOUT_SETTINGS)
+    _widen_extent(result, task.extent(settings, trial.compute_setting), trial, _LAYOUT_SETTINGS)
     trial.close(row)
     trial.record(row)
     result.rows.append(row)
@@ -308,7 +310,7 @@ def _widen_extent(result: Rehearsal, extent: Extent, trial: Trial, blamed: Seque
         cause = next((written[name] for name in blamed if trial.gives(name)), None)
         for side in range(4):
             if wider[side] != result.extent[side]:
-                result.extent_places[side] = (cause or trial.scope.frame.step).place
+                result.extent_places[side] = (cause or trial.scope.active_step.step).place
         result.extent = wider
 
 

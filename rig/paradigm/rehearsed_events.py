@@ -98,7 +98,7 @@ def _fire(trial: Trial, event: TrialEvent, row: Row, needs: Needs) -> Iterator[E
         if any(name.startswith(("target", "distance")) for name in changed):
             new_settings = settings | changed
             new_settings |= trial.task.derive(new_settings, new_settings, lambda column: None)
-            extent = trial.task.extent(new_settings, trial.ask)
+            extent = trial.task.extent(new_settings, trial.compute_setting)
             if max(map(abs, extent)) > LARGEST_SCREEN_M:
                 problem = "This puts the target off any screen, over 1 m from the rig's start."
                 raise InputError(problem, "Check its units.", event.place)

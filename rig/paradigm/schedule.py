@@ -227,7 +227,7 @@ class Schedule:
     def _template(self, scope: Scope) -> TrialTemplate:
         """Return what this trial shares with the others of its step, type and hand."""
         written = scope.written
-        key = scope.frame.step, scope["type"], scope.side()
+        key = scope.active_step.step, scope["type"], scope.side()
         if key not in self._templates:
             if len(self._templates) >= MAX_TEMPLATES:  # each row of a table is a step of its own
                 oldest = next(iter(self._templates))

@@ -125,14 +125,14 @@ class ScheduleState:
 class Scope(dict[str, Any]):
     """The names at one point of the schedule. A setting is worked out when it is first read.
 
-    `frame` is the innermost step that is under way. In a trial for two hands, each hand has a scope
-    of its own, which `of_side` gives.
+    `active_step` is the innermost step that is under way. In a trial for two hands, each hand has a
+    scope of its own, which `of_side` gives.
     """
 
     def __init__(self, state: ScheduleState, active: ActiveStep, *, of_trial: bool = False) -> None:
         super().__init__(state.conditions.factors)
         self.state = state
-        self.frame = active
+        self.active_step = active
         self.trial = state.trial
         for outer in active.chain:
             self.update(outer.names)
@@ -159,19 +159,19 @@ class Scope(dict[str, Any]):
         """
         if self._written is None:
             paradigm = self.state.paradigm
-            self._written = paradigm.defaults | self.frame.settings
+            self._written = paradigm.defaults | self.active_step.settings
             # The type is itself a setting, so it is worked out from the settings so far.
-            type_name = self["type"] if self.frame.step.kind == "trials" else None
+            type_name = self["type"] if self.active_step.step.kind == "trials" else None
             if type_name is not None:
                 of_type = paradigm.trial_types[type_name]
-                self._written = paradigm.defaults | of_type | self.frame.settings
+                self._written = paradigm.defaults | of_type | self.active_step.settings
             if paradigm.two_hands and (side := self.side()) in SIDES:
                 self._written = as_one_hand_sees(self._written, side, paradigm.side_settings)
         return self._written
 
     def side(self) -> str | None:
         """The hand that this scope is for, or else the trial's `hand`, if that is written."""
-        is_written = self.frame.step.kind == "trials" and "hand" in self.written
+        is_written = self.active_step.step.kind == "trials" and "hand" in self.written
         return self._side or (self["hand"] if is_written else None)
 
     def of_side(self, side: str) -> "Scope":
@@ -184,7 +184,7 @@ class Scope(dict[str, Any]):
     def _scope_of(self, side: str) -> "Scope":
         """Return one hand's scope, which is made when it is first needed."""
         if side not in self._sides:
-            hand_scope = Scope(self.state, self.frame, of_trial=True)
+            hand_scope = Scope(self.state, self.active_step, of_trial=True)
             hand_scope._side = side
             hand_scope.turns_used = self.turns_used  # shared, so that the trial moves them all on
             # A weak reference does not keep its object in memory, so both can be freed.
@@ -195,7 +195,9 @@ class Scope(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         """Work out a setting. A dict calls this when it is asked for a name that it lacks."""
         setting = self.state.paradigm.settings.get(name)
-        if setting is None or name in self.state.paradigm.own_names:  # a factor or named value
+        if (
+            setting is None or name in self.state.paradigm.factor_and_value_names
+        ):  # a factor or named value
             hint = "Give it a value with 'let', on this step or a group around it."
             raise InputError(f"'{name}' has no value here.", hint)
         value = self.written.get(name)
@@ -225,7 +227,7 @@ class Scope(dict[str, Any]):
             self._sides.clear()
             paradigm = self.state.paradigm
             for name in paradigm.settings.keys() & self.keys():
-                if name != "payment" and name not in paradigm.own_names:
+                if name != "payment" and name not in paradigm.factor_and_value_names:
                     del self[name]
 
     def move_on(self) -> None:
@@ -259,10 +261,12 @@ class Scope(dict[str, Any]):
 
     def ramp_fraction(self, key: str) -> float:
         """Return how far along a ramp is, from 0 to 1."""
-        chain = self.frame.chain
+        chain = self.active_step.chain
         # A ramp in the defaults or a trial type belongs to no step. It spans the step that is
         # running, or the table of which that is a row.
-        owner = next((active for active in chain if key in active.step.generators), self.frame)
+        owner = next(
+            (active for active in chain if key in active.step.generators), self.active_step
+        )
         generator = owner.step.generators.get(key)
         if generator is None:
             owner = next((active for active in chain if active.step.is_table), owner)
@@ -284,15 +288,15 @@ class Scope(dict[str, Any]):
 
     def count_trials(self) -> int:
         """Count the trials of this scope's own step, or refuse if their number varies."""
-        active = self.frame
+        active = self.active_step
         each_pass = sum(self._trials_in(child) for child in active.step.children)
         return active.count * (each_pass if active.step.children else 1)
 
     def _trials_in(self, step: Step) -> int:
         """Count the trials of a step that lies ahead, or refuse if their number varies."""
         fixed_names = {"day", *self.state.conditions.factors}
-        for active in self.frame.chain:
-            if active is not self.frame or active.count == 1:
+        for active in self.active_step.chain:
+            if active is not self.active_step or active.count == 1:
                 fixed_names |= active.names.keys()
         for value in filter(None, (step.when, step.count)):
             compiled = value.compiled if isinstance(value, Expression) else None

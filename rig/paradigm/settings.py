@@ -140,14 +140,14 @@ class TaskSpec:
 
     # These follow from the declarations.
     all_faults: ClassVar[dict[str, Fault]]
-    is_own_code: ClassVar[bool]  # a lab's, and not built in
+    is_lab_code: ClassVar[bool]  # a lab's, and not built in
     _setting_names: ClassVar[frozenset[str]]
 
     def __init_subclass__(cls) -> None:
         """Complete a task's declarations. Python calls this when the task's class is defined."""
         super().__init_subclass__()
         cls.all_faults = {fault.name: fault for fault in (*COMMON_FAULTS, *cls.own_faults)}
-        cls.is_own_code = not cls.__module__.startswith("rig.")
+        cls.is_lab_code = not cls.__module__.startswith("rig.")
         cls._setting_names = frozenset(setting.name for setting in (*cls.settings, *COMMON))
         cls._setting_names |= {"events", "ask"}
         columns = _complete_columns(cls.columns, cls.own_faults)
@@ -205,7 +205,7 @@ class TaskSpec:
         return False
 
     @classmethod
-    def usual_reward(cls, row: dict[str, Any]) -> int | None:
+    def reward_by_task_rule(cls, row: dict[str, Any]) -> int | None:
         """Apply that rule to a finished movement: 1, 0, or None if no reward was on offer."""
         return None
 

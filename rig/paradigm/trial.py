@@ -8,8 +8,8 @@ A trial may take several attempts, each of which has a row in the trials table. 
 4. `record` adds it to the history, for later trials to read, if the attempt counted.
 
 A trial's `scope` is the dict of names that its expressions can read. The scope's `written` holds
-the trial's settings as the paradigm writes them, and its `frame` is the step that is under way. A
-paradigm's `own_names` are those of its factors and named values (under `let` or `each`).
+the trial's settings as the paradigm writes them, and its `active_step` is the step that is under
+way. A named value is one that the paradigm gives a name, under `let` or `each`.
 
 A derived setting is one that the task works out from others, as it does the target's position from
 its direction and distance. An attempt is interrupted if the device was lost or the rig stalled.
@@ -55,7 +55,7 @@ class Pause:
 
     def record(self, answers: Row) -> None:
         """Note the answers to its questions, which later steps can read with past()."""
-        self.scope.state.history.add_answers(answers, self.scope.frame.block.path)
+        self.scope.state.history.add_answers(answers, self.scope.active_step.block.path)
 
 
 def reads_missing_answer_or_event(value: Value, scope: Scope) -> bool:
@@ -145,7 +145,7 @@ def task_error(error: Exception, paradigm: ParadigmFile) -> InputError:
         base.__module__
         for task in paradigm.tasks.values()
         for base in task.__mro__
-        if getattr(base, "is_own_code", False)
+        if getattr(base, "is_lab_code", False)
     }
     frames = list(traceback.walk_tb(error.__traceback__))  # Python's calls under way, with lines
     lab_frames = [
@@ -155,7 +155,7 @@ def task_error(error: Exception, paradigm: ParadigmFile) -> InputError:
     problem += "" if problem.endswith("?") else "."
     if lab_modules and not lab_frames:  # the engine has found fault with what the task gave it
         names = " or ".join(
-            f"'{name}'" for name, task in paradigm.tasks.items() if task.is_own_code
+            f"'{name}'" for name, task in paradigm.tasks.items() if task.is_lab_code
         )
         return InputError(problem, f"Correct the Python file of the task {names}.")
     frame, line = (lab_frames or frames)[-1]
@@ -169,13 +169,13 @@ def task_error(error: Exception, paradigm: ParadigmFile) -> InputError:
 class Trial:
     """One trial of the schedule, with its `settings` worked out. It may take several attempts.
 
-    A trial is `clocked` if it has a `period`: it then lasts a fixed time, and is never repeated.
+    A trial is paced if it has a `period`: it then lasts a fixed time, and is never repeated.
     `attempts` counts those that have ended.
     """
 
     def __init__(self, scope: Scope, template: TrialTemplate, due: DueTime | None) -> None:
         self.scope, self.template, self.due = scope, template, due
-        self.number, self.block = scope.trial, scope.frame.block.name
+        self.number, self.block = scope.trial, scope.active_step.block.name
         paradigm = scope.state.paradigm
         self.paradigm = paradigm
         self.settings = template.settings.copy()
@@ -193,7 +193,9 @@ class Trial:
             self.settings.update(self._derived)
         if conflict := self.task.validate(self.settings):
             name, problem, hint = conflict
-            raise InputError(problem, hint, (scope.written.get(name) or scope.frame.step).place)
+            raise InputError(
+                problem, hint, (scope.written.get(name) or scope.active_step.step).place
+            )
         flip = paradigm.analysis and paradigm.analysis.flip  # the sign that aligns the angles
         if flip and self._derived and not names_read(flip).isdisjoint(self._derived):
             self._let_derived_be_read()
@@ -203,7 +205,7 @@ class Trial:
         self.questions: tuple[ParticipantQuestion, ...] = (
             self.settings["ask"] if template.asks else ()
         )
-        self.clocked: bool = self.settings["period"] is not None
+        self.is_paced: bool = self.settings["period"] is not None
         self.attempts = 0
         self._uninterrupted_attempts = 0
 
@@ -214,15 +216,15 @@ class Trial:
     def _refuse_early_reading(self) -> None:
         """Refuse an expression that has read a setting's default before the task derived it."""
         scope = self.scope
-        for name in self._derived.keys() & scope.keys() - self.paradigm.own_names:
+        for name in self._derived.keys() & scope.keys() - self.paradigm.factor_and_value_names:
             if name not in scope.written and scope[name] != self._derived[name]:
                 problem = f"An expression reads '{name}', which here follows from other settings."
                 hint = "Name the value under 'each', and use that name in both places."
-                raise InputError(problem, hint, scope.frame.step.place)
+                raise InputError(problem, hint, scope.active_step.step.place)
 
     def _let_derived_be_read(self) -> None:
         """From now on, expressions read the start and the target where they really are."""
-        for name in self._derived.keys() - self.paradigm.own_names:
+        for name in self._derived.keys() - self.paradigm.factor_and_value_names:
             self.scope[name] = self._derived[name]
 
     def _earlier(self, column: str) -> Any:
@@ -255,7 +257,7 @@ class Trial:
         row.update(template.empty_cells[settings["task"]], **self._flip_cell)
         if self.number == 1:  # answers on later pauses are stored with the trial before them
             row.update(scope.state.history.newest_answers())
-        row["attempt"], row["block_path"] = attempt, scope.frame.block.path
+        row["attempt"], row["block_path"] = attempt, scope.active_step.block.path
         row["type"], row["task"] = settings["type"], settings["task"]
         return row
 
@@ -306,7 +308,7 @@ class Trial:
         value = self.scope.written.get(name)
         return value is not None and getattr(value, "value", True) is not None
 
-    def ask(self, name: str, t: float | None = None) -> Any:
+    def compute_setting(self, name: str, t: float | None = None) -> Any:
         """Work out a setting that is computed at the movement's end, or at the time `t`.
 
         If it reads an answer or an event's time that is missing, it gets its default.
@@ -323,14 +325,14 @@ class Trial:
                 return self.paradigm.settings[name].default
             raise
 
-    def look(self, name: str) -> Any:
-        """Work out a setting of the feedback, as `ask` does, also on an attempt without results.
+    def compute_feedback_setting(self, name: str) -> Any:
+        """Work out a setting of the feedback, even on an attempt without results.
 
         If it cannot be computed on an attempt that was missed or did not count, it gets its
         default.
         """
         try:
-            return self.ask(name)
+            return self.compute_setting(name)
         except InputError:
             if self.scope["missed"] or not self.scope["counted"]:
                 return self.paradigm.settings[name].default
@@ -342,7 +344,7 @@ class Trial:
 
     def repeats(self, faults: Collection[str]) -> bool:
         """Whether an attempt with these faults is followed by another at the same trial."""
-        if self.clocked or not faults:
+        if self.is_paced or not faults:
             return False
         if "interrupted" in faults:
             return True
@@ -384,7 +386,7 @@ class Trial:
             scope["rewarded"] = row["rewarded"]
             if "interrupted" not in faults and self.gives("missed_score"):  # not the rig's fault
                 scope["reward"] = row["rewarded"]
-                self._add_score(row, self.ask("missed_score"))
+                self._add_score(row, self.compute_setting("missed_score"))
                 self._pay_after_miss(row)
         elif counted:
             self._reward_and_score(row)
@@ -400,12 +402,12 @@ class Trial:
         """Fill in the reward, score and payment of a counted attempt that has a movement."""
         scope = self.scope
         if self.template.score_first:
-            scope["score"] = self.ask("score")
-        reward = self.ask("reward")
-        row["rewarded"] = _as_cell(self.task.usual_reward(row) if reward is None else reward)
+            scope["score"] = self.compute_setting("score")
+        reward = self.compute_setting("reward")
+        row["rewarded"] = _as_cell(self.task.reward_by_task_rule(row) if reward is None else reward)
         scope["rewarded"] = scope["reward"] = row["rewarded"]
-        self._add_score(row, self.ask("score"))
-        if (payment := self.ask("payment")) is not None:
+        self._add_score(row, self.compute_setting("score"))
+        if (payment := self.compute_setting("payment")) is not None:
             scope["payment"] = row["payment"] = payment
 
     def _add_score(self, row: Row, score: float | None) -> None:
@@ -417,7 +419,7 @@ class Trial:
 
     def _pay_after_miss(self, row: Row) -> None:
         """Fill in a missed trial's payment, unless that needs a result which the trial lacks."""
-        if (payment := self.look("payment")) is not None:
+        if (payment := self.compute_feedback_setting("payment")) is not None:
             self.scope["payment"] = row["payment"] = payment
 
     def _offers_reward(self) -> bool:
@@ -425,14 +427,14 @@ class Trial:
         if self.task.offers_reward(self.settings):
             return True
         try:
-            return self.ask("reward") is not None
+            return self.compute_setting("reward") is not None
         except InputError:  # it needs a result, which a missed trial lacks
             return True
 
     def _set_totals(self, row: Row, total: float | None) -> None:
         """Fill in the session's total score, and the block's."""
         row["total_score"] = total
-        before = self.scope.frame.block.score_before
+        before = self.scope.active_step.block.score_before
         row["block_score"] = None if total is None else round(total - before, 9)
 
     def record(self, row: Row) -> None:

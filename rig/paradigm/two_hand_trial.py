@@ -11,11 +11,11 @@ prefix is called the plain column.
 
 import weakref
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from rig.errors import InputError
 from rig.paradigm.columns import RESULT_COLUMNS
-from rig.paradigm.hands import CURSORS, HAND, SIDES, own_values
+from rig.paradigm.hands import CURSORS, HAND, SIDES, values_of_side
 from rig.paradigm.history import Row
 from rig.paradigm.model import Values
 from rig.paradigm.scope import Scope
@@ -46,7 +46,7 @@ class TwoHandTrial(Trial):
         self, scope: Scope, template_of: Callable[[Scope], TrialTemplate], due: DueTime | None
     ) -> None:
         written, names = scope.written, scope.state.paradigm.side_settings
-        self._values_of_side = {side: own_values(written, side, names) for side in SIDES}
+        self._values_of_side = {side: values_of_side(written, side, names) for side in SIDES}
         has_side_settings = any(self._values_of_side.values())
         self.cursors: str | None = scope[CURSORS.name] if CURSORS.name in written else None
         default_hand = "both" if has_side_settings or self.cursors else "right"
@@ -57,7 +57,7 @@ class TwoHandTrial(Trial):
             for side in SIDES:
                 side_scope = scope.of_side(side)
                 self.sides[side] = SideTrial(side, self, side_scope, template_of(side_scope))
-        elif self.cursors and _is_never_both(scope.frame.step.settings):
+        elif self.cursors and _is_never_both(scope.active_step.step.settings):
             problem = f"'cursors' needs both hands, and this is for the {self.hand} one alone."
             raise InputError(problem, "Remove it, or write 'hand: both'.", written["cursors"].place)
         else:
@@ -151,10 +151,18 @@ class TwoHandTrial(Trial):
             trial.take_result(row)
 
 
+class HandResult(NamedTuple):
+    """How one hand's reach ended."""
+
+    faults: frozenset[str]
+    missed: bool  # it finished no movement
+    again: bool  # the attempt must not count, so that a resume does the trial again
+
+
 class SideTrial(Trial):
     """One hand's part of a trial in which both move. `whole` is the trial of both.
 
-    It has no outcome by itself. Its `judge` only keeps how this hand did in `verdict`, from which
+    It has no outcome by itself. Its `judge` only keeps how this hand did in `result`, from which
     the task then judges the whole trial.
     """
 
@@ -166,9 +174,7 @@ class SideTrial(Trial):
         # each other and never be freed, since a live session collects no garbage.
         self.whole: TwoHandTrial = weakref.proxy(whole)
         self.row: Row = {}
-        # This hand's faults, whether it finished no movement, and whether the attempt must not
-        # count.
-        self.verdict: tuple[frozenset[str], bool, bool] | None = None
+        self.result: HandResult | None = None
         super().__init__(scope, template, None)
         self.questions = ()  # the whole trial asks them
 
@@ -189,7 +195,7 @@ class SideTrial(Trial):
         self, row: Row, faults: Collection[str], *, missed: bool, again: bool = False
     ) -> None:
         """Note how this hand did."""
-        self.verdict = frozenset(faults), missed, again
+        self.result = HandResult(frozenset(faults), missed, again)
         row["missed"] = int(missed)
 
     def take_result(self, whole_row: Row) -> None:
@@ -201,15 +207,15 @@ class SideTrial(Trial):
         of_this_hand = self.settings | self.row
         self.scope.update(zip(names, map(of_this_hand.get, names), strict=True))
 
-    def ask(self, name: str, t: float | None = None) -> Any:
+    def compute_setting(self, name: str, t: float | None = None) -> Any:
         """Work out a setting that is computed during or after the movement.
 
         One that can differ between the hands reads this hand's results, and any other those of the
         whole trial.
         """
         if f"{self.side}_{name}" in self.paradigm.side_settings:
-            return super().ask(name, t)
-        return self.whole.ask(name, t)
+            return super().compute_setting(name, t)
+        return self.whole.compute_setting(name, t)
 
     def totals(self) -> Row:
         """The running totals of the whole trial."""

@@ -24,7 +24,7 @@ from rig.paradigm.settings import COMMON, Setting, TaskSpec
 
 # These attributes and methods only describe a task to `check`, so they are not searched.
 _DESCRIPTIONS = {*vars(TaskSpec), *TaskSpec.__annotations__}
-_DESCRIPTIONS -= {"derive", "offers_reward", "usual_reward"}
+_DESCRIPTIONS -= {"derive", "offers_reward", "reward_by_task_rule"}
 # Nor is the base class of all tasks. It reads only these settings, and its other texts could be
 # mistaken for the names of a lab's.
 _BASE_MODULE = "rig.engine.task"

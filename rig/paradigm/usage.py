@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 
 from rig.errors import InputError, Place
 from rig.paradigm.entries import entries_in
-from rig.paradigm.hands import SIDES, own_values
+from rig.paradigm.hands import SIDES, values_of_side
 from rig.paradigm.kinds import without_off
 from rig.paradigm.model import ParadigmFile, Step, Values
 from rig.paradigm.settings import Setting, TaskSpec
 from rig.paradigm.unread import may_read
-from rig.paradigm.values import Constant, Expression, Listed, MappingValue, Value
+from rig.paradigm.values import Constant, Expression, ListValue, MappingValue, Value
 
 MAX_VALUES_TRIED = 64  # of one setting; if it can have more, it is taken to pass any test
 
@@ -107,7 +107,7 @@ def _for_each_hand(paradigm: ParadigmFile, trials: SimilarTrials) -> Iterator[Si
     cursors = _possible_values(paradigm, trials.values, "cursors")
     always_shared = cursors == ["shared"] and set(moving) <= {"both", None}
     for side in SIDES:
-        side_values = own_values(trials.values, side, names)
+        side_values = values_of_side(trials.values, side, names)
         if always_shared and "start" in side_values:
             # The shared cursor keeps the trial's start, so a hand's own start meets no need.
             yield replace(trials, values={"start": side_values.pop("start")})
@@ -174,7 +174,7 @@ def _moments_named(setting: Setting, value: Value) -> list[str]:
     if isinstance(value, MappingValue):
         return list(value.fields)
     named: list[Any] = []
-    if type(value) is Listed:
+    if type(value) is ListValue:
         named = [moment for item in value.items for moment in item.possible() or ()]
     elif isinstance(value, Constant) and isinstance(value.value, Mapping):
         named = [moment for moment, given in value.value.items() if given]
@@ -194,7 +194,7 @@ def _why_unused(
         return InputError(problem, "Remove it, or change 'hand'.", place)
     if not task.takes(name):
         return _not_of_this_task(trials, name, place)
-    if task.is_own_code and not may_read(task, name):
+    if task.is_lab_code and not may_read(task, name):
         problem = f"The task '{trials.task_name}' declares '{name}', but its code never reads it."
         hint = f"Read it with self.given[\"{name}\"]. To log a value only, name it under 'each'."
         return InputError(problem, hint, place)

@@ -133,7 +133,7 @@ class ValueReader:
                 raise
             hint = "To take turns, write {cycle: [...]} or {shuffle: [...]}."
             raise InputError(error.problem, hint) from None
-        return _constant_if_possible(values.Listed(kind, node.place, key, items), node)
+        return _constant_if_possible(values.ListValue(kind, node.place, key, items), node)
 
     def _mapping(self, node: Node, kind: Kind, key: str) -> Value:
         """Read a mapping that is not a generator, such as the fields of a shape."""

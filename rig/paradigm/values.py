@@ -145,7 +145,7 @@ class TextExpression(Expression):
 
 
 @dataclass(frozen=True, eq=False)
-class Listed(Value):
+class ListValue(Value):
     """A list of values, such as [1 cm, = height]. The generators hold their items in it too."""
 
     items: list[Value]
@@ -178,7 +178,7 @@ class MappingValue(Value):
         return frozenset((name, value.identity()) for name, value in self.fields.items())
 
 
-class Cycle(Listed):
+class Cycle(ListValue):
     """The generator that gives each of its items in turn."""
 
     def get(self, scope: Context) -> Any:
@@ -218,7 +218,7 @@ class Shuffle(Cycle):
         return scope.shuffled_index(self.key, len(self.items), self.run_limit)
 
 
-class Uniform(Listed):
+class Uniform(ListValue):
     """The generator that draws a number between its two items."""
 
     def compute(self, scope: Context) -> Any:
@@ -229,7 +229,7 @@ class Uniform(Listed):
         return functions.uniform(scope, self.key, low, high)
 
 
-class Ramp(Listed):
+class Ramp(ListValue):
     """The generator that goes from its first item to its second in equal steps."""
 
     def compute(self, scope: Context) -> Any:

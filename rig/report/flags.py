@@ -11,9 +11,8 @@ from pathlib import Path
 from rig.engine.records import Event, Row
 from rig.paradigm.kinds import level_text
 from rig.report.forces import force_flags
-from rig.report.groups import ALIGNED_ANGLES
 from rig.report.results import SessionResults
-from rig.report.trials import filled_cells
+from rig.report.trials import ALIGNED_ANGLES, filled_cells
 from rig.running import incidents
 from rig.store.folder import Folder
 from rig.store.record import SessionRecord

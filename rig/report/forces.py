@@ -37,10 +37,12 @@ def wall_forces(tables: Tables, rows: Sequence[Row]) -> list[Chart]:
     """Chart the wall's force during each block's channel trials, with that of full compensation."""
     # `expected_curl_ns_m` is the curl that the hand pushed against. Only a channel trial has one.
     panels = panels_by_block([row for row in rows if row.get("expected_curl_ns_m") is not None])
-    if not panels or not all("forces" in segment.streams for segment in tables.reported_segments):
+    if not panels or not all("forces" in segment.streams for segment in tables.journals_for_report):
         return []
     names = ("t_s", "force_x_n", "force_y_n", "velocity_x_m_s", "velocity_y_m_s")
-    t, fx, fy, vx, vy = (joined_column(tables.reported_segments, "forces", name) for name in names)
+    t, fx, fy, vx, vy = (
+        joined_column(tables.journals_for_report, "forces", name) for name in names
+    )
     # As complex numbers, vectors can be turned by multiplying them.
     force, velocity = fx + 1j * fy, vx + 1j * vy
 

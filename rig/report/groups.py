@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from rig.analysis.align import Array, push_sign, unwrapped, wrapped
+from rig.analysis.align import Array, prevailing_direction, unwrapped, wrapped
 from rig.analysis.statistics import t_95
 from rig.engine.records import Row
 from rig.palette import COLORS, INK
@@ -27,17 +27,16 @@ from rig.report.figure import PAGE_WIDTH, Chart, Limits, padded_limits
 from rig.report.learning import PERCENT_LIMITS, can_cancel_rotation, trial_chart
 from rig.report.lineup import CommonAxis, common_axis
 from rig.report.results import SessionResults
-from rig.report.trials import HAND_ANGLE, LATERAL_ERROR, PlottedColumn, column
+from rig.report.trials import (
+    ALIGNED_ANGLES,
+    ALIGNED_HAND_ANGLE,
+    ALIGNED_LATERAL_ERROR,
+    HAND_ANGLE,
+    LATERAL_ERROR,
+    PlottedColumn,
+    column,
+)
 
-ALIGNED_HAND_ANGLE = PlottedColumn("hand_angle_aligned_deg", "Aligned hand angle (°)")
-ALIGNED_LATERAL_ERROR = PlottedColumn("lateral_error_aligned_m", "Aligned lateral error (mm)", 1000)
-# For each angle, the aligned one that is drawn in its place.
-ALIGNED_ANGLES = {HAND_ANGLE: ALIGNED_HAND_ANGLE} | {
-    angle: PlottedColumn(
-        angle.column.replace("_deg", "_aligned_deg"), f"Aligned {angle.label.lower()}"
-    )
-    for angle in trials.ANGLE_OF_EACH_HAND
-}
 REWARDED = PlottedColumn("rewarded", "Rewarded (%)", 100)
 
 
@@ -235,10 +234,10 @@ def _perturbation_direction(rows: Sequence[Row]) -> int:
     """The direction that prevailed in a session, after any alignment: 1, -1, or 0 if none did."""
     aligned = "_aligned" if rows and "rotation_aligned_deg" in rows[0] else ""
     rotation, clamp = column(rows, f"rotation{aligned}_deg"), column(rows, f"clamp{aligned}_deg")
-    if direction := push_sign(np.concatenate([rotation, clamp])):
+    if direction := prevailing_direction(np.concatenate([rotation, clamp])):
         return direction
-    if direction := push_sign(column(rows, f"curl{aligned}_ns_m")):
+    if direction := prevailing_direction(column(rows, f"curl{aligned}_ns_m")):
         return direction
     # A reward zone draws the hand towards it, as a rotation of the opposite sign would.
     low, high = column(rows, f"reward_low{aligned}_deg"), column(rows, f"reward_high{aligned}_deg")
-    return push_sign(-(low + high) / 2)
+    return prevailing_direction(-(low + high) / 2)

@@ -62,7 +62,7 @@ def path_charts(tables: Tables, rows: list[Row]) -> list[Chart]:
 def _paths_of_hand(tables: Tables, rows: list[Row], stream: str, heading: str) -> list[Chart]:
     """Chart one hand's paths from its stream of readings. `heading` begins each panel's title."""
     t, x, y = (
-        joined_column(tables.reported_segments, stream, name)
+        joined_column(tables.journals_for_report, stream, name)
         for name in ("taken_s", "hand_x_m", "hand_y_m")
     )
 
@@ -147,7 +147,7 @@ def tracking_charts(tables: Tables, rows: list[Row]) -> list[Chart]:
         return []
     names = ("t_s", "input_x_m", "cursor_x_m", "input_y_m", "cursor_y_m")
     t, input_x, cursor_x, input_y, cursor_y = (
-        joined_column(tables.reported_segments, "ticks", name) for name in names
+        joined_column(tables.journals_for_report, "ticks", name) for name in names
     )
     ticks_by_trial = []  # the ticks that are drawn of each chosen trial
     chosen_rows = [row for _, row in chosen]
@@ -180,10 +180,10 @@ def interval_histograms(tables: Tables) -> list[Chart]:
     """
     charts = []
     for stream, what, period_name in (("ticks", "ticks", "tick_s"), ("flips", "frames", "frame_s")):
-        intervals_ms = 1000 * intervals(tables.reported_segments, stream)
+        intervals_ms = 1000 * intervals(tables.journals_for_report, stream)
         if not len(intervals_ms):
             continue
-        period_ms = 1000 * getattr(tables.reported_segments[0].header, period_name)
+        period_ms = 1000 * getattr(tables.journals_for_report[0].header, period_name)
         # There are 20 bars to a period, up to four periods, and one is centred on the period.
         edges = (np.arange(82) - 0.5) * period_ms / 20
         counts, _ = np.histogram(np.minimum(intervals_ms, 4 * period_ms), edges)

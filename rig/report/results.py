@@ -23,7 +23,7 @@ from rig.store.folder import Folder
 from rig.store.health import Health
 from rig.store.record import SessionRecord
 from rig.store.rows import trial_rows
-from rig.store.segments import Segment
+from rig.store.segments import JournalPiece
 from rig.store.tables import Tables
 
 COUNTS = ("ticks", "late_ticks", "frames", "dropped_frames")
@@ -129,12 +129,12 @@ def _is_incident(event: Event) -> bool:
     return event.name != "confirm_key" and bool(describe_incident(event))
 
 
-def joined_column(segments: list[Segment], stream: str, name: str) -> Array:
+def joined_column(segments: list[JournalPiece], stream: str, name: str) -> Array:
     """One column of the ticks, readings or flips, over the whole session."""
     return np.concatenate([np.empty(0), *(segment.streams[stream][name] for segment in segments)])
 
 
-def intervals(segments: list[Segment], stream: str) -> Array:
+def intervals(segments: list[JournalPiece], stream: str) -> Array:
     """The times between the ticks, or between the flips, within each segment."""
     time = "flip_s" if stream == "flips" else "t_s"
     return np.concatenate(
@@ -144,7 +144,7 @@ def intervals(segments: list[Segment], stream: str) -> Array:
 
 def _measure_timing(tables: Tables, attempts: list[Row]) -> TimingQuality:
     """Measure a session's timing from its ticks, readings and flips."""
-    segments = tables.reported_segments
+    segments = tables.journals_for_report
     quality = TimingQuality()
     errors = [np.empty(0)]
     for segment in segments:

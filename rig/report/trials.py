@@ -48,6 +48,15 @@ ANGLE_OF_EACH_HAND = (
 RMS_ERROR = PlottedColumn("rms_error_m", "RMS error (cm)", 100)
 LATERAL_ERROR = PlottedColumn("lateral_error_m", "Lateral error (mm)", 1000)
 COMPENSATION = PlottedColumn("force_compensation", "Force compensation (%)", 100)
+ALIGNED_HAND_ANGLE = PlottedColumn("hand_angle_aligned_deg", "Aligned hand angle (°)")
+ALIGNED_LATERAL_ERROR = PlottedColumn("lateral_error_aligned_m", "Aligned lateral error (mm)", 1000)
+# For each angle, the aligned one that is drawn in its place.
+ALIGNED_ANGLES = {HAND_ANGLE: ALIGNED_HAND_ANGLE} | {
+    angle: PlottedColumn(
+        angle.column.replace("_deg", "_aligned_deg"), f"Aligned {angle.label.lower()}"
+    )
+    for angle in ANGLE_OF_EACH_HAND
+}
 
 
 def column(rows: Sequence[Row], name: str) -> Array:

@@ -146,9 +146,9 @@ def _caption(record: SessionRecord, charts: Sequence[Chart], pooled: list[str]) 
     has_flip = any(column.name == "analysis_flip" for column in record.columns)
     if has_flip:
         steps.append("times the paradigm's flip")
-    if steps and any(map(is_drawn, groups.ALIGNED_ANGLES.values())):
+    if steps and any(map(is_drawn, trials.ALIGNED_ANGLES.values())):
         yield f"An aligned angle is a participant's angle {', '.join(steps)}."
-    if has_flip and is_drawn(groups.ALIGNED_LATERAL_ERROR):
+    if has_flip and is_drawn(trials.ALIGNED_LATERAL_ERROR):
         yield "An aligned lateral error is a participant's error times the paradigm's flip."
     if pooled:
         yield f"Groups are pooled over {join_words(pooled)}."

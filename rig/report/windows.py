@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from rig.errors import InputError, Place
-from rig.fit.columns import typed
-from rig.fit.inputs import completed
+from rig.fit.columns import with_standard_types
+from rig.fit.inputs import with_default_columns
 from rig.palette import COLORS
 from rig.report.figure import PAGE_WIDTH, Chart, padded_limits
 from rig.report.page import Cell, Section
@@ -45,7 +45,7 @@ def window_sections(
     table[_GROUP_COLUMN] = np.repeat(labels, [len(of_session) for of_session in trials])
     try:
         # Give the columns the types, and add the columns, that a summary expects of any table.
-        table = completed(typed(table, Place()), "")
+        table = with_default_columns(with_standard_types(table, Place()), "")
     except InputError as error:
         return [Section(f"Windows{title_ending}", text=error.problem)]
     measures = field_measures(table)  # those of a force field, if that was the only perturbation

@@ -242,7 +242,7 @@ class LiveHost:
         get_ready = self._source.expect_poll if isinstance(self._source, RigSource) else None
         tick_number = int((perf_counter() - began) / tick_s) + 1
         # A lab's own task may count on its ticks being regular.
-        regular_only = any(task.is_own_code for task in engine.progress.paradigm.tasks.values())
+        regular_only = any(task.is_lab_code for task in engine.progress.paradigm.tasks.values())
         regular_only |= self._body is not None  # a stand-in has no reading between two ticks
         frame_ticks = None if regular_only else FrameTicks(self._links.display)
         next_batch = next_parent_check = began
@@ -251,11 +251,11 @@ class LiveHost:
             self._tick_had_events = False
             deadline = began + tick_number * tick_s
             if frame_ticks and (due := frame_ticks.between(perf_counter(), deadline)):
-                self._log.set_on_grid(False)  # log this tick apart from the regular ones
+                self._log.set_regular_tick(False)  # log this tick apart from the regular ones
                 now = wait_until(due, FRAME_TICK_SPIN_S)
                 yield now - self.zero
                 frame_ticks.stepped(now)
-                self._log.set_on_grid(True)
+                self._log.set_regular_tick(True)
             now = wait_until(deadline, self._spin_s, get_ready)
             yield now - self.zero
             if frame_ticks:

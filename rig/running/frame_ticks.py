@@ -5,18 +5,18 @@ makes the cursor 2.5 ms older on average. A frame tick is a full step and is log
 exact. It has a stream of its own, so the samples stay evenly spaced.
 
 Just before each refresh of the screen, the display takes the newest tick to draw. That moment is
-called the latch, and the display announces it beforehand. A tick that began at most FRESH_S before
-a latch is new enough for it. If no regular tick will be, control makes a frame tick. All times here
-are those of perf_counter().
+called the latch, and the display announces it beforehand. A tick that began at most MAX_TICK_AGE_S
+before a latch is new enough for it. If no regular tick will be, control makes a frame tick. All
+times here are those of perf_counter().
 """
 
 from math import floor, inf
 
-from rig.ipc.links import FRESH_S, LATCH, STEPPED, DisplayLinks
+from rig.ipc.links import LATCH, MAX_TICK_AGE_S, STEPPED, DisplayLinks
 
 # A frame tick begins at least this long before the next regular tick, so as not to delay it. Being
-# just under FRESH_S, it leaves the frame tick new enough for a latch that falls in between.
-_CLEARANCE_S = 0.95 * FRESH_S
+# just under MAX_TICK_AGE_S, it leaves the frame tick new enough for a latch that falls in between.
+_CLEARANCE_S = 0.95 * MAX_TICK_AGE_S
 
 
 class FrameTicks:
@@ -39,7 +39,7 @@ class FrameTicks:
             return None
         latch_s, frame_s = LATCH.unpack(message)
         # A latch up to this time needs no frame tick: it has a new enough tick, or it is over.
-        settled_until_s = max(self._stepped_s + FRESH_S, now_s - FRESH_S)
+        settled_until_s = max(self._stepped_s + MAX_TICK_AGE_S, now_s - MAX_TICK_AGE_S)
         # On a fast screen, the first latch after that may not have been announced yet, so it is
         # found by counting on in whole frames.
         frames_ahead = max(floor((settled_until_s - latch_s) / frame_s) + 1, 0)

@@ -27,7 +27,7 @@ COMMAND_KEYS = {
 }
 NOTE_KEY = "f4"  # marks the moment with a note in the data
 # These start the motors, or do what cannot be undone, so they must be pressed twice.
-ASKING_KEYS = ("f2", "f8", "f9")
+KEYS_TO_CONFIRM = ("f2", "f8", "f9")
 CONFIRM_S = 5.0  # the second press must come within this time
 RUNNING = "Running. Escape stops and keeps the data; F5 pauses, F6 goes on."
 
@@ -36,7 +36,7 @@ class Confirmation:
     """Holds back the first press of a key that must be pressed twice."""
 
     def __init__(self, trigger_keys: Collection[str] = ()) -> None:
-        self._keys_to_confirm = [key for key in ASKING_KEYS if key not in trigger_keys]
+        self._keys_to_confirm = [key for key in KEYS_TO_CONFIRM if key not in trigger_keys]
         self._key = ""  # the key that has been pressed once
         self._until_s = -inf  # when the time for its second press runs out
 

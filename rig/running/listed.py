@@ -27,7 +27,7 @@ COARSE_TIMING = Timing(tick_s=0.25, frame_s=0.25, max_gap_s=1.0)
 SESSION_TRIALS = 2000  # a longer list is run as several sessions, since a session has its limits
 
 
-class ListedReach(NamedTuple):
+class ReachToSimulate(NamedTuple):
     """One reach to simulate. Its fields up to `report` are the reach task's settings.
 
     They have the values that the engine uses: angles are in degrees, and None means off.
@@ -47,7 +47,7 @@ class ListedReach(NamedTuple):
     t_s: float  # the time of the reach, as the learner is told it
 
 
-def simulate_reaches(learner: Learner, reaches: Sequence[ListedReach]) -> list[Row]:
+def simulate_reaches(learner: Learner, reaches: Sequence[ReachToSimulate]) -> list[Row]:
     """Take a learner through these reaches, and return the engine's row for each."""
     rows: list[Row] = []
     for first in range(0, len(reaches), SESSION_TRIALS):
@@ -101,7 +101,7 @@ def _template() -> Paradigm:
     return Paradigm.from_dict({"schedule": [step]})
 
 
-def _paradigm_of(reaches: Sequence[ListedReach]) -> Paradigm:
+def _paradigm_of(reaches: Sequence[ReachToSimulate]) -> Paradigm:
     """A copy of the template that has these reaches as its trials."""
     template = _template()
     (step,) = template.root.children
@@ -110,7 +110,7 @@ def _paradigm_of(reaches: Sequence[ListedReach]) -> Paradigm:
     def per_trial(name: str, kind: Kind) -> Value:
         return _ValuePerTrial(kind, step.place, name, [getattr(reach, name) for reach in reaches])
 
-    names = [name for name in ListedReach._fields if name in template.settings]
+    names = [name for name in ReachToSimulate._fields if name in template.settings]
     settings = {name: per_trial(name, template.settings[name].kind) for name in names}
     step = replace(
         step,

@@ -46,7 +46,7 @@ def prepare(
     assignments: Sequence[str] = (),
     seed: int | None = None,
     simulated: bool = False,
-    guess: bool = False,
+    default_to_first_level: bool = False,
     fresh: bool = False,
     pilot: bool = False,
     regroup: bool = False,
@@ -64,7 +64,7 @@ def prepare(
         days.
     seed: by default a new random one.
     simulated, pilot: the kind of session. Each kind knows only the sessions of its own kind.
-    guess: give a factor that still has no level its first one, instead of refusing to start.
+    default_to_first_level: give a factor that has no level its first, instead of refusing to start.
     fresh: treat the participant as new, without looking at stored sessions.
     regroup: let `assignments` change the participant's group.
     group: the level of each factor, if a study has settled them.
@@ -84,7 +84,7 @@ def prepare(
         factors = group
     else:
         factors = keep_group(paradigm, factors, other_days(paradigm, same_paradigm, day), regroup)
-    if not guess:
+    if not default_to_first_level:
         refuse_open_factors(paradigm, factors)
     factors = {name: factors.get(name, levels[0]) for name, levels in paradigm.factors.items()}
     conditions = Conditions(

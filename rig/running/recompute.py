@@ -28,7 +28,7 @@ from rig.paradigm.scope import Conditions
 from rig.paradigm.trial import Pause, Trial
 from rig.store.folder import Folder
 from rig.store.journal import as_float_array, decode_scenes
-from rig.store.segments import Segment, read_pieces
+from rig.store.segments import JournalPiece, read_pieces
 
 TOLERANCE = 1e-7  # two numbers that differ by less count as the same
 _PIECE_BYTES = 2**20  # how much of a journal is replayed at a time
@@ -91,7 +91,7 @@ def recompute(
         engine.stage.new_scenes.clear()
 
 
-def _replay(engine: Engine, piece: Segment) -> Iterator[Event]:
+def _replay(engine: Engine, piece: JournalPiece) -> Iterator[Event]:
     """Step the engine through a piece of a journal, and give its events of trials and forces."""
     signals: dict[float, list[Signal]] = {}  # the keys and commands, by the time of their tick
     for event in piece.events:
@@ -107,12 +107,12 @@ def _replay(engine: Engine, piece: Segment) -> Iterator[Event]:
     force_rows = {stream: _rows_by_tick(piece, stream, ForceRow._fields) for stream in motors}
     stage, times = engine.stage, piece.all_ticks["t_s"]
     # Which are regular ticks, and not frame ticks: the extra ones just before a frame is drawn.
-    on_grid = np.ones(len(times), bool)
+    is_regular_tick = np.ones(len(times), bool)
     if len(times) > len(piece.ticks):
-        on_grid = np.isin(times, piece.ticks["t_s"])
-    each_step = zip(times.tolist(), on_grid.tolist(), readings, flips, strict=True)
+        is_regular_tick = np.isin(times, piece.ticks["t_s"])
+    each_step = zip(times.tolist(), is_regular_tick.tolist(), readings, flips, strict=True)
     for t, is_regular, tick_readings, tick_flips in each_step:
-        stage.on_grid = is_regular
+        stage.is_regular_tick = is_regular
         others = {hand: next(rows) for hand, rows in other_hands.items()} if other_hands else None
         forces = {stream: next(rows) for stream, rows in force_rows.items()} if motors else None
         engine.step(t, tick_readings, tick_flips, signals.get(t, ()), others, forces)
@@ -120,7 +120,9 @@ def _replay(engine: Engine, piece: Segment) -> Iterator[Event]:
     stage.events.clear()
 
 
-def _rows_by_tick(piece: Segment, stream: str, fields: Sequence[str]) -> Iterator[Sequence[Any]]:
+def _rows_by_tick(
+    piece: JournalPiece, stream: str, fields: Sequence[str]
+) -> Iterator[Sequence[Any]]:
     """Yield, for each tick, the rows of a stream that it took, as tuples of these fields.
 
     A tick counts them in a field that has the stream's name.
@@ -162,7 +164,7 @@ def _compare_forces(stored: Sequence[Event], replayed: Sequence[Event]) -> None:
             raise JobError(f"The forces {t_s:.1f} s into the session differ.")
 
 
-def _compare_scenes(piece: Segment, replayed: Sequence[Scene], before_s: float) -> None:
+def _compare_scenes(piece: JournalPiece, replayed: Sequence[Scene], before_s: float) -> None:
     """Raise JobError if a scene that was used before the time `before_s` differs in the replay."""
     ticks = piece.all_ticks[piece.all_ticks["t_s"] < before_s]
     # Both are read back from JSON, so that they are compared in the same form.

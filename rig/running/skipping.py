@@ -159,8 +159,8 @@ class Skipper:
         last_s = grid.start_s + ticks[-1] * grid.tick_s
         frames = range(frame, grid.flips_until(last_s))
         flip_s = grid.flip_s(frames[-1]) if frames else stage.last_flip_s
-        # The stage is `watched` from the go cue to the end of the movement.
-        if self._log.keeps_ticks and (stage.watched or not self._log.only_movements):
+        # `stall_interrupts` is true from the go cue to the end of the movement.
+        if self._log.keeps_ticks and (stage.stall_interrupts or not self._log.only_movements):
             self._log_ticks(tick, ticks, frames, stroke, moving)
         if stroke and moving:
             shown = grid.ticks_before(flip_s) - 1  # the number of the tick that the last flip shows

@@ -17,7 +17,7 @@ from rig.files.text import read_text
 from rig.running.recompute import TOLERANCE, check_schedule, recompute
 from rig.running.stored import is_edited, stored_conditions, stored_paradigm
 from rig.store.folder import Folder
-from rig.store.rows import TRIALS_CSV, as_text, fallback_csv_name, read_events, trial_rows
+from rig.store.rows import TRIALS_CSV, fallback_csv_name, read_events, spreadsheet_safe, trial_rows
 from rig.store.whole import damage
 from rig.units import number_of
 
@@ -90,4 +90,4 @@ def _cell_matches(text: str | None, cell: Any) -> bool:
     number_and_unit = units.split(text) if isinstance(cell, int | float) else None
     if number_and_unit and isclose(number_and_unit[0], cell, rel_tol=1e-5, abs_tol=TOLERANCE):
         return True
-    return text == ("" if cell is None else str(as_text(cell)))
+    return text == ("" if cell is None else str(spreadsheet_safe(cell)))

@@ -82,9 +82,8 @@ class VirtualHost:
                 frames += 1
                 next_flip = grid.flip_s(frames)
             yield t
-            # `wake` is when the engine must next run even if no input changes. `unshown` holds the
-            # scenes that still wait for their flip.
-            if engine.wake > t + worth_skipping_s and not stage.unshown:
+            # `wake` is when the engine must next run even if no input changes.
+            if engine.wake > t + worth_skipping_s and not stage.scenes_awaiting_flip:
                 self._tick, ticks, frames = skipper.skip(self._tick, ticks, frames)
                 next_flip = grid.flip_s(frames)
             if t >= next_batch and engine.status == "running":

@@ -1,9 +1,9 @@
 """The data dictionary, or codebook: what each column of each table means.
 
 `dictionary` makes the table of that name, which `rig.load` and the exports give. The standard
-columns are described here, in `FIXED`, whose order is also their order in the tables. The columns
-of the trials depend on the paradigm, so their descriptions come from each session's session.json
-and from `rig.analysis`. Those of an extra stream, such as EMG, come from the journals.
+columns are described here, in `STANDARD_COLUMNS`, whose order is also their order in the tables.
+The columns of the trials depend on the paradigm, so their descriptions come from each session's
+session.json and from `rig.analysis`. Those of an extra stream, such as EMG, come from the journals.
 """
 
 from collections.abc import Iterable, Mapping
@@ -32,7 +32,7 @@ _HAND_COLUMNS = (
 CHANNEL = "A raw channel of the device, in its own units."
 ANSWER = "The participant's answer to one of the study file's `fields`, such as their age."
 # The columns that every session has, by the table's name.
-FIXED = {
+STANDARD_COLUMNS = {
     "samples": (
         Column("t_s", "When the tick began."),
         Column("reading_s", "When the newest reading arrived."),
@@ -99,7 +99,7 @@ _FORCE_DOCS = {
 _TWO_HAND_DOCS = {
     f"{side}_{column.name}": f"Of the {side} hand: {column.doc}"
     for side in ("left", "right")
-    for column in FIXED["samples"]
+    for column in STANDARD_COLUMNS["samples"]
     if column.name.startswith(("hand", "cursor"))
 }
 _OPTIONAL_SAMPLE_DOCS = _FORCE_DOCS | _TWO_HAND_DOCS
@@ -123,7 +123,10 @@ def meanings(table: str, records: Iterable[SessionRecord], cutoff_hz: float) -> 
     """
     if table != "trials":
         kind = "readings" if table in ("left_readings", "right_readings") else table
-        return {column.name: column.doc for column in (*IDS, *FIXED.get(kind, _STREAM_COLUMNS))}
+        return {
+            column.name: column.doc
+            for column in (*IDS, *STANDARD_COLUMNS.get(kind, _STREAM_COLUMNS))
+        }
     derived = (*IDS, PARADIGM, SIMULATED, RIG, *kinematics.columns(cutoff_hz), *align.COLUMNS)
     docs = {column.name: column.doc for column in derived}
     for side in ("left", "right"):

@@ -18,12 +18,12 @@ import pyarrow as pa
 from rig.analysis.kinematics import CUTOFF_HZ, check_cutoff
 from rig.errors import InputError, Place
 from rig.store.choose import find_sessions
-from rig.store.dictionary import FIXED, IDS, FieldDocs, dictionary
+from rig.store.dictionary import IDS, STANDARD_COLUMNS, FieldDocs, dictionary
 from rig.store.folder import DAMAGED, INFO, Folder
 from rig.store.record import SessionRecord
 from rig.store.samples import STANDARD_TABLES, STREAM_OF, column_name, empty_table, other_streams
 from rig.store.tables import Tables
-from rig.store.trials import ARRAY_OF, array_of_inferred_type
+from rig.store.trials import ARRAY_MAKER_OF_TYPE, array_of_inferred_type
 
 _log = logging.getLogger("reachrig")
 _ID_NAMES = tuple(column.name for column in IDS)
@@ -118,9 +118,9 @@ class Pool:
             DAMAGED: [folder.path in self.damaged for folder in self.folders],
         }
         table = {}
-        for column in (*IDS, *FIXED["sessions"]):
+        for column in (*IDS, *STANDARD_COLUMNS["sessions"]):
             cells = computed.get(column.name) or [getattr(r, column.name) for r in records]
-            table[column.name] = ARRAY_OF[column.type](cells)
+            table[column.name] = ARRAY_MAKER_OF_TYPE[column.type](cells)
         for name in dict.fromkeys(name for r in records for name in r.participant_fields):
             cells = [record.participant_fields.get(name) for record in records]
             table[f"participant_{name}"] = array_of_inferred_type(cells)

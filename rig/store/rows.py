@@ -67,7 +67,7 @@ def trial_rows(events: Iterable[Event]) -> list[Row]:
     return rows
 
 
-def as_text(cell: Any) -> Any:
+def spreadsheet_safe(cell: Any) -> Any:
     """Put a quote before text that a spreadsheet would take for a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
@@ -195,7 +195,9 @@ class TrialsFile:
     def _lines(self, rows: list[Row]) -> str:
         """These rows as lines of CSV."""
         merged = (row | self._session_cells for row in rows)
-        return _csv_text([as_text(row.get(name)) for name in self._column_names] for row in merged)
+        return _csv_text(
+            [spreadsheet_safe(row.get(name)) for name in self._column_names] for row in merged
+        )
 
 
 def _from_last_counted(rows: list[Row]) -> list[Row]:

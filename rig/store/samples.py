@@ -17,9 +17,9 @@ from rig.analysis.arrays import number_array, text_array
 from rig.engine.log import Batch
 from rig.engine.records import Event
 from rig.engine.streams import FRAME_TICKS, standard_streams
-from rig.store.dictionary import FIXED, IDS
+from rig.store.dictionary import IDS, STANDARD_COLUMNS
 from rig.store.journal import Header, StreamRows
-from rig.store.segments import Segment, ticks_drawn
+from rig.store.segments import JournalPiece, ticks_drawn
 
 STANDARD_TABLES = ("samples", "readings", "frames", "events")
 # The stream in the journal from which each of these tables is made.
@@ -49,11 +49,11 @@ def column_name(field: str) -> str:
 def empty_table(name: str, header: Header | None = None) -> pa.Table:
     """The table that a journal with this header would give if it had no rows."""
     header = header or Header({stream.name: stream for stream in standard_streams()})
-    return _TableBuilder().table(name, Segment.unpack(header, Batch()))
+    return _TableBuilder().table(name, JournalPiece.unpack(header, Batch()))
 
 
 def tables_in_pieces(
-    pieces: Iterable[Segment], names: Iterable[str]
+    pieces: Iterable[JournalPiece], names: Iterable[str]
 ) -> Iterator[dict[str, pa.Table]]:
     """Yield, for each piece of a journal, its rows of the named tables, by the tables' names.
 
@@ -86,7 +86,7 @@ class _TableBuilder:
         # include the frame ticks, which are extra ticks just before a frame is drawn.
         self._recent_ticks: list[StreamRows] = []
 
-    def begin_piece(self, piece: Segment) -> None:
+    def begin_piece(self, piece: JournalPiece) -> None:
         """Take in the next piece. Call this before asking for its tables."""
         self._phases |= {event.value: None for event in piece.events if event.name == "phase"}
         all_ticks = piece.all_ticks
@@ -99,7 +99,7 @@ class _TableBuilder:
         has_changed = np.diff(attempts, axis=0, prepend=attempt_before).any(axis=1)
         self._attempt_changes = np.vstack([self._attempt_changes, rows[has_changed]])
 
-    def table(self, name: str, piece: Segment) -> pa.Table:
+    def table(self, name: str, piece: JournalPiece) -> pa.Table:
         """Make a piece's part of the named table."""
         if name == "events":
             return pa.table(self._events(piece.events))
@@ -118,8 +118,8 @@ class _TableBuilder:
         if name == "frames":
             columns |= self._cursor_in_frames(piece)
         # The standard columns come first, in their documented order.
-        if name in FIXED:
-            leading = [column.name for column in FIXED[name]]
+        if name in STANDARD_COLUMNS:
+            leading = [column.name for column in STANDARD_COLUMNS[name]]
         else:
             time_column = next(iter(columns))
             leading = [time_column, *_TRIAL_AND_ATTEMPT]
@@ -134,7 +134,7 @@ class _TableBuilder:
             "cursor_visible": number_array(ticks["cursor_visible"].astype(np.int8)),
         }
 
-    def _cursor_in_frames(self, piece: Segment) -> Columns:
+    def _cursor_in_frames(self, piece: JournalPiece) -> Columns:
         """Where each frame showed the cursor."""
         all_ticks = np.concatenate(self._recent_ticks) if self._recent_ticks else piece.all_ticks
         drawn = ticks_drawn(all_ticks, piece.flips)
@@ -147,7 +147,7 @@ class _TableBuilder:
         visible = number_array(rows["cursor_visible"].astype(np.int8), unknown)
         return columns | {"cursor_visible": visible}
 
-    def _attempts(self, piece: Segment, stream: str) -> Columns:
+    def _attempts(self, piece: JournalPiece, stream: str) -> Columns:
         """The columns `trial` and `attempt` for a stream's rows.
 
         If each tick has counted the rows that it took from this stream, a row gets its tick's trial

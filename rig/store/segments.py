@@ -29,7 +29,7 @@ from rig.store.journal import (
 PIECE_BYTES = 8 * 2**20
 
 
-class Segment(NamedTuple):
+class JournalPiece(NamedTuple):
     """The unpacked data of a stretch of one journal, which may be all of it."""
 
     header: Header  # of the journal that it comes from
@@ -65,7 +65,7 @@ class Segment(NamedTuple):
         return self.streams["flips"]
 
     @classmethod
-    def unpack(cls, header: Header, batch: Batch) -> "Segment":
+    def unpack(cls, header: Header, batch: Batch) -> "JournalPiece":
         """Unpack a batch of the journal that has this header."""
         streams = {name: header.rows(batch, name) for name in header.streams}
         return cls(header, streams, decode_events(batch.events), batch.scenes)
@@ -94,12 +94,12 @@ def read_headers(folder: Folder) -> list[Header]:
     return [header for path in folder.journals() if (header := read_header(path))]
 
 
-def read_segments(folder: Folder) -> Iterator[Segment]:
+def read_segments(folder: Folder) -> Iterator[JournalPiece]:
     """Read each of a session's journals into memory, whole."""
     return read_pieces(folder, inf)
 
 
-def read_pieces(folder: Folder, piece_bytes: float | None = None) -> Iterator[Segment]:
+def read_pieces(folder: Folder, piece_bytes: float | None = None) -> Iterator[JournalPiece]:
     """Read a session's journals in order, in pieces of about this size.
 
     A piece holds whole ticks, with the readings, flips and events that those ticks took.
@@ -112,15 +112,15 @@ def read_pieces(folder: Folder, piece_bytes: float | None = None) -> Iterator[Se
             batches.append(batch)
             size += sum(map(len, batch.streams.values()))
             if size >= (piece_bytes or PIECE_BYTES):
-                yield Segment.unpack(header, Batch.join(batches))
+                yield JournalPiece.unpack(header, Batch.join(batches))
                 batches, size = [], 0
         if batches:
-            yield Segment.unpack(header, Batch.join(batches))
+            yield JournalPiece.unpack(header, Batch.join(batches))
 
 
 def join_keeping_fields(
-    pieces: Iterable[Segment], fields: Mapping[str, Sequence[str]]
-) -> Iterator[Segment]:
+    pieces: Iterable[JournalPiece], fields: Mapping[str, Sequence[str]]
+) -> Iterator[JournalPiece]:
     """Join each journal's pieces into one, keeping only its events and some fields of its streams.
 
     `fields` names them by stream, as in {"ticks": ["t_s", "hand_x_m"]}.
@@ -137,4 +137,4 @@ def join_keeping_fields(
             name: np.frombuffer(rows, [(field, np.float64) for field in fields[name]])
             for name, rows in packed.items()
         }
-        yield Segment(piece.header, streams, events, b"")
+        yield JournalPiece(piece.header, streams, events, b"")

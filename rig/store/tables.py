@@ -31,7 +31,7 @@ from rig.store.folder import Folder
 from rig.store.journal import Header
 from rig.store.samples import STANDARD_TABLES, empty_table, tables_in_pieces
 from rig.store.segments import (
-    Segment,
+    JournalPiece,
     join_keeping_fields,
     read_headers,
     read_pieces,
@@ -69,12 +69,12 @@ class Tables:
         return read_headers(self.folder)
 
     @cached_property
-    def segments(self) -> list[Segment]:
+    def segments(self) -> list[JournalPiece]:
         """All of every journal, in memory at once. For a long session, `pieces` needs less."""
         return list(read_segments(self.folder))
 
     @cached_property
-    def reported_segments(self) -> list[Segment]:
+    def journals_for_report(self) -> list[JournalPiece]:
         """Every journal, with only its events and the fields that a report draws or counts."""
         has_tracking = any(column.name == "rms_error_m" for column in self.folder.record.columns)
         tracking = ("input_x_m", "cursor_x_m", "input_y_m", "cursor_y_m") if has_tracking else ()
@@ -92,7 +92,7 @@ class Tables:
     @cached_property
     def journal_events(self) -> list[Event]:
         """Every event, as the engine logged it."""
-        return [event for segment in self.reported_segments for event in segment.events]
+        return [event for segment in self.journals_for_report for event in segment.events]
 
     @cached_property
     def trials(self) -> pa.Table:
@@ -108,10 +108,10 @@ class Tables:
     def release(self) -> None:
         """Free the memory of what has been read, unless `keep_in_memory` was called."""
         if not self._stays_in_memory:
-            for name in ("segments", "reported_segments", "journal_events", "trials"):
+            for name in ("segments", "journals_for_report", "journal_events", "trials"):
                 vars(self).pop(name, None)  # this is where a cached property keeps its value
 
-    def pieces(self) -> Iterable[Segment]:
+    def pieces(self) -> Iterable[JournalPiece]:
         """The journals, in pieces that need little memory."""
         return self.segments if self._stays_in_memory else read_pieces(self.folder)
 
@@ -166,7 +166,7 @@ class Tables:
         self._cached_trials(counts.read_and_count(self.folder), in_session=True)
         cache_counts_in_session(self.folder, counts)
 
-    def _cached_trials(self, pieces: Iterable[Segment], in_session: bool = False) -> bytes:
+    def _cached_trials(self, pieces: Iterable[JournalPiece], in_session: bool = False) -> bytes:
         """The table of trials as the bytes of an Arrow stream, from the cache if it is there."""
         record, earlier = self.folder.record, self._earlier_days()
         depends_on = [  # if any of this changes, a cached table is out of date
@@ -187,7 +187,9 @@ class Tables:
 
         return cached(self.folder, f"trials-{self.cutoff_hz:g}-hz", key, work_out, in_session)
 
-    def _aligned_trials(self, pieces: Iterable[Segment], earlier_days: list[Folder]) -> pa.Table:
+    def _aligned_trials(
+        self, pieces: Iterable[JournalPiece], earlier_days: list[Folder]
+    ) -> pa.Table:
         """Work out the trials, with the baseline of the first earlier day that has one."""
         trials = measured_trials(self.folder.record, pieces, self.cutoff_hz)
         earlier, missing_day = None, None
@@ -195,15 +197,15 @@ class Tables:
             earlier, missing_day = self._first_baseline(earlier_days)
         info = self.folder.info
         # This session's own baseline may be used only if no missing day could have had the first.
-        own_serves = missing_day is None
+        may_use_own_baseline = missing_day is None
 
         def align_one_hand(view: pa.Table, side: str) -> pa.Table:
             """Align one of two hands. `view` has that hand's columns under their plain names."""
             earlier_view = None if earlier is None else view_of(earlier, side)
-            return aligned(view, info, earlier_view, own_serves=own_serves)
+            return aligned(view, info, earlier_view, may_use_own_baseline=may_use_own_baseline)
 
         columns_of_each_hand = {column.name for column in align.COLUMNS} - {"bin", "baseline_level"}
-        trials = aligned(trials, info, earlier, own_serves=own_serves)
+        trials = aligned(trials, info, earlier, may_use_own_baseline=may_use_own_baseline)
         return for_each_hand(trials, align_one_hand, columns_of_each_hand)
 
     def _first_baseline(self, earlier_days: list[Folder]) -> tuple[pa.Table | None, int | None]:

@@ -28,7 +28,7 @@ from rig.store.dictionary import IDS, PARADIGM, RIG, SIMULATED
 from rig.store.journal import as_float_array
 from rig.store.record import SessionRecord
 from rig.store.rows import add_rows
-from rig.store.segments import Segment
+from rig.store.segments import JournalPiece
 
 STRETCH_S = 1800.0  # the readings of this much of a session are in memory at a time
 MARGIN_S = 5.0  # readings are taken this far beyond a stretch, for the kinematics' filter
@@ -52,7 +52,7 @@ def array_of_inferred_type(cells: list[Any]) -> pa.Array:
 
 
 # For each type that a column can declare, the function that makes its cells an Arrow array.
-ARRAY_OF = {
+ARRAY_MAKER_OF_TYPE = {
     "float": float_array,
     "int": int_array,
     "text": text_array,
@@ -60,7 +60,9 @@ ARRAY_OF = {
 }
 
 
-def measured_trials(record: SessionRecord, pieces: Iterable[Segment], cutoff_hz: float) -> pa.Table:
+def measured_trials(
+    record: SessionRecord, pieces: Iterable[JournalPiece], cutoff_hz: float
+) -> pa.Table:
     """Make one row for each attempt, with the recorded columns and the kinematics.
 
     `record` is the session's session.json, `pieces` are its journals' pieces in order, and
@@ -107,7 +109,7 @@ def _recorded_columns(record: SessionRecord, rows: list[Row], rigs: list[str | N
             cells = [constant[column.name]] * len(rows)
         else:
             cells = [row.get(column.name) for row in rows]
-        columns[column.name] = ARRAY_OF.get(column.type, array_of_inferred_type)(cells)
+        columns[column.name] = ARRAY_MAKER_OF_TYPE.get(column.type, array_of_inferred_type)(cells)
     added = {
         PARADIGM.name: text_array([record.paradigm] * len(rows)),
         SIMULATED.name: int_array([int(record.simulated)] * len(rows)),

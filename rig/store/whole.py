@@ -18,7 +18,7 @@ from rig.store.cache import cached
 from rig.store.folder import INFO, Folder
 from rig.store.journal import has_end_mark
 from rig.store.rows import TRIALS_CSV, attempts_in_csv
-from rig.store.segments import Segment, read_pieces
+from rig.store.segments import JournalPiece, read_pieces
 from rig.units import number_of
 
 _encode = msgspec.msgpack.encode
@@ -34,7 +34,7 @@ class JournalCounts(msgspec.Struct):
     began: dict[str, str] = {}  # the UTC time in each journal's header, by its file name
     attempts: set[tuple[int, int]] = set()  # (trial, attempt) of each attempt that ended
 
-    def read_and_count(self, folder: Folder) -> Iterator[Segment]:
+    def read_and_count(self, folder: Folder) -> Iterator[JournalPiece]:
         """Yield a session's journals a piece at a time, and add each piece to the counts.
 
         A caller that has to read the journals anyway thus gets the counts from the same reading.

@@ -241,7 +241,7 @@ def siblings(folder: Folder) -> list[Folder]:
     ]
 
 
-def clashes(folder: Folder) -> list[str]:
+def conflicts_with_other_sessions(folder: Folder) -> list[str]:
     """Say what does not fit between a session and its participant's others, after a correction."""
     if "voided" in folder.exclusions:
         return []

@@ -26,7 +26,7 @@ from rig.files.tables import column_name
 from rig.fit.columns import as_numbers
 from rig.fit.coordinates import Mask
 from rig.fit.inputs import Source, list_sources, read_trials
-from rig.fit.participants import lacking
+from rig.fit.participants import missing_columns
 from rig.fit.selecting import find_column
 from rig.fit.series import numbers
 from rig.paradigm.windows import MAX_WINDOWS, Window, check_name
@@ -256,7 +256,7 @@ def _grouping_columns(
 
     If there are several paradigms, `paradigm` is added, since they are never averaged together.
     """
-    for name in lacking(table, names):  # the first that the table does not have
+    for name in missing_columns(table, names):  # the first that the table does not have
         remedy = Remedy(
             "{} If it is in a table of participants, name that with {}.",
             suggest(name, map(str, table.columns)),

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rig.analysis.align import PERTURBATIONS, Array, means_by, push_sign, wrapped
+from rig.analysis.align import PERTURBATIONS, Array, means_by, prevailing_direction, wrapped
 from rig.errors import InputError, Option, Remedy
 from rig.fit.coordinates import Mask
 from rig.fit.selecting import find_column
@@ -183,7 +183,7 @@ def _directions_in_windows(
                 if not is_perturbed:
                     before = of_person[: indices[0]]
                     deciding = before[before != 0][-_RECENT_TRIALS:]
-                direction = push_sign(deciding)
+                direction = prevailing_direction(deciding)
                 found.append((person, group, name, direction, is_perturbed and not direction))
     return pd.DataFrame(found, columns=["person", "group", "window", "sign", "mixed"])
 
@@ -209,7 +209,9 @@ def _signs_from_perturbation(trials: Trials, windows: Mapping[str, Mask]) -> Arr
     for rows in trials.each_person():
         person = trials.person[rows.start]
         if not signs[person]:  # neither: go by their first window, or else by all their trials
-            signs[person] = -(_first_sign(directions[person]) or push_sign(perturbation[rows]))
+            signs[person] = -(
+                _first_sign(directions[person]) or prevailing_direction(perturbation[rows])
+            )
     return np.asarray(signs)
 
 

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from rig.analysis.align import Array
 from rig.errors import InputError, Option, Remedy
 from rig.fit.coordinates import Mask
-from rig.fit.ordering import as_run
+from rig.fit.ordering import in_run_order
 from rig.fit.selecting import cell_text
 from rig.fit.series import is_counted, numbers
 from rig.paradigm.windows import Window
@@ -103,7 +103,7 @@ class Trials:
         for code in np.unique(session[repeats_number]):
             of_session = np.flatnonzero(session == code)
             # Put them in the order in which they were run, as their times or their rows show it.
-            in_order = as_run(
+            in_order = in_run_order(
                 rows.iloc[of_session].set_axis(of_session), ["block"] if "block" in rows else []
             )
             run_order[in_order.index] = np.arange(len(of_session))

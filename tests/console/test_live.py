@@ -98,7 +98,7 @@ def test_a_half_written_note_outlasts_the_session(write, tmp_path, monkeypatch):
     child = Mock(receive=lambda: said.pop(0) if said else None)
     monkeypatch.setattr(launch, "Child", lambda *_: child)
     monkeypatch.setattr(launch, "Screen", dict)
-    monkeypatch.setattr(launch, "give_way", lambda pid: None)
+    monkeypatch.setattr(launch, "lower_priority", lambda pid: None)
     watcher = launch.WithConsole(Observer(), Brief("P1", "", [], (0, 0, 1, 1)), SessionLinks())
     with folder.locked():  # as during a resume
         watcher.started(Mock(folder=folder), watcher.links)

@@ -17,7 +17,7 @@ from rig.paradigm.scope import Conditions
 from rig.running import recompute
 from rig.running.segment import start_segment
 from rig.store.journal import Header, decode_events
-from rig.store.segments import Segment
+from rig.store.segments import JournalPiece
 
 HEAD = """
 import numpy as np
@@ -179,7 +179,7 @@ def test_only_a_hand_in_use_interrupts_a_trial(bench, own):
         if lose:
             rig.send("device.right", "lost")
             rig.send("device.right", "ok")
-        if rig.stage.watched:
+        if rig.stage.stall_interrupts:
             rig.move(90, 0.12, 0.2)
             rig.until("trial_end")
         rig.hand = 0.0, 0.0
@@ -249,7 +249,7 @@ def test_a_second_hand_s_readings_are_logged_and_replayed(own, write, tmp_path):
         log.step(t, [left], [(t, log.engine.stage.scene.number, t)], [], {"right": [right]})
     batch = log.take()
     events = decode_events(batch.events)
-    piece = Segment.unpack(Header.among(events), batch)
+    piece = JournalPiece.unpack(Header.among(events), batch)
     assert piece.streams["right_readings"]["hand_x_m"][220] == approx(0.05)
     assert piece.ticks["partner_x_m"][220] == approx(-0.05)
     engine = Engine(Progress(paradigm, Conditions(1)), Timing(), 0.0, piece.header.setup)

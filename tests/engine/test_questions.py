@@ -23,7 +23,7 @@ def reach_until_asked(session):
     session.until("go_shown")
     session.wait(0.2)
     session.move(90, 0.12, 0.24)
-    while session.stage.scene.ask.action != "answer" or session.stage.unshown:
+    while session.stage.scene.ask.action != "answer" or session.stage.scenes_awaiting_flip:
         session.step()
 
 

@@ -43,7 +43,12 @@ SCANNER = """
 def store(root, text, participant="P1", *assignments, hand=LEARNER, **marks):
     """Store a dry run in root/sessions and return its folder. `marks` go into its session.json."""
     (path := root / "paradigm.yaml").write_text(dedent(text), encoding="utf-8")
-    options = {"assignments": assignments, "seed": 1, "simulated": True, "guess": True}
+    options = {
+        "assignments": assignments,
+        "seed": 1,
+        "simulated": True,
+        "default_to_first_level": True,
+    }
     plan = prepare(open_paradigm(path), participant, root / "sessions", **options)
     recorder = run_dry(plan, hand.build(1))
     assert recorder.status == "complete", recorder.why

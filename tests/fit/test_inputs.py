@@ -44,7 +44,7 @@ def store(write, tmp_path):
             tmp_path / "data",
             assignments=sets,
             simulated=simulated,
-            guess=True,
+            default_to_first_level=True,
             seed=1,
         )
         return run_dry(plan, StandIn(learner).build(1)).folder.path

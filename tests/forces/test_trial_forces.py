@@ -202,7 +202,7 @@ def test_forces_replay_and_a_changed_force_does_not_verify(tmp_path, monkeypatch
     data = rig.dry_run(sections, out=tmp_path, seed=1)
     (folder,) = data.pool.folders
     verify(folder)
-    monkeypatch.setattr("rig.engine.forces.pieces.USUAL_RAMP_S", 0.06)
+    monkeypatch.setattr("rig.engine.forces.pieces.DEFAULT_RAMP_S", 0.06)
     with pytest.raises(JobError, match="forces"):
         verify(folder)
 

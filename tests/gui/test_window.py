@@ -238,7 +238,7 @@ def test_a_backup_and_an_export_say_how_far_they_are(launch, write, stored, tmp_
     write("{paradigm: paradigm.yaml, backup: copies}", "kept.yaml")
     window, said = launch("kept.yaml"), []
     window.message.textChanged.connect(lambda: said.append(window.message.toPlainText()))
-    window.history.backing_up.click()
+    window.history.back_up_button.click()
     settle(lambda: "verified" in window.headline.text())
     assert {"1 of 2 sessions are done.", "2 of 2 sessions are done."} <= set(said)
 
@@ -325,7 +325,7 @@ def test_who_is_due_answers_notes_backups_and_an_anonymous_export(
     assert "tried again" in window.message.toPlainText()
 
     (tmp_path / "drive").mkdir()
-    history.backing_up.click()
+    history.back_up_button.click()
     settle(lambda: "verified" in window.headline.text())
     (copy,) = (tmp_path / "drive").rglob("session.json")
     assert json.loads(copy.read_bytes())["notes"][0]["text"] == "Sneezed in block two"

@@ -23,7 +23,7 @@ class Robot:
         self.servo.set_zero([0.0] * self.servo.limits.axes)
         self.run(0.002)
         assert self.servo.enable() == ""
-        self.guard.state, self.guard._share, self.guard._support_share = "on", 1.0, 1.0
+        self.guard.state, self.guard._declared_share, self.guard._support_share = "on", 1.0, 1.0
         self.servo.controller.declare(self.handle.t, Forces(1, fields, 0.01))
 
     def run(self, seconds):

@@ -8,7 +8,7 @@ from rig.report.results import read_results
 from rig.report.whole_study import study_page
 from rig.store.folder import Folder
 from rig.store.pool import Pool
-from rig.store.segments import Segment
+from rig.store.segments import JournalPiece
 from rig.store.tables import Tables
 from tests.study.lab import session
 
@@ -114,7 +114,7 @@ def test_timing_is_what_the_journal_holds(write, tmp_path):
     """Ten seconds at 100 Hz with one 40 ms stall, and at 50 Hz with 25 frames in a row lost."""
     folder = Folder(session(write("schedule: [{trials: 2}]"), tmp_path / "s", "P1").path)
     tables = Tables(folder)
-    own = tables.reported_segments[0]
+    own = tables.journals_for_report[0]
     ticks = np.zeros(998, own.ticks.dtype)
     ticks["t_s"] = np.delete(np.arange(1001) / 100, [900, 901, 902])
     shown = np.delete(np.arange(501) / 50, range(400, 425))
@@ -123,7 +123,7 @@ def test_timing_is_what_the_journal_holds(write, tmp_path):
     rates = {"tick_s": 0.01, "frame_s": 0.02}
     header = msgspec.structs.replace(own.header, **rates)
     streams = own.streams | {"ticks": ticks, "flips": flips}
-    tables.reported_segments = [Segment(header, streams, own.events, b"")]
+    tables.journals_for_report = [JournalPiece(header, streams, own.events, b"")]
     screen = {"vsync": True, "size_estimated": True, "flip_timing": "swap"}
     latency = {"flip_to_light_s": 0.0123, "hand_to_light_s": 0.0204}
     folder.info["segments"][0]["latency"] = latency

@@ -34,7 +34,7 @@ def test_a_live_session_never_guesses_a_factor_and_a_dry_run_takes_the_first(wri
     paradigm = open_paradigm(write(TWO_DAYS))
     with pytest.raises(InputError, match=r"factors=\{.direction.: LEVEL}, with one of: 1, -1"):
         prepare(paradigm, "P1", out, assignments=["group=b"])
-    plan = prepare(paradigm, "P1", out, assignments=["group = B"], guess=True)
+    plan = prepare(paradigm, "P1", out, assignments=["group = B"], default_to_first_level=True)
     assert plan.conditions.factors == {"group": "b", "direction": 1}
     assert not out.exists()
 
@@ -51,7 +51,9 @@ def test_a_live_session_never_guesses_a_factor_and_a_dry_run_takes_the_first(wri
 )
 def test_a_bad_set_is_refused(write, out, sets, message):
     with pytest.raises(InputError, match=message):
-        prepare(open_paradigm(write(TWO_DAYS)), "P1", out, assignments=sets, guess=True)
+        prepare(
+            open_paradigm(write(TWO_DAYS)), "P1", out, assignments=sets, default_to_first_level=True
+        )
 
 
 def test_days_follow_one_another_in_one_group_and_end(write, out):
@@ -59,7 +61,7 @@ def test_days_follow_one_another_in_one_group_and_end(write, out):
     session(path, out, "P1", "group=b", "direction=-1")
     with pytest.raises(InputError, match=r"P1 had direction=-1 .* not 1.*regroup=True"):
         session(path, out, "P1", "direction=1")
-    second = session(path, out, "P1", guess=True)
+    second = session(path, out, "P1", default_to_first_level=True)
     assert (second.info["day"], rotations(second)) == (2, [-10, -10])
     with pytest.raises(InputError, match="finished all 2 days"):
         session(path, out, "P1")
@@ -132,7 +134,7 @@ def test_past_reads_another_paradigm_and_wants_exactly_one(write, out):
 )
 def test_an_id_that_is_no_plain_folder_name_is_refused(write, out, who):
     with pytest.raises(InputError, match="id"):
-        prepare(open_paradigm(write(TWO_DAYS)), who, out, guess=True, fresh=True)
+        prepare(open_paradigm(write(TWO_DAYS)), who, out, default_to_first_level=True, fresh=True)
 
 
 @given(st.text(st.sampled_from("Pp0é./\\: _-\n\0"), max_size=6))

@@ -130,7 +130,9 @@ def test_a_cut_table_does_not_verify(tmp_path, kept):
 
 def run(write, out, text=REACH, after_trial=2, do=None):
     """A dry run. After that trial, `do` is given its folder, or else the session is stopped."""
-    plan = prepare(open_paradigm(write(text)), "P1", out, seed=1, simulated=True, guess=True)
+    plan = prepare(
+        open_paradigm(write(text)), "P1", out, seed=1, simulated=True, default_to_first_level=True
+    )
     done = []
 
     def watch(recorder):
@@ -203,7 +205,14 @@ def test_a_table_or_record_that_is_removed_is_written_again(write, tmp_path, nam
 
 
 def test_a_live_row_enters_the_table_only_once_the_journal_is_synced(write, tmp_path):
-    plan = prepare(open_paradigm(write(REACH)), "P1", tmp_path, seed=1, simulated=True, guess=True)
+    plan = prepare(
+        open_paradigm(write(REACH)),
+        "P1",
+        tmp_path,
+        seed=1,
+        simulated=True,
+        default_to_first_level=True,
+    )
     seen = []
 
     def watch(recorder):

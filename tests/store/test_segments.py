@@ -3,12 +3,12 @@
 import numpy as np
 
 from rig.store.journal import Header
-from rig.store.segments import Segment, join_keeping_fields
+from rig.store.segments import JournalPiece, join_keeping_fields
 
 
 def piece(journal, times, event):
     ticks = np.array([(t, -t) for t in times], [("t_s", float), ("hand_x_m", float)])
-    return Segment(
+    return JournalPiece(
         Header({}, journal=journal), {"ticks": ticks, "flips": ticks}, [event], b"scenes"
     )
 

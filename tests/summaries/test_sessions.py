@@ -9,7 +9,7 @@ import rig
 from rig import InputError
 from rig.analysis.align import aligned
 from rig.fit.baselines import with_baseline
-from rig.fit.inputs import completed
+from rig.fit.inputs import with_default_columns
 from rig.fit.splitting import split
 from rig.report.whole_study import study_page
 
@@ -201,6 +201,6 @@ def test_each_day_can_have_its_own_baseline(write, tmp_path):
     base = rig.load(tmp_path / "data").trials.query("counted == 1 and block == 'base'")
     assert list(base.groupby("day")["hand_angle_aligned_deg"].mean()) == pytest.approx([0, 0])
     assert list(rig.summarize(tmp_path / "data").groups["mean"]) == pytest.approx([0, 0])
-    (unit,) = split(completed(rig.load(tmp_path / "data").trials, "P"))
+    (unit,) = split(with_default_columns(rig.load(tmp_path / "data").trials, "P"))
     subtracted = unit.rows.groupby("day")["baseline_deg"].mean()
     assert list(subtracted) == pytest.approx(list(base.groupby("day")["hand_angle_deg"].mean()))

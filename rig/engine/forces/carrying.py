@@ -162,7 +162,7 @@ class TrialGuide(Piece):
         return task.carried_to(end)
 
     def _guide(self) -> Guide:
-        guide = guide_of(self._task.scheduled["force"], self._task.line())
+        guide = guide_of(self._task.scheduled["force"], self._task.start_to_target())
         assert guide is not None
         return guide
 
@@ -171,7 +171,7 @@ class TrialGuide(Piece):
         task, motors = self._task, self._motors
         task.stage.cursor.visible = False
         out = self._guide()
-        start, _ = task.line()
+        start, _ = task.start_to_target()
         for leg in (out, Guide(start, out.seconds)):
             motors.carry(leg)
             while not motors.guide_result and task.stage.ready and task.stage.t < until_s:

@@ -30,7 +30,7 @@ from rig.engine.reach.layout import first_index, targets_of
 from rig.engine.reach.spec import usual_times
 from rig.errors import InputError, Place
 from rig.forces.feasible import OrdinaryReach, force_needed, refuse_infeasible
-from rig.forces.fields import USUAL_RAMP_S, XY, ForceField, Guide
+from rig.forces.fields import DEFAULT_RAMP_S, XY, ForceField, Guide
 from rig.forces.limits import Limits
 from rig.paradigm import midtrial
 from rig.paradigm.entries import names_read
@@ -121,7 +121,7 @@ class _HandTrial(NamedTuple):
         written = self.trial.scope.written  # the trial's settings, as the paradigm writes them
         value = written.get(f"{self.hand}_{name}") or written.get(name)
         # A setting that is left at its default is blamed on the trial's step of the schedule.
-        return (value or self.trial.scope.frame.step).place._replace(setting=name)
+        return (value or self.trial.scope.active_step.step).place._replace(setting=name)
 
     @property
     def force(self) -> Force:
@@ -235,7 +235,7 @@ def _with_each_events_force(hand_trial: _HandTrial) -> Iterator[_HandTrial]:
 
 def _refuse_slow_ramp(hand_trial: _HandTrial) -> None:
     """Refuse a force that would be over, or the reach over, before it had come in full."""
-    ramp_s = hand_trial.force.get("ramp", USUAL_RAMP_S)
+    ramp_s = hand_trial.force.get("ramp", DEFAULT_RAMP_S)
     takes = f"This force takes {1000 * ramp_s:g} ms to come"
     if hand_trial.pulse_s and hand_trial.pulse_s < ramp_s:
         problem = (

@@ -21,7 +21,7 @@ from rig.engine.forces.spec import MOVEMENT, Force, fields_of, guide_phase, phas
 from rig.engine.hands import Point
 from rig.engine.motors import LONGEST_SWING_S, HandMotors
 from rig.engine.piece import Piece
-from rig.forces.fields import STOP_RAMP_S, USUAL_RAMP_S, Channel
+from rig.forces.fields import DEFAULT_RAMP_S, STOP_RAMP_S, Channel
 from rig.forces.records import ForceRow
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class TrialForce(Piece):
         self._acts = False  # whether the trial's force acts now
         self._acting = _NO_FORCE  # the force that acts now
         self._pushed_at_rest = False  # whether a force may have pushed the hand out of the start
-        self._ramp_s = USUAL_RAMP_S  # the time over which the force last changed
+        self._ramp_s = DEFAULT_RAMP_S  # the time over which the force last changed
         self._channel_ended = False  # whether it has ended at a via point, where the way turns
         # Whether the channel is kept off until a hand that is going home is near its line.
         self._channel_waits = False
@@ -71,7 +71,7 @@ class TrialForce(Piece):
         if not (name.startswith("reaching ") and channel) or "to" in channel:
             return
         targets = self._task.targets
-        to_come = [targets.now[index] for index in targets.order or ()]
+        to_come = [targets.current[index] for index in targets.order or ()]
         for target in to_come[1:]:
             aside = lateral_error([Point(at_s, *target.position)], to_come[0].position)
             self._channel_ended = self._channel_ended or abs(aside) > target.radius
@@ -120,7 +120,7 @@ class TrialForce(Piece):
     def _is_off_the_channel(self) -> bool:
         """Whether the hand is further from a channel's line than it could be in the start."""
         task = self._task
-        for field in fields_of(self._force(), task.line()):
+        for field in fields_of(self._force(), task.start_to_target()):
             if isinstance(field, Channel):
                 return not field.distance_to(task.hand.x, task.hand.y) <= task.given["start_radius"]
         return False
@@ -146,9 +146,13 @@ class TrialForce(Piece):
         self._acting = force if self._acts else _NO_FORCE
         if self._phase in ("preview", "react") and self._acting != before:
             radius = task.given["start_radius"]
-            self._pushed_at_rest |= moves_waiting_hand(before, self._acting, task.line(), radius)
-        fields = fields_of(force, task.line()) if self._acts else ()
-        self._ramp_s = force.get("ramp", USUAL_RAMP_S if default_ramp_s is None else default_ramp_s)
+            self._pushed_at_rest |= moves_waiting_hand(
+                before, self._acting, task.start_to_target(), radius
+            )
+        fields = fields_of(force, task.start_to_target()) if self._acts else ()
+        self._ramp_s = force.get(
+            "ramp", DEFAULT_RAMP_S if default_ramp_s is None else default_ramp_s
+        )
         self._motors.apply(fields, self._ramp_s)
 
     def _note_limit(self) -> None:
@@ -191,7 +195,7 @@ class ForceMeasures(Piece):
             if self._wall is None and force.get("channel") and "move" in phases_of(force):
                 self._wall, self._channel = WallPress(), force["channel"]
             if self._wall:
-                self._wall.set_fields(fields_of(force, self._task.line()))
+                self._wall.set_fields(fields_of(force, self._task.start_to_target()))
 
     def on_tick(self) -> float:
         """Gather this tick's readings and forces."""

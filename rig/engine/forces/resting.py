@@ -16,7 +16,7 @@ from math import hypot
 
 from rig.engine.forces.spec import Force, Line, fields_of, guide_phase, phases_of
 from rig.errors import InputError
-from rig.forces.fields import USUAL_RAMP_S, Channel
+from rig.forces.fields import DEFAULT_RAMP_S, Channel
 from rig.paradigm.settings import Settings
 
 REACTION_S = 0.5  # how long an ordinary hand may rest after the go cue
@@ -86,7 +86,7 @@ def _load_changes(before: Force, after: Force) -> bool:
     """Whether the load changes by enough, before the reach begins, to move a resting hand."""
     (old_x, old_y), (new_x, new_y) = (force.get("load") or (0, 0) for force in (before, after))
     # With a slow `ramp`, only this share of the change has come by the time that the reach begins.
-    share = REACTION_S / max(after.get("ramp", USUAL_RAMP_S), REACTION_S)
+    share = REACTION_S / max(after.get("ramp", DEFAULT_RAMP_S), REACTION_S)
     return share * hypot(new_x - old_x, new_y - old_y) > HARMLESS_N
 
 

@@ -260,7 +260,7 @@ class TaskWithStart(Task):
         It may not if the task has pieces (added features, such as regions) or is a lab's own, since
         their code could react to the hand anywhere.
         """
-        if self.pieces or self.is_own_code:
+        if self.pieces or self.is_lab_code:
             return False
         self.stage.leeway = leeway
         return True
@@ -421,7 +421,7 @@ class TaskWithStart(Task):
 
     def _starts_anywhere(self) -> bool:
         """Whether to wait for the hand to rest anywhere: with `recentre`, and no `period`."""
-        return not self.trial.clocked and self.given["recentre"]
+        return not self.trial.is_paced and self.given["recentre"]
 
     def _come_to_rest(self) -> Phase:
         """Wait until the hand has stayed in one place for `SETTLE_S`, and make that its home."""

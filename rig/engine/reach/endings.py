@@ -30,18 +30,18 @@ def by_distance(task: "Reach", since: Point) -> Ending:
     heading for.
     """
     hand, targets = task.hand, task.targets
-    if targets.order or len(targets.now) == 1:
+    if targets.order or len(targets.current) == 1:
         return lambda: hand.crossing(
-            targets.now[targets.current_index].distance, task.origin_x, task.origin_y
+            targets.current[targets.current_index].distance, task.origin_x, task.origin_y
         )
 
     def find_end() -> Point | None:
-        for distance in sorted({target.distance for target in targets.now}):
+        for distance in sorted({target.distance for target in targets.current}):
             point = task.crossing(distance)
             if point is None:
                 return None
             x, y = task.cursor.to_cursor(point.x, point.y)
-            heading_for = targets.now[nearest_in_direction(targets.now, (x, y))]
+            heading_for = targets.current[nearest_in_direction(targets.current, (x, y))]
             if heading_for.distance <= distance:
                 return point
         return None

@@ -78,7 +78,7 @@ class SharedScreen:
         stage.show(items, self._asks["right"], self._settings, self._sounds)
         stage.hand_asks = tuple(map(HandAsk, SIDES))
         # Swap in the `Showing` that the reaches hold, so that it gets the time of the flip.
-        stage.unshown[-1] = self._pending
+        stage.scenes_awaiting_flip[-1] = self._pending
         self._pending = None
         self._sounds = []
 
@@ -96,8 +96,9 @@ class HandStage:
     """The stage as one of two reaches sees it: with its own hand and cursor.
 
     Any attribute that it lacks is read from the real stage, through `__getattr__`. What a reach
-    assigns stays here, and `SeparateCursors` combines it for both hands: `watched`, which says that
-    a stall would now spoil the attempt, and `feedback_kind`, which says what a cursor counts as.
+    assigns stays here, and `SeparateCursors` combines it for both hands: `stall_interrupts`, which
+    says that a stall would now spoil the attempt, and `feedback_kind`, which says what a cursor
+    counts as.
     """
 
     def __init__(self, side: str, screen: SharedScreen) -> None:
@@ -109,7 +110,7 @@ class HandStage:
         self.anchors = {
             name: anchor for name, anchor in self._stage.anchors.items() if name in names
         }
-        self.watched = False
+        self.stall_interrupts = False
         self.feedback_kind = ""
         self.phase_name = ""
 

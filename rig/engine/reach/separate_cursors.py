@@ -7,9 +7,8 @@ reaches, and merges what they show and log.
 
 The two keep in step at three points: they wait in their starts together, they are judged together,
 and they see the feedback together. To judge is to work out the outcome, reward and score. A hand
-that finishes only leaves a `verdict` in its `SideTrial`, which is the tuple (its faults, whether it
-finished no movement, whether the trial must be done again after a resume). Once both have left one,
-the trial is judged on the two.
+that finishes only leaves its `result` in its `SideTrial`. Once both have, the trial is judged on
+the two.
 """
 
 from collections.abc import Callable, Collection, Generator, Mapping
@@ -65,7 +64,7 @@ class _OneHand(Reach):
         # belongs to the class, so vars() is used to set it for this one object.
         vars(self)["all_faults"] = both.all_faults
         self.hand_stage = HandStage(trial.side, both.screen)
-        trial.verdict = None
+        trial.result = None
         trial.row.update((name, both.row[name]) for name in ("start_s", "due_s", "trigger_s"))
         super().__init__(trial, trial.row, cast(Stage, self.hand_stage), due_s)
 
@@ -116,7 +115,7 @@ class SeparateCursors(Task, ReachSpec):
             _OneHand(self, side_trial, due_s) for side_trial in self._trial.sides.values()
         ]
         self._logged_phase = ""
-        self._verdicts: list[Any] = []  # as they were when the trial was last judged
+        self._results: list[Any] = []  # as they were when the trial was last judged
 
     def run(self) -> Generator[float, None, None]:
         """Run both hands' reaches, and ask the trial's questions around them."""
@@ -159,7 +158,9 @@ class SeparateCursors(Task, ReachSpec):
             if self.judged and not was_judged:
                 wake_times.append(0.0)  # the feedback waits a tick, so that no tick takes long
             elif self.judged and not self.feedback_may_begin and _all_wait_for_feedback(running):
-                self.stage.watched = False  # both have finished, so a stall no longer spoils them
+                self.stage.stall_interrupts = (
+                    False  # both have finished, so a stall no longer spoils them
+                )
                 abort = yield from self._ask_before(self.feedback)
                 self.feedback_may_begin = True
                 wake_times += [self._run_one_tick(hand, running, abort) for hand in list(running)]
@@ -197,8 +198,8 @@ class SeparateCursors(Task, ReachSpec):
         A hand has missed if it finished no movement. Returns when any stopped hand must run again.
         """
         wake_times = []
-        verdicts = [hand.side_trial.verdict for hand in self.hands]
-        faults_of_misses = [faults for faults, missed, _ in filter(None, verdicts) if missed]
+        results = [hand.side_trial.result for hand in self.hands]
+        faults_of_misses = [result.faults for result in results if result and result.missed]
         for hand in self.hands:
             if faults_of_misses and hand in running and not hand.judged:
                 # It gets the partner's fault that comes first in the list of all faults.
@@ -209,15 +210,15 @@ class SeparateCursors(Task, ReachSpec):
 
     def _judge(self) -> None:
         """Judge the trial once both hands have been, and again if an abort has changed that."""
-        verdicts = [hand.side_trial.verdict for hand in self.hands]
-        if None in verdicts or verdicts == self._verdicts:
+        results = [hand.side_trial.result for hand in self.hands]
+        if None in results or results == self._results:
             return
         stage = self.stage
-        self._verdicts = verdicts
-        faults, missed, again = zip(*self._verdicts, strict=True)
+        self._results = results
+        faults, missed, again = zip(*self._results, strict=True)
         self.faults = set().union(*faults)
         self._fill_in_row()
-        if stage.watched:
+        if stage.stall_interrupts:
             self.row["max_tick_gap_s"] = stage.tick_gap_s
             self.row["max_frame_gap_s"] = stage.frame_gap_s
         self.row["lateness_s"] = self.hands[0].row["lateness_s"]
@@ -243,15 +244,15 @@ class SeparateCursors(Task, ReachSpec):
         self.begun = left.begun or right.begun
         self.onset, self.cue = left.onset, left.cue
         # While either hand is between its go cue and its end, a stall spoils the attempt.
-        watched = left_stage.watched or right_stage.watched
-        if watched and not stage.watched:
+        stall_interrupts = left_stage.stall_interrupts or right_stage.stall_interrupts
+        if stall_interrupts and not stage.stall_interrupts:
             stage.tick_gap_s = stage.frame_gap_s = 0.0
-        stage.watched = watched
+        stage.stall_interrupts = stall_interrupts
         # The feedback counts as online while either cursor is still moving.
         kinds = left_stage.feedback_kind, right_stage.feedback_kind
         if "online" in kinds:
             stage.feedback_kind = "online"
-        elif "endpoint" in kinds and not watched:
+        elif "endpoint" in kinds and not stall_interrupts:
             stage.feedback_kind = "endpoint"
         else:
             stage.feedback_kind = ""
@@ -322,7 +323,7 @@ class SeparateCursors(Task, ReachSpec):
     def extent(cls, settings: Settings, ask: Callable[..., Any]) -> Extent:
         """The box around what both hands are shown."""
         boxes = [
-            Reach.extent(side_trial.settings, side_trial.ask)
+            Reach.extent(side_trial.settings, side_trial.compute_setting)
             for side_trial in settings[SIDE_TRIALS].values()
         ]
         lefts, bottoms, rights, tops = zip(*boxes, strict=True)
@@ -338,7 +339,9 @@ class SeparateCursors(Task, ReachSpec):
         """Make up a reach for each hand."""
         sides: dict[str, SideTrial] = settings[SIDE_TRIALS]
         for side_trial in sides.values():
-            side_trial.row.update(Reach.rehearse(side_trial.settings, error, side_trial.ask))
+            side_trial.row.update(
+                Reach.rehearse(side_trial.settings, error, side_trial.compute_setting)
+            )
             made_up = Reach.rehearse_optional(side_trial.settings, error)
             side_trial.row.update((name, made_up[name]) for name in made_up.keys() & side_trial.row)
         rows = {side: side_trial.row for side, side_trial in sides.items()}

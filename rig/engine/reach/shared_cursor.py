@@ -26,7 +26,7 @@ from rig.engine.reach.trial import Reach
 from rig.engine.records import Reading, Row
 from rig.engine.scene import HandAsk, Item
 from rig.engine.stage import Stage
-from rig.paradigm.hands import SIDES, own_values
+from rig.paradigm.hands import SIDES, values_of_side
 from rig.paradigm.settings import Conflict, Earlier, Extent, Settings
 from rig.paradigm.trial import Trial
 from rig.paradigm.two_hand_trial import SIDE_TRIALS, TwoHandTrial
@@ -55,7 +55,7 @@ class SharedCursor(Reach):
         # For each hand, the settings that the paradigm has written for that hand alone.
         self._hand_settings: dict[str, dict[str, Any]] = {}
         for side, side_trial in sides.items():
-            written = own_values(trial.scope.written, side, names)
+            written = values_of_side(trial.scope.written, side, names)
             self._hand_settings[side] = {name: side_trial.settings[name] for name in written}
         super().__init__(trial, row, stage, due_s)
         # Where each hand's start is drawn.

@@ -90,8 +90,8 @@ class HandUnderForce(Piece):
     def _at(self, t: float) -> Point:
         return Point(t, *self._task.displacement(self._side, t))
 
-    def line(self) -> tuple[XY, XY]:
+    def start_to_target(self) -> tuple[XY, XY]:
         """The line from the start to the target, moved to this hand's start."""
-        (start_x, start_y), (target_x, target_y) = self._task.line()
+        (start_x, start_y), (target_x, target_y) = self._task.start_to_target()
         x, y = self._task.origins[self._side]
         return (x, y), (x + target_x - start_x, y + target_y - start_y)

@@ -143,7 +143,7 @@ class ReachSpec(TaskSpec):
         return bool(settings["reward_zone"])
 
     @classmethod
-    def usual_reward(cls, row: Row) -> int | None:
+    def reward_by_task_rule(cls, row: Row) -> int | None:
         """The reward if no rule is written: 1 if the cursor was in the reward zone, else 0.
 
         It is None on a trial without a zone.
@@ -214,7 +214,7 @@ class ReachSpec(TaskSpec):
 
         `ask` computes a setting that depends on the time, which only a lab's subclass may have.
         """
-        lab_cells = cls._rehearse_lab_columns(settings, error, ask) if cls.is_own_code else {}
+        lab_cells = cls._rehearse_lab_columns(settings, error, ask) if cls.is_lab_code else {}
         if settings["withhold"]:  # a no-go trial has no movement to measure
             return lab_cells | rehearsed_offsets(settings)
         target = layout.targets_of(settings)[optional.rehearsed_choice(settings, error)]

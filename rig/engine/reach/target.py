@@ -40,7 +40,7 @@ class Targets:
 
     def __init__(self, task: TaskWithStart) -> None:
         self._task = task
-        self.now = self.scheduled = targets_of(task.scheduled)
+        self.current = self.scheduled = targets_of(task.scheduled)
         self.order = visiting_order(task.scheduled)
         self.first_index = self.current_index = self.order[0] if self.order else 0
         self.legs = len(self.order) if self.order else 1
@@ -50,16 +50,16 @@ class Targets:
     @property
     def first(self) -> Target:
         """The first target as it is now. Clamps and channels follow it."""
-        return self.now[self.first_index]
+        return self.current[self.first_index]
 
     @cached_property
     def areas(self) -> list[Region]:
         """For each target as it is now, where a cursor is inside it."""
-        return [target.area for target in self.now]
+        return [target.area for target in self.current]
 
     def update_from_settings(self) -> None:
         """Work the targets out again, after a change of the task's settings."""
-        self.now = targets_of(self._task.scheduled, self._task.given)
+        self.current = targets_of(self._task.scheduled, self._task.given)
         self.__dict__.pop("areas", None)  # forget the cached property, so that it is made again
 
     def radii(self) -> dict[str, float | None]:
@@ -112,16 +112,18 @@ class Targets:
         wait its turn, whose role is 'waiting'.
         """
         items = []
-        for index, target in enumerate(self.now):
+        for index, target in enumerate(self.current):
             waits = self.order is not None and index != self.current_index
             items += self._items_of(target, "waiting" if waits else role)
         return items
 
     def feedback_items(self) -> list[Item]:
         """The targets in the feedback. The current one shows the reward, or that it was missed."""
-        others = [target for index, target in enumerate(self.now) if index != self.current_index]
+        others = [
+            target for index, target in enumerate(self.current) if index != self.current_index
+        ]
         items = [item for target in others for item in self._items_of(target, "waiting")]
-        return items + self._result_items(self.now[self.current_index])
+        return items + self._result_items(self.current[self.current_index])
 
     def _items_of(self, target: Target, role: str, color: str | None = None) -> list[Item]:
         """One target's item, in a list that is empty while the target is hidden."""
@@ -135,7 +137,9 @@ class Targets:
     def _result_items(self, target: Target) -> list[Item]:
         """The current target, as it shows a reward, a missed reward or neither."""
         given, rewarded = self._task.given, self._task.row["rewarded"]
-        feedback_color = self._task.trial.look("feedback_color")  # computed from the results
+        feedback_color = self._task.trial.compute_feedback_setting(
+            "feedback_color"
+        )  # computed from the results
         if rewarded is None or given["reward_look"] is None:
             return self._items_of(target, "target", feedback_color)
         result_color = given["reward_color"] if rewarded else given["miss_color"]

@@ -91,7 +91,7 @@ class Reach(TaskWithStart, ReachSpec):
 
     def on_onset(self) -> None:
         """Make the targets visible. One that lies off the screen ends the attempt."""
-        for target in self.targets.now:
+        for target in self.targets.current:
             if target.shape and not self.stage.on_screen(*self.to_screen(*target.position)):
                 raise Missed("off_screen")
         self.targets.visible = True
@@ -174,7 +174,7 @@ class Reach(TaskWithStart, ReachSpec):
         if given["ends_by"] != "distance" or given["targets"] or given["target_time"] is not None:
             return False
         radii = [radius for radius, _ in radii_ahead]
-        target = self.targets.now[self.targets.current_index]
+        target = self.targets.current[self.targets.current_index]
         return self.declare_leeway_within(min([target.distance, *radii]))
 
     def _make_end_finder(self) -> Ending:
@@ -228,7 +228,7 @@ class Reach(TaskWithStart, ReachSpec):
         self.finish()
         return self.wait
 
-    def line(self) -> tuple[XY, XY]:
+    def start_to_target(self) -> tuple[XY, XY]:
         """The straight line along which forces are laid out, such as a channel.
 
         Returns its two ends, from the rig's start position: the hand's start, and where the hand
@@ -261,11 +261,11 @@ class Reach(TaskWithStart, ReachSpec):
         index = targets.first_index
         if given["targets"] and not targets.order:  # the participant chose among the targets
             index = targets.current_index = self._chosen(at_end)
-            row["chosen"] = targets.now[index].name
+            row["chosen"] = targets.current[index].name
             measured_early = at_radius != at_end
-            first_chosen = nearest_in_direction(targets.now, at_radius.cursor)
-            row["first_chosen"] = targets.now[first_chosen if measured_early else index].name
-        scheduled, shown = targets.scheduled[index], targets.now[index]
+            first_chosen = nearest_in_direction(targets.current, at_radius.cursor)
+            row["first_chosen"] = targets.current[first_chosen if measured_early else index].name
+        scheduled, shown = targets.scheduled[index], targets.current[index]
         if given["targets"]:
             # An aim was reported before the choice was known, so measure it anew from this target.
             if row["report_deg"] is not None:
@@ -275,13 +275,13 @@ class Reach(TaskWithStart, ReachSpec):
         row.update(
             angle_columns(given, at_radius, at_radius_2, scheduled.direction, shown.direction)
         )
-        row.update(end_columns(given, at_end, targets.now[targets.current_index]))
+        row.update(end_columns(given, at_end, targets.current[targets.current_index]))
 
     def _chosen(self, end: HandAndCursor) -> int:
         """The index of the chosen target: the one reached, or else the nearest in direction."""
         if self.given["ends_by"] == "target" and self.visits and self.visits.final_arrival:
             return self.visits.final_arrival.index_of_target
-        return nearest_in_direction(self.targets.now, end.cursor)
+        return nearest_in_direction(self.targets.current, end.cursor)
 
     def _hand_and_cursor(self, hand: Point) -> HandAndCursor:
         """A position of the hand, with the position that it gives the cursor now."""
@@ -315,10 +315,10 @@ class Reach(TaskWithStart, ReachSpec):
         It is None if no movement was finished on a no-go trial, or on one with a choice of targets.
         """
         targets = self.targets
-        is_choice = not targets.order and len(targets.now) > 1
+        is_choice = not targets.order and len(targets.current) > 1
         if self.end is None and (is_choice or self.given["withhold"]):
             return None
-        return targets.now[targets.order[-1] if targets.order else targets.current_index]
+        return targets.current[targets.order[-1] if targets.order else targets.current_index]
 
     def wait(self) -> Phase:
         """Wait out any `feedback_delay`, and until a delayed cursor has caught up with the hand."""

@@ -41,7 +41,7 @@ class Visits:
         self._inside_since: dict[int, float] = {}
         self._times: list[float] = []  # when each target was reached, if they have an order
         order = task.targets.order  # the targets' indices in turn, or None if any one will do
-        self._columns = reached_columns([task.targets.now[index].name for index in order or ()])
+        self._columns = reached_columns([task.targets.current[index].name for index in order or ()])
 
     @property
     def final_arrival(self) -> Arrival | None:
@@ -75,7 +75,7 @@ class Visits:
         if count and self._task.given["ends_by"] == "target":
             return []
         reached = {arrival.index_of_target for arrival in self.arrivals}
-        return [index for index in range(len(self._targets.now)) if index not in reached]
+        return [index for index in range(len(self._targets.current)) if index not in reached]
 
     def _travel(self, a: Point, b: Point) -> None:
         """Follow the hand along the line from a to b, which may reach several targets."""
@@ -115,7 +115,7 @@ class Visits:
     def _arrive(self, arrival: Arrival) -> None:
         """Log that a target was reached, and move on to the next one in turn."""
         task, targets = self._task, self._targets
-        name = targets.now[arrival.index_of_target].name
+        name = targets.current[arrival.index_of_target].name
         column = self._columns[len(self.arrivals)] if targets.order else reached_columns([name])[0]
         self.arrivals.append(arrival)
         del self._inside_since[arrival.index_of_target]

@@ -21,7 +21,7 @@ from rig import angles, units
 from rig.engine.records import Row
 from rig.paradigm import kinds
 from rig.paradigm.settings import Column, Conflict, Settings
-from rig.paradigm.values import Constant, Listed, Value
+from rig.paradigm.values import Constant, ListValue, Value
 
 MAX_SINES = 16  # on each axis
 AXES = ("x", "y")
@@ -91,7 +91,7 @@ def _most_sines(value: Value) -> int:
     """The largest number of sines that a written value can give."""
     if isinstance(value, Constant):
         return len(value.value)
-    if type(value) is Listed:  # a list with something computed in it, and not a generator
+    if type(value) is ListValue:  # a list with something computed in it, and not a generator
         return len(value.items)
     # A generator's lists are its parts, which `columns` meets as values of their own. An expression
     # could give any number.

@@ -5,8 +5,8 @@ compensatory tracking it pushes the cursor off a fixed target.
 
 Each phase is a generator that runs once a tick, and returns the next phase: see `rig.engine.task`,
 which also has the feedback phase. `self.given` holds the trial's settings as they are now, and
-`self.trial.ask` works out one that changes with time. `self.stage` is where the task reads its
-inputs and puts what is to be shown.
+`self.trial.compute_setting` works out one that changes with time. `self.stage` is where the task
+reads its inputs and puts what is to be shown.
 """
 
 from collections.abc import Callable, Collection
@@ -54,7 +54,7 @@ class Track(Task, TrackSpec):
 
     def track(self) -> Phase:
         """Move the cursor and the target for `duration`, and add up error and acceleration."""
-        stage, given, hand, ask = self.stage, self.given, self.hand, self.trial.ask
+        stage, given, hand, ask = self.stage, self.given, self.hand, self.trial.compute_setting
         cursor, moving_input = stage.cursor, stage.input
         has_y = self.trial.gives("input_y") or bool(given["sines_y"])
         input_sines = sines.sines_of(given)
@@ -106,7 +106,7 @@ class Track(Task, TrackSpec):
                 time_on_target += seconds
             # The filter needs evenly spaced samples, so it leaves out the extra ticks that are made
             # just before a frame is drawn.
-            if stage.on_grid:
+            if stage.is_regular_tick:
                 filtered_ax = acceleration_x.next(hand.x)
                 filtered_ay = acceleration_y.next(hand.y) if has_y else 0.0
             total_acceleration += seconds * hypot(filtered_ax, 0.0 if x_only else filtered_ay)
@@ -126,7 +126,7 @@ class Track(Task, TrackSpec):
 
     def on_change(self, names: Collection[str]) -> None:
         """Bring the cursor's manipulations, and whether it is seen, up to date."""
-        if self.stage.watched:  # true while the tracking is under way
+        if self.stage.stall_interrupts:  # true while the tracking is under way
             self.cursor.to_cursor = hand_to_cursor(self.given)
             self.stage.cursor.visible = self.given["feedback"] == "online"
 
@@ -141,7 +141,7 @@ class Track(Task, TrackSpec):
 
     def items(self) -> list[Item]:
         """The target, and the cursor while it is to be seen."""
-        tracking = self.stage.watched
+        tracking = self.stage.stall_interrupts
         # `judged` is true once the tracking is over and its outcome is known.
         shows_endpoint = self.judged and self.stage.cursor.visible
         if not tracking and not shows_endpoint:

@@ -116,24 +116,25 @@ class TrialsFile:
 
     def begin(self, rows: list[Row]) -> None:
         """Write the file anew as a segment begins. `rows` are those that the journals hold."""
-        text = self._file_text(rows)
-        self._rename_if_edited(text.encode())
+        self.copy_if_edited(rows, before="resume")
         with suppress(PermissionError):
-            self._write_anew(rows, text)
+            self._write_anew(rows, self._file_text(rows))
 
-    def _rename_if_edited(self, expected: bytes) -> None:
-        """If someone has edited the file, keep it under another name before a resume replaces it.
+    def copy_if_edited(self, rows: list[Row], before: str) -> None:
+        """If someone has edited the file, keep a copy, since it is about to be written anew.
 
-        `expected` is the text that the journals give.
+        `rows` are those that the journals hold. `before` says what is about to happen, and goes
+        into the copy's name, as in trials-before-resume-1.csv.
         """
         with suppress(FileNotFoundError, PermissionError):
+            found = self._path.read_bytes()
+            old, new = found.splitlines(), self._file_text(rows).encode().splitlines()
             # A resume may have added columns, so each line need only begin as it did.
-            old, new = self._path.read_bytes().splitlines(), expected.splitlines()
             pairs = zip(old, new, strict=False)
             lines_match = all(new_line.startswith(old_line) for old_line, new_line in pairs)
             if len(old) > len(new) or not lines_match:
-                names = (self._path.with_name(f"trials-before-resume-{n}.csv") for n in count(1))
-                self._path.rename(next(path for path in names if not path.exists()))
+                names = (self._path.with_name(f"trials-before-{before}-{n}.csv") for n in count(1))
+                next(path for path in names if not path.exists()).write_bytes(found)
 
     def finish(self) -> Path | None:
         """Bring the file up to date. If it is still locked, write another and return that."""

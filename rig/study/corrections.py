@@ -19,7 +19,7 @@ from rig.running.plan import utc_now
 from rig.running.prepare import sessions_of
 from rig.store.folder import AnySession, Folder, one_session, participant_folder
 from rig.store.record import Correction, SessionRecord
-from rig.store.rows import TrialsFile
+from rig.store.rows import TrialsFile, read_rows
 from rig.study.fields import Answer, Field, read_answers
 from rig.study.file import read_fields, study_file_of
 
@@ -302,9 +302,12 @@ def _store_if_new(folder: Folder, reason: str, **wanted: Any) -> bool:
         ]
         if "day" in changes:  # a resume or a replay must follow the schedule that really ran
             changes["day_as_run"] = folder.record.day_as_run or was["day"]
+        changes_trials_csv = bool(changes.keys() & {"participant", "day"})
+        if changes_trials_csv:
+            TrialsFile(folder).copy_if_edited(read_rows(folder), before="correction")
         _save(folder, **changes, corrections=[*folder.info.get("corrections", ()), *corrections])
-        if changes.keys() & {"participant", "day"}:
-            TrialsFile(folder).add([])  # writes trials.csv again, with the new id or day
+        if changes_trials_csv:
+            TrialsFile(folder).catch_up()  # writes it anew, with the new id or day
     return True
 
 

@@ -49,6 +49,18 @@ def test_a_relabelled_session_is_its_new_owners_everywhere_and_nothing_is_lost(s
     assert (seen.day, seen.factors) == (2, wrong.info["factors"])
 
 
+def test_a_relabel_keeps_a_table_that_someone_edited_and_copies_no_other(study):
+    made = study()
+    folder = relabel(visit(made, "P70"), "Typo", participant="P07")
+    assert not list(folder.path.glob("trials-*"))
+    table = folder.path / "trials.csv"
+    pd.read_csv(table).assign(remark="sneezed").to_csv(table, index=False)
+    edited = table.read_bytes()
+    folder = relabel(folder, "Another typo", participant="P08")
+    assert (folder.path / "trials-before-correction-1.csv").read_bytes() == edited
+    assert set(pd.read_csv(folder.path / "trials.csv")["participant"]) == {"P08"}
+
+
 def test_a_pilot_can_become_a_participant(study):
     made = study()
     relabel(visit(made, "P1", pilot=True), "The box was left ticked.", pilot=False)

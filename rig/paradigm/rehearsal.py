@@ -244,7 +244,7 @@ def _rehearse_trial(trial: Trial, error: float | None, result: Rehearsal, random
     """Make up one trial's row, `error` degrees off or missed, and add it to `result`."""
     settings, task = trial.settings, trial.task
     row = trial.begin(1)
-    row.update(dict.fromkeys(("start_s", "onset_s", "go_s"), result.seconds))
+    row["start_s"] = row["onset_s"] = row["go_s"] = result.seconds
     row.update(max_tick_gap_s=0.005, max_frame_gap_s=0.017)  # at 200 Hz, and at 60 Hz
     if trial.is_paced or trial.due:
         row.update(due_s=result.seconds, lateness_s=0.0)

@@ -232,7 +232,8 @@ class Scope(dict[str, Any]):
 
     def move_on(self) -> None:
         """Move on each generator that was used here."""
-        self.state.turns.update((key, turn + 1) for key, turn in self.turns_used.items())
+        for key, turn in self.turns_used.items():
+            self.state.turns[key] = turn + 1
 
     def draw_key(self, place: str) -> str:
         """Return the text that decides a random draw made now, at this place in the file."""

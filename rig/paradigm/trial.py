@@ -242,7 +242,6 @@ class Trial:
         if self.attempts:
             self._draw_waits_again()
         row = template.row.copy()
-        self._let_derived_be_read()
         for name in ("day", "trial", "block", "block_trial"):
             row[name] = scope[name]
         for name, value in (scope.state.conditions.factors | self._named).items():
@@ -251,6 +250,7 @@ class Trial:
         for setting in template.logged:
             log_setting(row, setting, settings[setting.name])
         if self._derived:
+            self._let_derived_be_read()
             for setting in self.paradigm.logged:
                 if setting.name in self._derived:
                     log_setting(row, setting, settings[setting.name])
@@ -415,7 +415,8 @@ class Trial:
         row["score"] = score
         if score is not None:
             self._set_totals(row, round((row["total_score"] or 0) + score, 9))
-            self.scope.update((name, row[name]) for name in ("score", "total_score", "block_score"))
+            for name in ("score", "total_score", "block_score"):
+                self.scope[name] = row[name]
 
     def _pay_after_miss(self, row: Row) -> None:
         """Fill in a missed trial's payment, unless that needs a result which the trial lacks."""

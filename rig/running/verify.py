@@ -87,7 +87,9 @@ def _cell_matches(text: str | None, cell: Any) -> bool:
     """Whether a text in the file shows the value `cell`. A spreadsheet may have rounded it."""
     if text is None:  # the line has been cut
         return False
-    number_and_unit = units.split(text) if isinstance(cell, int | float) else None
-    if number_and_unit and isclose(number_and_unit[0], cell, rel_tol=1e-5, abs_tol=TOLERANCE):
+    if text == ("" if cell is None else str(spreadsheet_safe(cell))):
         return True
-    return text == ("" if cell is None else str(spreadsheet_safe(cell)))
+    number_and_unit = units.split(text) if isinstance(cell, int | float) else None
+    if not number_and_unit:
+        return False
+    return isclose(number_and_unit[0], cell, rel_tol=1e-5, abs_tol=TOLERANCE)

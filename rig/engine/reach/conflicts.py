@@ -25,6 +25,7 @@ from rig.paradigm.settings import Conflict, Settings
 # The settings that give a distance of the hand from the start, at which something happens.
 RADII = ("measure_at", "measure_also_at", "task_error_clamp", "jump_at", "flash_at")
 _BEYOND_ANY_TARGET_M = 4  # a line of this length from the start runs past any target
+_OFF_SCREEN = f"lies off any screen, over {max(LARGEST_SCREEN):g} m from the rig's start."
 
 
 def find_conflict(settings: Settings) -> Conflict | None:
@@ -84,9 +85,8 @@ def _check_places(settings: Settings) -> Conflict | None:
     """Find a start or target that no screen could show, or a first target within the start."""
     x, y = settings["start"]
     limit = max(LARGEST_SCREEN)
-    off_screen = f"{{}} lies off any screen, over {limit:g} m from the rig's start."
     if max(abs(x), abs(y)) > limit:
-        return "start", off_screen.format("This start"), "Check its units."
+        return "start", f"This start {_OFF_SCREEN}", "Check its units."
     # A shortcut for the commonest trial: one target, given by its direction and distance.
     if PLACED_TARGETS not in settings and settings["distance"] + hypot(x, y) <= limit:
         return None
@@ -94,7 +94,7 @@ def _check_places(settings: Settings) -> Conflict | None:
     order = visiting_order(settings)
     for index, target in enumerate(targets_of(settings)):
         if target.shape and max(abs(x + target.position[0]), abs(y + target.position[1])) > limit:
-            return blamed, off_screen.format(_in_words(target)), "Check its units, and the start."
+            return blamed, f"{_in_words(target)} {_OFF_SCREEN}", "Check its units, and the start."
         if target.distance <= settings["start_radius"] and (not order or index == order[0]):
             place = f"[{x * 100:.3g} cm, {y * 100:.3g} cm]"
             problem = f"{_in_words(target)} lies within the start circle, which is at {place}."
@@ -115,7 +115,11 @@ def _check_radii(settings: Settings) -> Conflict | None:
         if radius <= start_radius:
             problem = f"{radius * 100:g} cm is within the start circle."
             return name, problem, f"Make it larger than start_radius, {start_radius * 100:g} cm."
-        if round(radius - farthest, 9) > 0 and settings["ends_by"] == "distance":
+        if (
+            radius > farthest
+            and round(radius - farthest, 9) > 0
+            and settings["ends_by"] == "distance"
+        ):
             problem = f"{radius * 100:g} cm lies beyond the movement's end."
             return name, problem, f"Keep it within distance, {farthest * 100:g} cm."
     return None

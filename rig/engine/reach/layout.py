@@ -242,9 +242,9 @@ def _place_fields(position: XY) -> dict[str, Any]:
 
 def visiting_order(settings: Settings) -> list[int] | None:
     """The targets' indices in the order in which they must be reached, or None if any will do."""
-    names = [entry.get("name") for entry in settings["targets"]]
-    if not names or settings["visit"] == "any":
+    if not settings["targets"] or settings["visit"] == "any":
         return None
+    names = [entry.get("name") for entry in settings["targets"]]
     if settings["visit"] == "in_order":
         return list(range(len(names)))
     return [names.index(name) for name in settings["visit"] if name in names]

@@ -204,9 +204,10 @@ class ReachSpec(TaskSpec):
         if start_x or start_y:
             radius = settings["start_radius"]
             corners += [(-radius, -radius), (radius, radius)]
-        text_bottom = looks.text_bottom(settings)
-        on_screen = [(start_x + x, start_y + y) for x, y in corners]
-        return box_around([(start_x, text_bottom), *on_screen])
+        left, bottom, right, top = box_around(corners)
+        text_y = looks.text_bottom(settings)  # the text is not placed from the start
+        bottom, top = min(start_y + bottom, text_y), max(start_y + top, text_y)
+        return start_x + left, bottom, start_x + right, top
 
     @classmethod
     def rehearse(cls, settings: Settings, error: float, ask: Callable[..., Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ throughout:
 
 - A *dataset* is the table of trials that one fit explains, usually one participant's. Its *series*
   is the same trials as NumPy arrays.
-- A trial is *known* if it has a hand angle, and otherwise *missing*.
+- A trial is *known* if it has a hand angle (`has_hand`), and otherwise *missing*.
 - A parameter is *free* if it is fitted, and *held* if it stays at a fixed value.
 - A *candidate* is one set of values for the parameters. Many are tried at once, as the rows of an
   array.

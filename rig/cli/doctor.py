@@ -16,7 +16,7 @@ class PersonAtTerminal:
     """The person who commissions the motors, asked through the terminal."""
 
     def do(self, instruction: str) -> None:
-        """Show an instruction, and wait for a yes. Anything else ends the command."""
+        """Show an instruction, and wait for a yes. A no ends the command."""
         typer.confirm(f"{instruction} Ready?", default=None, abort=True)
 
     def measure(self, question: str) -> float:

@@ -60,7 +60,8 @@ def confirm(visit: Visit, foreseen: Preview, yes: bool) -> Visit:
         for question in questions:
             if question.kind == "new":
                 print(f"{visit.participant} is a new participant.")
-            elif question.kind != "again" and not question.strict:  # a strict one is refused
+            # A strict question gets no warning here, since starting the session then refuses it.
+            elif question.kind != "again" and not question.strict:
                 print_warnings([question.text])
         return visit
     for question in questions:

@@ -86,8 +86,8 @@ class Design:
         if max(map(len, contexts)) > 1 and self.held.get("planning_noise") != 0:
             self.parameters.append(_extra_parameter(PLANNING_SHARED, 0, 1, 0.5))
         self.biases = self._bias_names(sum(int(part.has_hand.sum()) for part in parts))
-        # Without the first day, a bias can pass for learning that was retained, so no test would
-        # find it. Only fitting it shows in the intervals how much the trials leave open.
+        # Without the first day, a bias can pass for learning that was retained, so the data alone
+        # would never call for one. Only with one do the intervals show how much is left open.
         self.baseline_lost = any(part.baseline_lost for part in parts)
         if (bias_at_single_target or self.baseline_lost) and len(self.directions) == 1:
             self.biases = [f"bias_{self.directions[0]:g}"]
@@ -143,7 +143,7 @@ class Design:
         return np.where(self.directions[: len(self.biases), None] == series.target, series.sign, 0)
 
     def _add_first_states(self, contexts: list[tuple[int, float]]) -> None:
-        """Add a first state for each process. The slowest gets one for each context."""
+        """Add a first state for each process. The slowest gets one for each context, if few."""
         names_and_shares = (self.model.first_state_of(p) for p in self.processes)
         names = list(dict.fromkeys(name for name, _ in names_and_shares))
         if 1 < len(contexts) <= MAX_BIASES:

@@ -105,9 +105,10 @@ def _add_extras(
     fitted: Fit,
     extras: ExtraAnalyses,
 ) -> None:
-    """Add one fit's bootstrap and its states at each MRI scan, or keep it for a hierarchical fit.
+    """Add one fit's bootstrap and its states at each MRI scan, and keep it for a hierarchical fit.
 
-    Each is done only if `extras` asks. `labels` are the cells that begin each row.
+    Each is done only if `extras` asks. A bootstrap resamples the people of a mean, and replaces the
+    intervals in `fitted`. `labels` are the cells that begin each row.
     """
 
     def labelled(table: pd.DataFrame) -> pd.DataFrame:
@@ -120,7 +121,7 @@ def _add_extras(
         fitted.optimum = with_bootstrap_intervals(fitted.optimum, table, len(people))
         table.insert(0, "resample", table.index + 1)
         results.bootstrap.append(labelled(table))
-    if extras.tr:
+    if extras.tr:  # the scanner's repetition time, from one scan to the next
         results.scans.append(labelled(at_each_scan(request, dataset, fitted, extras.tr)))
     if extras.hierarchical:
         results.for_hierarchy[request.label] = fitted

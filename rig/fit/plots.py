@@ -1,8 +1,8 @@
-"""Draw the figures of fits, paper analyses and cohorts, with Matplotlib. They need no screen.
+"""Draw the figures of fits, analyses and simulated cohorts, with Matplotlib. They need no screen.
 
-`of_fits` draws each participant's fit, `of_groups` the curves of a paper's analysis, and
-`of_curves` and `of_recovery` the results of a simulated cohort. All lay themselves out with
-`panels`, `label` and `legend`.
+`of_fits` draws each participant's fit, and `of_curves` and `of_recovery` the results of a simulated
+cohort. `of_groups` draws the curves of `reachrig analyze`, which repeats a published paper's
+analysis on a lab's data. All lay themselves out with `panels`, `label` and `legend`.
 
 What `of_fits` draws depends on the kind of model. For adaptation it is the hand angles. For a
 search, in which a hidden target is found from reward alone, it is the error of the predictions. For
@@ -99,7 +99,7 @@ def of_fits(
     """Draw a panel for each fitted set of trials, and give each page's file name and figure.
 
     `fits` and `states` are the tables of `Results`, and `keys` names the columns that tell one set
-    from another. A fit of tracking gets a panel for each gain.
+    from another. A fit of tracking gets a panel for each gain. No more than MAX_PAGES are drawn.
     """
     state_groups = list(states.groupby(keys, sort=False, dropna=False))
     fit_groups = [group for _, group in fits.groupby(keys, sort=False, dropna=False)]
@@ -130,7 +130,7 @@ def _draw_reaches(axes: Axes, rows: pd.DataFrame) -> str:
     models = list(rows.groupby("model", sort=False))
     _, first = models[0]  # every model's rows have the same hand angles and schedule
     x = np.arange(1, len(first) + 1)
-    y = cut_at_widest_gap(numbers(first, "hand_deg"))
+    y = cut_at_widest_gap(numbers(first, "hand_deg"))  # so that 179 and -179 are neighbours
     outlier = numbers(first, "outlier") == 1
     cues = first.get("cue", first["model"]).map(cell_text)  # without cues, all trials are alike
 
@@ -139,7 +139,7 @@ def _draw_reaches(axes: Axes, rows: pd.DataFrame) -> str:
         for cue in cues.unique()[:MAX_CUES]:
             has_cue = (cues == cue).to_numpy()
             gaps = np.flatnonzero(np.diff(x[has_cue]) > 4) + 1
-            # A NaN breaks the line where other cues' trials lie between.
+            # A NaN breaks the line where several trials of other cues lie between.
             broken_x = np.insert(x[has_cue].astype(float), gaps, np.nan)
             broken_y = np.insert(values[has_cue].astype(float), gaps, np.nan)
             axes.plot(broken_x, broken_y, label=name, **style)
@@ -178,7 +178,8 @@ def _draw_reaches(axes: Axes, rows: pd.DataFrame) -> str:
             clip_on=False,
             label=name,
         )
-    # Only the fit of a force field has this column.
+    # Only the fit of a force field has this column. What is drawn there is the field that the
+    # person expects, as the angle by which it would send the hand aside if the robot did not push.
     return "state of the field, as a hand angle (deg)" if YIELDING in rows else "hand angle (deg)"
 
 
@@ -209,6 +210,7 @@ def _draw_gain(axes: Axes, rows: pd.DataFrame, gain: str) -> str:
     x = np.arange(1, len(rows) + 1)
     smooth = numbers(rows, f"{gain}_smoothed")
     axes.plot(x, numbers(rows, gain), ".", color=GREY, markersize=3.5, label="one trial")
+    # Trials are smoothed apart by the side to which their input first moves.
     for side, name, color in ((-1, "leftward", COLORS[0]), (1, "rightward", COLORS[1])):
         on_side = (numbers(rows, "side") == side) & ~np.isnan(smooth)
         if on_side.any():
@@ -275,7 +277,7 @@ def of_groups(curves: pd.DataFrame, x: str, y: str) -> Figure:
 
 
 def of_recovery(participants: pd.DataFrame, recovery: pd.DataFrame) -> Figure:
-    """Draw each fitted parameter against its true value, for a cohort's simulated people."""
+    """Draw fitted against true values, for the parameters in which a cohort's people differ."""
     varied = [participants[f"true_{name}"].nunique() > 1 for name in recovery["parameter"]]
     recovery = recovery[varied] if any(varied) else recovery
     figure, axes = panels(len(recovery), 2 if len(recovery) in (2, 4) else 3)

@@ -2,8 +2,8 @@
 
 `read_sessions` adds a clock that runs through all of a participant's sessions. For a fit of
 tracking, `with_traces` adds each trial's samples. A fit also needs `feedback_seen`, which is what
-really reached the screen, whereas `feedback` is what the trial was set to show. Where a session did
-not log that, it is worked out from the samples.
+really reached the screen, whereas `feedback` is what the trial was set to show. Where a session of
+reaches did not log that, and the two could differ, it is worked out from the samples.
 """
 
 import logging
@@ -37,8 +37,8 @@ class Trace(NamedTuple):
 def read_sessions(pool: Pool, with_samples: bool) -> Iterator[tuple[pd.DataFrame, Place]]:
     """Give each session's trials, with its folder as the place for an error to name.
 
-    A pool is a set of stored sessions. `clock_s` is the time of each go cue, in seconds since the
-    participant's first session of that paradigm began.
+    `clock_s` is the time of each go cue, in seconds since the start of the participant's first
+    session of that paradigm in the pool. Simulated sessions are taken to be a day apart.
     """
     first_starts: dict[tuple[str, str], float] = {}
     for stored in pool:
@@ -52,8 +52,9 @@ def read_sessions(pool: Pool, with_samples: bool) -> Iterator[tuple[pd.DataFrame
             trials = with_traces(trials, stored.get("samples").to_pandas())
         elif "feedback_seen" not in trials and _can_hide_a_cursor(folder.path):
             trials = _with_what_was_seen(trials, stored.get("samples").to_pandas())
-        start_s = record.started.timestamp()
-        start_s -= first_starts.setdefault((record.participant, record.paradigm), start_s)
+        started = record.started.timestamp()
+        first_started = first_starts.setdefault((record.participant, record.paradigm), started)
+        start_s = started - first_started
         if record.simulated:
             start_s = (record.day - 1) * DAY_S
         trials = trials.assign(

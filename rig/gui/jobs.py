@@ -85,7 +85,10 @@ class Background(QObject):
         threading.Thread(target=run, daemon=True).start()
 
     def post(self, action: Callable[..., object], *arguments: object) -> None:
-        """Have `action` called on the window's thread, as work does to show its progress."""
+        """Have `action` called on the window's thread, as work does to show its progress.
+
+        Unlike a result, this is not dropped if it comes from an earlier call that still runs.
+        """
         self._to_do.put(partial(action, *arguments))
 
     def forget(self) -> None:
@@ -95,7 +98,8 @@ class Background(QObject):
 
     def _do_queued_actions(self) -> None:
         while not self._to_do.empty():
-            self._to_do.get()()
+            action = self._to_do.get()
+            action()
 
     def _hand_over(self, then: Callable[[Any], object], result: object) -> None:
         self.forget()

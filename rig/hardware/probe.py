@@ -84,11 +84,11 @@ def list_devices(parent: Parent) -> None:
 
 
 def probe(parent: Parent, rig: Rig, seconds: float, links: DisplayLinks) -> None:
-    """The child process that measures a rig, for `seconds` at each stage.
+    """The child process that measures a rig, for about `seconds` at each stage.
 
     It opens the devices, sends its parent 'open', and waits to be sent the `Screen`. It then sends
-    an instruction for the person before each stage, and at the end the list of checks. It draws in
-    the parent's window through `links`.
+    an instruction whenever the person has to do something, and at the end the list of checks. It
+    draws in the parent's window through `links`.
     """
     parent.exit_with_parent()
     writer = SceneWriter(links)
@@ -155,6 +155,7 @@ def _device_checks(
     ]
     if rig.hands:
         checks = [check._replace(name=f"{hand} {check.name}") for check in checks]
+    # The recorder that is meant here is the lab's own program for markers, such as the EEG's.
     if any(signal.value == NO_RECEIVER_WARNING for signal in settling.signals + signals):
         checks.append(
             Check("markers", "warning", NO_RECEIVER_WARNING, "Start the recorder before a session.")
@@ -252,6 +253,7 @@ def _rate_check(rig: Rig, reader: DeviceReader, run: ProbeRun) -> Check:
             return Check(name, "failure", "The device has stopped sending.", hint)
         hint = "Run this again and move it when asked. If you did, no positions are arriving."
         return Check(name, "warning", "No movement was seen, so the rate is not known.", hint)
+    # When each reading reached this computer, and when the device measured it.
     arrived, taken = run.column("t_s"), run.column("taken_s")
     if streams:
         rate = len(taken) / (run.ticks[-1] - run.ticks[0] + 1 / rig.rate)

@@ -15,6 +15,7 @@ from typing import Any
 
 import msgspec
 
+# The binary layouts of a flip and a tick. `as` offers them to the modules that import this one.
 from rig.engine.records import FLIP as FLIP
 from rig.engine.records import TICK as TICK
 from rig.engine.records import Signal

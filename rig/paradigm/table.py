@@ -50,7 +50,8 @@ class TableReader:
 
     Under the step's `columns`, a name among `unmarked_settings` means that setting. Any other
     setting has to be marked there as {setting: NAME}, because a name by itself makes a named value.
-    So a paradigm keeps its meaning when reachrig gains a setting of that name.
+    So a paradigm keeps its meaning when reachrig gains a setting of that name. The unmarked ones
+    are the settings that the first release had, and those of the lab's own tasks.
     """
 
     def __init__(
@@ -142,9 +143,8 @@ class TableReader:
         return ColumnMeaning("named value", name)
 
     def _value(self, text: str, meaning: ColumnMeaning, place: Place, table_key: str) -> Value:
-        """Read one cell. A text that was read before is reused, unless it draws or calls past()."""
-        value = self._read_before.get((meaning, text))
-        if isinstance(value, Expression):
+        """Read one cell. A text that was read before is reused, if it always gives the same
+        value.""" value = self._read_before.get((meaning, text)) if isinstance(value, Expression):
             return replace(value, place=place)
         if value is not None:
             return value
@@ -152,7 +152,9 @@ class TableReader:
         if meaning.role == "setting":
             kind = self.settings[meaning.name].kind
         value = self.reader.read(_cell_as_node(text, meaning.unit, place), kind)
-        if isinstance(value, DrawnNoise):  # a seeded sequence runs down the column
+        # A cell of noise such as {angle: 5, seed: 1} names a fixed sequence of draws. With one key
+        # for the whole column, each row takes the next draw, and does not begin again.
+        if isinstance(value, DrawnNoise):
             value = replace(value, key=f"{self.reader.prefix}{table_key}/{meaning.name}")
         is_plain_expression = (
             isinstance(value, Expression) and not value.compiled.random_or_past_calls
@@ -265,8 +267,8 @@ def _refuse_unclear_empty_rows(
 ) -> None:
     """Refuse an empty row that may be a gap, or a trial that inherits every setting.
 
-    It is surely a gap if the table has no other blank cell, or if all other rows say which trial
-    they are, in a column such as `trial`, `target` or `type`.
+    It is surely a gap if a table of several columns has no other blank cell, or if all other rows
+    say which trial they are, in a column such as `trial`, `target` or `type`.
     """
     if not table.empty_lines:
         return

@@ -5,8 +5,12 @@ It makes a constant of `30`, an expression of `= 30 * side`, a generator of `{cy
 a list or mapping of such values. On the way it collects the `Media` that the paradigm names, so
 that the display can load them before the session.
 
+Many kinds also accept the word `off`. Such a kind is wrapped in `kinds.Off`, and `without_off`
+gives the kind inside. The base class `Kind` itself accepts any value, and is the kind of a named
+value.
+
 A part is a step that is written once, under `parts`, and that other steps take in with `use`. It is
-read anew for each use.
+read anew for each use. (`kind.part` and `value.parts` are something else: a container's elements.)
 """
 
 import ast
@@ -42,7 +46,7 @@ MAX_RUN = kinds.Number(1, 1000, whole=True)
 
 @dataclass
 class Media:
-    """The pictures, sounds, texts and fonts that a paradigm names."""
+    """The pictures, sounds, texts, fonts and patterns that a paradigm names."""
 
     pictures: dict[str, Path] = field(default_factory=dict)
     sounds: dict[str, Path | None] = field(default_factory=dict)  # None for a built-in one
@@ -74,6 +78,8 @@ class ValueReader:
             value = self._read(node, kind)
         except InputError as error:
             raise error.at(node.place) from None
+        # The cursor's `noise` is written as standard deviations, from which each trial draws its
+        # offsets. The items of a cycle or shuffle have come through here already.
         if isinstance(kinds.without_off(kind), kinds.Noise) and not isinstance(value, values.Cycle):
             return values.DrawnNoise(kind, node.place, value.key, value)
         return value
@@ -118,7 +124,7 @@ class ValueReader:
             kinds.ScreenText,
             kinds.Text,
         )
-        value = kind.accept(text if as_text else kind.read(text))
+        value = kind.accept(text if as_text else kind.read(text))  # parse it, and then check it
         self._note_media(kind, value, node.place)
         return Constant(kind, node.place, key, value, node)
 
@@ -162,8 +168,10 @@ class ValueReader:
         ):
             hint = "Choose among names in quotes, so that each file is loaded ahead."
             raise InputError("A file's name cannot be computed.", hint)
-        can_hide = isinstance(kind, kinds.Off) and isinstance(kind.kind, kinds.ScreenText)
-        if can_hide and "off" not in compiled.literal_results:
+        # A text that comes out as "off", as a factor's level may, is not shown. But an "off" that
+        # is written in the expression itself is meant as a word for the screen.
+        is_optional_text = isinstance(kind, kinds.Off) and isinstance(kind.kind, kinds.ScreenText)
+        if is_optional_text and "off" not in compiled.literal_results:
             return values.TextExpression(kind, place, key, source, compiled)
         return values.Expression(kind, place, key, source, compiled)
 
@@ -199,9 +207,8 @@ class ValueReader:
         return GENERATORS[name](kind, node.place, key, items)
 
     def _note_media(self, kind: Kind, value: Any, place: Place) -> None:
-        """Note a picture, sound, text or font, so that the display can prepare it ahead."""
-        kind = kinds.without_off(kind)
-        if not isinstance(value, str):
+        """Note a picture, sound, text, font or pattern, so that the display can prepare it
+        ahead.""" kind = kinds.without_off(kind) if not isinstance(value, str):
             return
         if isinstance(kind, kinds.Picture):
             self.media.pictures[value] = self.sources.locate(value, place)
@@ -220,7 +227,7 @@ class ValueReader:
 def _refuse_missing_unit(source: str, kind: Kind, compiled: CompiledExpression) -> None:
     """Refuse `distance: = 10`, just as `distance: 10` is refused."""
     unit = {"length": "cm", "time": "ms"}.get(getattr(kinds.without_off(kind), "dimension", ""))
-    if unit is None or compiled.lookbacks:
+    if unit is None or compiled.lookbacks:  # it reads earlier trials, whose results have a unit
         return
     has_unit = any(getattr(node, "id", "") in UNIT_NAMES for node in ast.walk(compiled.tree))
     gives_number = any(

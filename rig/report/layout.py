@@ -16,7 +16,7 @@ from rig.units import number_of
 
 
 def target_positions(row: Row) -> list[list[float]]:
-    """The [x, y] of each of a trial's `targets`, in metres from its start. Empty if it had one."""
+    """The [x, y] of each of a trial's `targets`, in metres from its start, if it has several."""
     as_json = row.get("targets_m")
     return list(json.loads(as_json).values()) if isinstance(as_json, str) else []
 

@@ -139,6 +139,7 @@ def _outcome_table(session: SessionResults) -> list[list[Cell]]:
     table: list[list[Cell]] = [
         ["Block", "Counted", *(kind.replace("_", " ").capitalize() for kind in kinds)]
     ]
+    # With one block, or too many to list, the row 'All' is enough.
     shown = blocks if 1 < len(blocks) <= trials.MAX_SPANS else []
     for name, rows in [*shown, ("All", attempts)]:
         tally = Counter(row["outcome"] for row in rows)

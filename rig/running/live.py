@@ -85,8 +85,8 @@ class LiveSession:
                 "latency": valid_latency(rig, screen),
                 "checks": [check._asdict() for check in checks],
             }
-            recorder = Recorder(folder, timing, segment)
-            recording = Recording(recorder, self.links.journal)
+            recorder = Recorder(folder, timing, segment)  # writes the session's files
+            recording = Recording(recorder, self.links.journal)  # the threads that feed it
             failure = "The session ended without warning."
             try:
                 self.control.send(Start(timing, screen, plan.start_s(), recorder.journal.path))

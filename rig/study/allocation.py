@@ -71,10 +71,11 @@ def read_allocation(path: Path, paradigm: ParadigmFile) -> Allocation:
         (column for column in _ID_COLUMNS if column in table.columns and column not in factors),
         None,
     )
-    # An unknown column may be a misspelt one, and ignoring it would put people in the wrong groups.
-    lacks_no_column = id_column and factors.keys() <= set(table.columns)
+    # If a column is missing, an unknown one may be its misspelling. Ignoring that would put people
+    # in the wrong groups.
+    lacks_a_column = not id_column or not factors.keys() <= set(table.columns)
     unknown = [column for column in table.columns if column not in known]
-    if unknown and not lacks_no_column:
+    if unknown and lacks_a_column:
         hint = suggest(unknown[0], [*factors, "participant", "notes"])
         raise InputError(f"The column '{unknown[0]}' is not a factor.", hint, header)
     if not table.rows or not (id_column or factors.keys() & set(table.columns)):

@@ -31,6 +31,8 @@ FONT = 8  # points
 PNG_DPI = 300
 MAX_LETTERS = 60  # a longer name of a group, window or measure is cut
 MAX_GENERALISATION_PANELS = 6
+MEANS_BESIDE_CURVES = 13  # the most means and gaps between windows that fit beside the curves
+LETTERS_ACROSS = 110  # about how many fit across the whole figure
 _MARKERS = "osD^vPX"  # Matplotlib's symbols, so that groups stay apart in black and white
 _TICK_SPACINGS_DEG = (1, 5, 10, 15, 30, 45, 90)  # to choose from, for an axis of targets
 _DASHES = ("-", "--", ":", "-.")
@@ -60,7 +62,7 @@ def draw(summary: WindowSummary) -> Figure:
     if generalisation is not None and FROM_TRAINED in generalisation:
         generalisation_windows = list(generalisation["window"].unique())[:MAX_GENERALISATION_PANELS]
     # Each row of the figure is a list of its panels' relative widths.
-    means_need_own_row = len(windows) * (len(groups) + 1) > 13 or len(windows) > 4
+    means_need_own_row = len(windows) * (len(groups) + 1) > MEANS_BESIDE_CURVES or len(windows) > 4
     rows = [[3.0], [1.0]] if means_need_own_row else [[3.0, 2.0]]
     for first in range(0, len(generalisation_windows), 3):  # three panels to a row
         rows.append([1.0] * len(generalisation_windows[first : first + 3]))
@@ -116,6 +118,7 @@ def _text_options(text: str, argument: str = "text", width: int = MAX_LETTERS) -
     """Keyword arguments with which Matplotlib shows a user's text as it is, `$` and all.
 
     The text itself is passed as `argument`, since each Matplotlib function has its own name for it.
+    It is cut to `width` letters.
     It is wrapped into lines of `width` letters.
     """
     text = "".join(letter if letter.isprintable() else " " for letter in text)
@@ -201,7 +204,7 @@ def _draw_windows(
         axes.update_datalim([(0, 0)])  # keep 0° in view
     axes.set_xticks(range(len(windows)), [""] * len(windows))
     axes.set_xlim(-0.55, len(windows) - 0.45)
-    letters_that_fit = int(110 * axes.get_position().width / len(windows))
+    letters_that_fit = int(LETTERS_ACROSS * axes.get_position().width / len(windows))
     slanted: dict[str, Any] = (
         {"rotation": 35, "ha": "right"} if max(map(len, windows)) > letters_that_fit else {}
     )

@@ -147,7 +147,10 @@ def active_regions(settings: Settings) -> list[RegionFields]:
 
 
 def _centre(region: RegionFields, settings: Settings) -> XY:
-    """The point that a region is placed by, measured from the trial's start."""
+    """The point that a region is placed by, measured from the trial's start position.
+
+    A paradigm measures from there too, unless it has `frame: rig`. Then `from_start` converts.
+    """
     x, y = region.get("position", (0.0, 0.0))
     dx, dy = angles.point(region.get("direction", 90.0), region.get("distance", 0.0))
     return from_start((x + dx, y + dy), settings)

@@ -55,7 +55,7 @@ class Odometer:
         self._changed = True  # so that the next `read` gives the position
 
     def read(self, homed: bool) -> list[Report]:
-        """Return the position as a raw sample, if it has changed.
+        """Return the position, if it has changed, as (time, x, y). A mouse has no time to give.
 
         If the participant's mouse was unplugged, the report 'restarted' says that the device must
         be homed again. Until it is `homed`, any mouse that moves becomes the participant's.

@@ -10,7 +10,8 @@ cannot change that. So the watchdog is set to pull the enable line low instead.
 
 A task is NI's word for a group of channels that are set up and used together. In NI's names, 'ao'
 is analog output, 'do' digital output and 'di' digital input. `setting_to_blame` is the setting that
-an error message will name if NI refuses the next call.
+an error message will name if NI refuses the next call. The base classes supply `_ni`, which is the
+package nidaqmx, and `_remote`, which is set if the board is reached through a server.
 """
 
 import re
@@ -146,6 +147,7 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
             task = self.counter_task(name)
             task.start()
             reader = _without_shape_check(self.readers.CounterReader(task.in_stream))
+            # The board counts in 32 bits. `Unwrap` carries the count on when those overflow.
             self._counters.append((reader, Unwrap(32)))
         self._analog = self._switch = None
         if options.analog:
@@ -164,7 +166,7 @@ class NiRobot(NiInputs[NiRobotOptions], Robot[NiRobotOptions]):
             )
 
     def sense(self) -> Sequence[float]:
-        """The counts, and then the volts."""
+        """The encoders' counts, and then the analog inputs' volts."""
         values = [
             float(unwrap(reader.read_one_sample_uint32(TIMEOUT_S)))
             for reader, unwrap in self._counters

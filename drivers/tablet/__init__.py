@@ -30,6 +30,7 @@ class Tablet(Driver[TabletOptions]):
         self._interface = options.interface or _SYSTEM_INTERFACE
         self._pen: Pen = EvdevPen(options) if self._interface == "evdev" else WintabPen(options)
         self._initial_reports: list[Report] = []  # the pen's first state, for the next `read`
+        # `library` names Wintab's DLL, and `path` names evdev's device file.
         unused_setting = "library" if self._interface == "evdev" else "path"
         if self._interface and unused_setting in options.model_fields_set:
             problem = (
@@ -54,7 +55,7 @@ class Tablet(Driver[TabletOptions]):
     def read(self) -> Sequence[Report]:
         """Everything that the pen has sent since the last call."""
         reports, self._initial_reports = self._initial_reports + self._pen.read(), []
-        self.missed = self._pen.missed
+        self.missed = self._pen.missed  # how many readings never came
         return reports
 
     def close(self) -> None:

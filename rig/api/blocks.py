@@ -137,7 +137,7 @@ def _what_step_holds(step: dict[str, Any]) -> str:
     times = f"{_cell_text('repeat', step['repeat'])} × " if "repeat" in step else ""
     if "schedule" in step:
         return times + units.number_of(len(step["schedule"]), "step")
-    for key in ("table", "use"):
+    for key in ("table", "use"):  # these name a file of trials, or one of the `parts`
         if key in step:
             return times + _cell_text(key, step[key])
     return ""

@@ -16,13 +16,13 @@ from rig.units import clock_time, number_of
 class Outcome:
     """A session that has ended, whether it was complete, stopped or failed."""
 
-    plan: Plan  # what was settled before it started
+    plan: Plan
     recorder: Recorder  # what stored it, now closed; it has the status, the rows and the folder
     live: bool  # whether it ran in real time
 
     def headline(self) -> str:
         """One line that says how it ended, and whose session it was."""
-        record = self.recorder.folder.record
+        record = self.recorder.folder.record  # what session.json says
         parts = [record.paradigm, f"participant {record.participant}"]
         if record.days:
             parts.append(f"day {record.day} of {record.days}")

@@ -55,6 +55,7 @@ def export(
     pool = Pool(map(data_folder, sessions), simulated or None, include or (), cutoff_hz)
     warnings = paradigm_changes(pool.folders)  # sessions that ran different versions of a paradigm
     if anonymize:
+        # `choice_fields` lists a study's fields whose answers are picked from a list, not typed.
         anonymous.anonymize(pool, choice_fields)
     attempts: list[int] = []  # how many each exported session has
 

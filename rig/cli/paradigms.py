@@ -1,4 +1,8 @@
-"""The `check` and `list` commands, and the two pictures that `check` can draw."""
+"""The `check` and `list` commands, and the two pictures that `check` can draw.
+
+A `Summary` is the result of checking a paradigm. Its `sessions` are the combinations of a day and
+factor levels that were rehearsed.
+"""
 
 import re
 from pathlib import Path
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
     from rig.api.summary import Summary
 
 MAX_PANELS = 12  # in the picture of the schedule, which has a panel for each session drawn
+_LONGEST_NAME = 100  # characters of a paradigm's name that go into a picture's file name
 
 
 def check(
@@ -72,7 +77,7 @@ def _save(figure: "Figure", name: str, ending: str) -> Path:
     """Save a figure in this folder as NAME-ENDING.png, and return its path."""
     from rig.api.starters import unwritable
 
-    path = Path(re.sub(r"[^\w-]+", "-", name)[:100] + f"-{ending}.png")
+    path = Path(re.sub(r"[^\w-]+", "-", name)[:_LONGEST_NAME] + f"-{ending}.png")
     try:
         figure.savefig(path, dpi=110)
     except OSError as error:
@@ -81,7 +86,7 @@ def _save(figure: "Figure", name: str, ending: str) -> Path:
 
 
 def _draw_schedule(summary: "Summary") -> None:
-    """Draw a panel for each session that has a day or a factor level that no earlier panel has."""
+    """Draw up to `MAX_PANELS` sessions, each with a day or factor level that no earlier one has."""
     from rig.paradigm.plot import draw
     from rig.paradigm.rehearsal import Rehearsal, rehearse
     from rig.paradigm.within_trial import named_in

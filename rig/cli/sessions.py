@@ -1,9 +1,8 @@
 """The commands that look after a study's sessions: list, correct, annotate and back up.
 
 `rig.study` does the work. Each function here reads a command's options and prints the result, and
-its docstring is the command's help. In that help, a field is something that a study asks about each
-participant, such as their age. A session stands for a day when it counts as that day's session, so
-that the participant goes on to the next day.
+its docstring is the command's help. In that help, a session stands for a day when it counts as that
+day's session, so that the participant goes on to the next day.
 """
 
 from collections.abc import Sequence
@@ -42,7 +41,7 @@ def sessions(
     from rig.study.file import data_folder, hides_groups
     from rig.study.spacing import rigs_of
 
-    if where != SESSIONS and not where.exists():
+    if where != SESSIONS and not where.exists():  # the default data folder need not exist yet
         raise InputError("There is no such file or folder.", "Check the name.", Place(where))
     data = data_folder(where)
     # Whether to hide the groups. A study file, if one was named, decides for all its sessions.
@@ -151,6 +150,7 @@ def relabel(
             return correct(session, reason, fields, day)
         raise InputError("There is no new label.", "Add --participant ID, --pilot or --no-pilot.")
     folder = study.relabel(session, reason, participant, pilot, _split_answers(fields or ()), day)
+    # With a new id, the session may lack answers to fields. A person at the terminal is asked.
     if participant and can_ask(yes=False) and (missing := unanswered(folder)):
         folder = study.correct(folder, reason, {field.name: ask_field(field) for field in missing})
     _report_correction(folder)
@@ -193,6 +193,7 @@ def _report_correction(folder: "Folder") -> None:
 
     print(*describe_latest(folder), sep="\n")
     print(f"Nothing was deleted. The session ({folder.state}) is in {folder.path}")
+    # A session has `exclusions` if it is voided or a pilot.
     if not folder.exclusions and (missing := unanswered(folder)):
         wanted = " ".join(f"--field {field.name}=VALUE" for field in missing)
         print(

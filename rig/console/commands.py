@@ -26,6 +26,8 @@ QUESTIONS = {
     MOTORS_ON: "Switch the motors on? Warn the participant first, and be at the emergency stop.",
 }
 QUESTION_PADDING_PX = 16
+_LEAST_MARGINS_PX = 12  # the room that a narrowed button keeps beside its text, on both sides
+_BUTTON_GAPS_PX = 16  # allowed for the gaps beside the two buttons of a question
 BUTTONS_PAGE, QUESTION_PAGE = 0, 1
 
 
@@ -35,7 +37,7 @@ def _allow_narrowing(command_button: QPushButton) -> None:
     full_width = command_button.sizeHint().width()
     text_width = command_button.fontMetrics().horizontalAdvance(command_button.text())
     command_button.setStyleSheet("padding-left: 4px; padding-right: 4px")
-    command_button.setMinimumWidth(text_width + 12)
+    command_button.setMinimumWidth(text_width + _LEAST_MARGINS_PX)
     command_button.setMaximumWidth(full_width)
 
 
@@ -92,9 +94,11 @@ class CommandButtons(QStackedWidget):
         self.setCurrentIndex(QUESTION_PAGE)
         # In a narrow window Yes appears under the pointer, where a double click would hit it.
         # It is then disabled for as long as a double click can take.
-        room_for_yes = self.width() - self.no.minimumWidth() - self.yes.sizeHint().width() - 16
+        yes_left_px = (
+            self.width() - self.no.minimumWidth() - self.yes.sizeHint().width() - _BUTTON_GAPS_PX
+        )
         clicked = None if command == "stop" else self.buttons.get(command)
-        under_pointer = clicked is not None and clicked.geometry().right() > room_for_yes
+        under_pointer = clicked is not None and clicked.geometry().right() > yes_left_px
         self.yes.setEnabled(not under_pointer)
         self._enable_yes_timer.start(QApplication.doubleClickInterval())
 

@@ -1,8 +1,7 @@
 """The console's line for a rig's motors: their state, their force, and their two buttons.
 
 Each hand's motors are 'off', 'on', 'faulted' (switched off by a fault) or 'released'. They are
-released while nobody holds the dead-man switch, the button that must be held down for the
-paradigm's forces to act.
+released while nobody holds the dead-man switch.
 """
 
 from collections.abc import Callable
@@ -49,7 +48,7 @@ class MotorBar(QWidget):
         lines = []
         for side, report in motors.items():
             name, state = f"{side} motors".strip().capitalize(), report["state"]
-            if feed.silent_s > SILENT_S:
+            if feed.silent_s > SILENT_S:  # the session has stopped sending its log
                 lines.append(f"{name}: not known.")
             elif state == "on":
                 lines.append(f"{name}: on, {_force_n(feed, side):.1f} N.")

@@ -1,8 +1,8 @@
 """Count whether the device, the loop and the display have kept up in the last seconds.
 
 The console shows these vital signs as three lines under 'Last 5 s', and raises an alarm if one is
-bad. `Vitals` is given each batch that the control process logs, which is a bundle of ticks, flips
-and events. It keeps running totals, and a rate is the difference between two of those.
+bad. `Vitals` is given each batch that the control process logs. It keeps running totals, and a rate
+comes from the difference between two of those.
 """
 
 from collections import deque

@@ -91,7 +91,8 @@ def _show(
         return
     with closing(speaker), _staying_awake(), closing(ParticipantWindow(settings, layout)) as window:
         stimuli = PsychoPyStimuli(window.psychopy_window, layout, assets.stimuli)
-        stimuli.warm_up(assets.patterns)
+        stimuli.warm_up(assets.patterns)  # patterns are gratings and moving dots
+        # The density is the screen's real pixels for each of the window's.
         painter = Painter(layout, window.density, pictures, settings.photodiode, stimuli)
         painter.warm_up()
         # Leave all that exists by now out of garbage collections, which then take microseconds.
@@ -100,7 +101,7 @@ def _show(
         # sounds cannot hold up a frame. Windows would round 0.5 ms down to nothing.
         sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
         clock_hz = settings.refresh or _DEFAULT_REFRESH_HZ  # paces frames if no refresh is seen
-        ask_for_short_turns(_PROCESSOR_TURN_S)
+        ask_for_short_turns(_PROCESSOR_TURN_S)  # so that Linux wakes it ahead of other programs
         if realtime:
             raise_priority(1 / clock_hz, second=True)  # below the control process
         behaviour = survey(window, clock_hz, _PATIENCE_S if window.has_graphics_card else 0.0)

@@ -1,8 +1,8 @@
 """Find out how a window's flips behave, by flipping it for a second or two before the session.
 
-To swap is to hand a drawn frame to the graphics driver. Some drivers return from a swap at the
-refresh that shows the frame. Others queue it and return at once, and wait only when their queue is
-full. Taking that return for the flip would make every time a whole frame early.
+Some graphics drivers return from a swap at the refresh that shows the frame. Others queue it and
+return at once, and wait only when their queue is full. Taking that return for the flip would make
+every time a whole frame early.
 
 `rig.display.process` therefore calls `survey`, which swaps blank frames to measure, in this order:
 
@@ -11,7 +11,7 @@ full. Taking that return for the flip would make every time a whole frame early.
   record of when each frame was presented (shown), or failing that from the swaps' returns;
 - how many frames the driver queues, and whether the screen has a variable refresh, which means that
   it has no fixed times but waits for each frame;
-- the lead, which is how long before a refresh a frame must be swapped to appear at it.
+- the lead.
 
 The result is a `FlipBehaviour`, with which `rig.display.pacer` then times the session's frames.
 """
@@ -87,7 +87,7 @@ def survey(chain: SwapChain, clock_hz: float, patience_s: float) -> FlipBehaviou
     grid.variable = sum(variable for _, variable in probes) >= 2  # most of the three
     behaviour.queued_frames = median_low(queued for queued, _ in probes)
     if behaviour.queued_frames and behaviour.method == "swap":
-        behaviour.method = "predicted"
+        behaviour.method = "predicted"  # a flip is taken to be at the refresh that was aimed for
     # A variable screen waits for a late frame, so there is no deadline to find.
     behaviour.lead_s = grid.tolerance_s if grid.variable else _measure_lead(chain, behaviour)
     _show_blank(chain, behaviour)
@@ -117,6 +117,8 @@ def _measure_period_once(swap: Callable[[], float]) -> float | None:
     delay = 0.3 * rough_period
     intervals = _intervals(swap, [0.0, delay] * 12)
     undelayed, delayed = median(intervals[::2]), median(intervals[1::2])
+    # The shares below allow for jitter. Most intervals must be near the usual one, and most of the
+    # delay must have vanished in the wait for the refresh.
     regular = [interval for interval in intervals if abs(interval - undelayed) < 0.25 * undelayed]
     absorbs_delay = abs(delayed - undelayed) <= 0.3 * delay
     is_mostly_regular = len(regular) >= 0.7 * len(intervals)

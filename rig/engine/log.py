@@ -91,7 +91,11 @@ class Log:
         others: "OtherReadings | None" = None,
         forces: Mapping[str, ForceRows] | None = None,
     ) -> tuple[float, ...]:
-        """Call `Engine.step` and log the tick. Events and scenes wait for `gather`."""
+        """Call `Engine.step` and log the tick. Events and scenes wait for `gather`.
+
+        With two hands, `others` has the readings of 'left' and 'right'. With motors, `forces` has
+        what the force loops have reported, by the name of each one's stream.
+        """
         tick = self.engine.step(t, readings, flips, signals, others, forces)
         self.ticks += self._pack_tick(*tick)
         if others:  # with two hands, the engine has made these readings from the left and the right

@@ -7,7 +7,10 @@ Like a task's phases, the functions that wait are generators that run once a tic
 gives the time at which the pause must run again, and `inf` means that it only waits for input.
 
 Where the clock times the schedule, as in a scanner run, `planned_start_s` is when the pause should
-begin. Otherwise it is None.
+begin. Otherwise it is None. Such a pause must end a little before the next thing is due, to give
+that time to reach the screen, and `latest_end_s` says when.
+
+A `Showing` is a scene that has been sent to the screen. Its `at` is None until a flip has shown it.
 """
 
 from collections.abc import Callable, Generator
@@ -99,7 +102,7 @@ def _show_and_wait(
         return _rest(stage, settings, sounds, pause.wait, planned_start_s)
     if pause.wait == "key":
         return read_pages(stage, settings, sounds)
-    footer = looks.message(settings, pause.wait)
+    footer = looks.message(settings, pause.wait)  # the built-in message of that name
     if pause.wait == "trigger":
         notice(stage, settings, footer, Ask("trigger"), sounds)
         return _until_trigger(stage)
@@ -108,7 +111,10 @@ def _show_and_wait(
 
 
 def _drawing(stage: Stage, pause: Pause) -> Drawing | None:
-    """The built-in drawing that this pause asks for, if it asks for one."""
+    """The built-in drawing that this pause asks for, if it asks for one.
+
+    `introduction` explains the start and the way back to it, and `curve` plots a list of numbers.
+    """
     settings = pause.settings
     if settings.get("introduction"):
         return lambda y: illustrations.introduction(pause, y, bool(stage.motors))

@@ -1,9 +1,8 @@
 """The `Stage`: where a task reads this tick's inputs, and puts its scenes and events.
 
 A session has one stage. On each tick the engine puts the time, the hands' readings and the signals
-on it. (A signal is any input other than a position, such as a key press.) The running phase reads
-these, moves anchors such as the cursor, and calls `show` and `event`. The log then collects the new
-scenes and events.
+on it. The running phase reads these, moves anchors such as the cursor, and calls `show` and
+`event`. The log then collects the new scenes and events.
 
 The smaller classes here are what the stage is told of the rig (`Timing` and `Setup`), and what it
 keeps for the task (`Showing`, `Backdrop` and `Leeway`).
@@ -137,6 +136,7 @@ class Stage:
         for name in setup.motors:
             motors = HandMotors("" if name == self.hand.name else name)
             self.motors[name] = self.hands[name].motors = motors
+        # With two hands, this makes the readings of `hand` from those of the left and the right.
         self.pair = HandPair(self.hands) if setup.hands == TWO_HANDS else None
         self.signals: Sequence[Signal] = ()
         self.device = "ok"  # or the trouble with a hand in use: lost, unhomed, motors_off ...
@@ -154,11 +154,9 @@ class Stage:
         self.hand_asks: tuple[HandAsk, ...] = ()  # what the next scenes ask of each of two hands
         self.events: list[Event] = []
         self.new_scenes: list[Scene] = []
-        self.scenes_awaiting_flip: list[
-            Showing
-        ] = []  # the scenes that have not yet reached the screen
+        self.scenes_awaiting_flip: list[Showing] = []
         self.awaited_sound: Showing | None = None  # a scene whose sound has not yet begun
-        self._pattern_clock = PatternClock()
+        self._pattern_clock = PatternClock()  # notes when each grating or dot pattern appeared
         self._phase_numbers: dict[str, int] = {}
 
         self.leeway: Leeway | None = None  # of the phase under way, if it has any
@@ -252,7 +250,7 @@ class Stage:
             sounds=tuple(sounds),
             background=settings["background"],
             font=settings["font"],
-            cue=self.stall_interrupts,
+            cue=self.stall_interrupts,  # lights the patch at which a photodiode times the screen
             anchors=self.task_anchors,
             hands=self.hand_asks,
         )
@@ -305,7 +303,7 @@ class Stage:
         return inf if showing.at is None else showing.at + seconds - self.lead_s
 
     def pressed(self) -> list[str]:
-        """The keys that were pressed since the last tick."""
+        """The keys that were pressed since the last tick, with the repeats of a held arrow."""
         return [signal.value for signal in self.signals if signal.name in ("key", "key_held")]
 
     # Shortcuts for a lab's own task with one hand, one cursor and one moving target.

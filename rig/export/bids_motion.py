@@ -29,7 +29,7 @@ def write_motion(
     `schema` gives the readings' columns, `stem` begins each file's name, and `task` has the
     sidecar's entries about the paradigm.
     """
-    # The device's own channels follow the ids and the columns that all readings have.
+    # The device's own channels follow the participant, the session and the standard columns.
     raw_channels = schema.names[len(IDS) + len(STANDARD_COLUMNS["readings"]) :]
     first_s = None
     last_s = 0.0
@@ -58,7 +58,7 @@ def write_motion(
     sidecar |= {
         "TrackingSystemName": "reachrig",
         "MissingValues": EMPTY,
-        "MotionChannelCount": 3 + len(raw_channels),
+        "MotionChannelCount": 3 + len(raw_channels),  # the three are x, y and the latency
         "POSChannelCount": 2,
         "LATENCYChannelCount": 1,
         "MiscChannelCount": len(raw_channels),
@@ -91,6 +91,7 @@ def _write_channels(folder: Path, stem: str, raw_channels: list[str]) -> None:
         ("hand_x", "x", "POS", "hand", "m", "table", "To the right of the start position."),
         ("hand_y", "y", "POS", "hand", "m", "table", "Ahead of the start position."),
         ("latency", EMPTY, "LATENCY", EMPTY, "s", EMPTY, "When the reading was taken."),
+        # `CHANNEL` is the sentence that describes any raw channel.
         *((f"raw_{name}", EMPTY, "MISC", "hand", EMPTY, EMPTY, CHANNEL) for name in raw_channels),
     ]
     rows = [dict(zip(names, channel, strict=True)) for channel in channels]

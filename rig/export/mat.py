@@ -63,7 +63,8 @@ class _AttemptSorter:
 
     A session may be too large for memory. So it is read a stretch at a time, and each attempt goes
     into a temporary file in `folder` as soon as it is complete. `schemas` gives the columns of each
-    table that is to be sorted, by the table's name.
+    table that is to be sorted, by the table's name. `LongStructs` and `LongColumn` are such files:
+    a list of structs, and a column of numbers.
     """
 
     def __init__(self, tables: Tables, schemas: dict[str, pa.Schema], folder: Path) -> None:

@@ -5,7 +5,8 @@
 titles, row numbers and decimal commas. It refuses what could be misread, such as a row of totals.
 
 A table's *head* is its first rows. From those, `rig.files.layout` finds the separator and the
-header.
+header. It does so with `KnownNames`, the column names that the caller expects. Its `of` turns a
+header's cell into a column's name, and its `most` counts the expected names in the best row.
 """
 
 import csv

@@ -1,4 +1,6 @@
-"""Run a paper's own analysis on sessions of its paradigm, for `reachrig analyze`.
+"""Run a published paper's own analysis on sessions of its paradigm, for `reachrig analyze`.
+
+Some shipped paradigms reproduce a published experiment, and `PAPERS` has the analyses of a few.
 
 `analyze` reads the trials, and gives each person's a column `hand`: the hand angle less its
 baseline, with the outliers left empty. The paper's function in `rig.fit.papers` then measures each
@@ -58,7 +60,7 @@ class PaperAnalysis:
 
         identifying_columns = {f"{self.paper}-{name}": columns for name, columns in _TABLES.items()}
         files = ResultFiles("analyze", identifying_columns, figures=rf"{self.paper}\.png")
-        earlier = files.check(Path(out), self.inputs)
+        earlier = files.check(Path(out), self.inputs)  # the files of an earlier analysis there
         tables = {f"{self.paper}-{name}": getattr(self, name) for name in _TABLES}
         paper = PAPERS[self.paper]
         figures = []
@@ -130,6 +132,7 @@ def _each_person(trials: pd.DataFrame, paper: Paper) -> Iterator[pd.DataFrame]:
     if missing_columns(trials, [paper.group]):
         trials = trials.assign(**{paper.group: "all"})
     trials = trials.assign(group=trials[find_column(trials, paper.group)].map(cell_text))
+    # These are named values of a paper's paradigm, which a table file may hold as text.
     for name in {"block_number", "pair"}.intersection(paper.needs):
         trials[name] = as_numbers(trials[name], Place())
     for dataset in split(trials):

@@ -54,6 +54,7 @@ class ParameterSpace:
     def __init__(self, parameters: Sequence[Parameter], held: Mapping[str, float]) -> None:
         self.free = [p for p in parameters if p.name not in held]
         self.held = dict(held)
+        # A parameter's `below` names the one that it must stay below, if there is one.
         # A parameter that is held limits the one that must stay above it.
         lower_limits = {p.below: held[p.name] for p in parameters if p.name in held}
         self.scaled_low = np.array(
@@ -71,7 +72,8 @@ class ParameterSpace:
         for lower, _ in self.ordered_pairs:
             self.low[lower], self.high[lower] = 0, 1
         self.is_sd = np.array([p.scale == "sd" for p in self.free])
-        # A long step in a log can land where the likelihood is flat, and no slope leads back.
+        # A long step in a log can land where the likelihood is flat, and no slope leads back. So
+        # one step of the search may change such a coordinate by this much at most.
         self.longest_step = np.array([2.0 if p.scale == "log" else inf for p in self.free])
         self._nudges = np.vstack([np.zeros(len(names)), np.eye(len(names))])
 
@@ -89,7 +91,10 @@ class ParameterSpace:
         return self.held | columns
 
     def starts(self) -> Array:
-        """Every combination of the parameters' starting values, as points in search coordinates."""
+        """Every combination of the parameters' starting values, as points in search coordinates.
+
+        A parameter that must stay below another starts at most 0.9 of the way up to it.
+        """
         choices = [[scaled(p, start) for start in p.starts] for p in self.free]
         return self._to_search(np.array(list(product(*choices)), float), largest_share=0.9)
 

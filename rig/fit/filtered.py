@@ -61,16 +61,19 @@ class FilterPredictor:
 
 
 def fit_filtered(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
-    """Fit a `Filtered` model by its likelihood."""
+    """Fit a `Filtered` model by its likelihood. `request` has the model and the user's options."""
     model = request.model
     series = usable_series(request, dataset, outliers)
     assert issubclass(model, Filtered)
     # After earlier trials, the states that the person begins with must be fitted too.
     parameters = model.parameters + (model.first_states if dataset.has_earlier_trials else ())
+    # A parameter that needs several days, such as `overnight`, is held if there is only one.
     held = held_values(model, request.user_values, ["days"] if series.new_day.any() else [])
     trial_count = int(series.has_hand.sum())
     require_trials(trial_count, len(parameters) - len(held))
     predictor = FilterPredictor(model, series)
+    # The intervals allow for error in what was estimated beforehand, such as the baseline. These
+    # give the residuals as they would be if each such value were one standard error off.
     shifted = [
         FilterPredictor(model, other).residuals for other in shifted_by_standard_errors(series)
     ]

@@ -3,8 +3,8 @@
 `read_trials` does this for `fit`, `analyze` and `summarize`. Table files and data frames may come
 from any program, so `_read_tables` checks them and gives them the standard columns, which are those
 that reachrig knows by name. The user's *mapping* says which of a table's columns holds a standard
-one, as in {'hand_angle_deg': 'theta'}. Other columns are kept as they are. `_read_stored` reads
-reachrig's own sessions, of which a `Pool` is a set.
+one, as in {'hand_angle_deg': 'theta'}, or '-theta' to reverse its sign. Other columns are kept as
+they are. `_read_stored` reads reachrig's own sessions.
 
 Every row gets a `clock_s`, which is the time of its go cue, counted through all the days.
 """
@@ -208,6 +208,7 @@ def _data_folders(sessions: Collection[str]) -> dict[str, str]:
 def _checked_table(frame: pd.DataFrame, options: _ReadOptions, place: Place) -> pd.DataFrame:
     """Check another program's table, and give it the standard names and types."""
     needs, mapping = options.needs, options.mapping
+    # If both hands have columns, `of_chosen_hand` keeps the one that the mapping names.
     table = with_standard_names(of_chosen_hand(frame, mapping, needs, place), mapping, place)
     not_to_look_for = list(mapping)
     if "clamped" in (*mapping, *table.columns):
@@ -215,6 +216,7 @@ def _checked_table(frame: pd.DataFrame, options: _ReadOptions, place: Place) -> 
     if options.with_samples:  # these columns matter only to a reach
         not_to_look_for += ["rotation_deg", "clamp_deg", "feedback", "target_deg", "hand_angle_deg"]
     mapped = [column.removeprefix("-") for column in mapping.values()]
+    # A lookalike is a column that seems to be a missing standard one, under another name.
     refuse_lookalikes(table, not_to_look_for, [*mapped, *options.accounted_for], place)
     require_columns(table, needs, place)
     table = with_standard_types(table, place)
@@ -291,6 +293,7 @@ def _is_session(path: Path) -> bool:
         raise InputError("There is no such file or folder.", "Check the name.", Place(path))
     if path.is_dir():
         return True
+    # One of a session's own files, session.json (`INFO`) or trials.csv, stands for the session.
     return path.name in (INFO, TRIALS_CSV) and (path.parent / INFO).exists()
 
 

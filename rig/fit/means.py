@@ -43,7 +43,7 @@ def group_means(datasets: list[Dataset], keep_outliers: bool) -> list[Dataset]:
 
 def _mean_of(datasets: list[Dataset], keep_outliers: bool) -> Dataset:
     """Make the dataset of one group's mean, which keeps each person's series beside it."""
-    # With `by`, people may meet a condition on different days. Their first days in it are then
+    # With `--by`, people may meet a condition on different days. Their first days in it are then
     # lined up, whatever the days' numbers are.
     ignores_day_numbers = any(dataset.is_subset and not dataset.interleaved for dataset in datasets)
     datasets = sorted(datasets, key=lambda dataset: -len(dataset.rows))
@@ -53,7 +53,7 @@ def _mean_of(datasets: list[Dataset], keep_outliers: bool) -> Dataset:
     all_rows = pd.DataFrame(
         {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     )
-    all_rows = all_rows.set_index("place").drop(columns="in_level")
+    all_rows = all_rows.set_index("place").drop(columns="part_of_day")
     # Each place takes its schedule from one person. A row without a hand angle may hold only a
     # guess at its schedule, so rows with one come first.
     with_hand_first = all_rows.sort_values(
@@ -74,6 +74,7 @@ def _mean_of(datasets: list[Dataset], keep_outliers: bool) -> Dataset:
     mean[["noise_deg", "clock_s"]] = all_rows[["noise_deg", "clock_s"]].groupby(level=0).mean()
     mean["participants"] = (~np.isnan(hands)).sum(0)
     mean["outliers_left_out"] = all_rows["outlier"].groupby(level=0).sum()
+    # A baseline is lost if the person's first day is not among the data.
     mean["baseline_lost"] = float(any(dataset.series.baseline_lost for dataset in datasets))
     people = _series_of_each_person(
         mean, hands, [their_tables[0] for their_tables in tables_by_person.values()]
@@ -93,6 +94,7 @@ def _series_of_each_person(
     mean: pd.DataFrame, hands: NDArray[Any], tables: list[Table]
 ) -> list[Series]:
     """Each person's series: the mean's schedule, with their own hand, targets and cues."""
+    # Angles are moved by whole turns, so that a hand that passes 180 degrees makes no jump.
     mean_hand = cut_at_widest_gap(mean["hand_angle_deg"].to_numpy())
     series = Series.of(mean)
     targets, cues = mean["target_deg"].to_numpy(), mean["cue"].to_numpy(np.intp)
@@ -183,11 +185,11 @@ def _table_of(dataset: Dataset, keep_outliers: bool) -> Table:
         "kind": np.select([~shown, clamped], ["unseen", "clamped"], "closed"),
         "feedback": np.where(shown, "online", "none"),
         "clock_s": series.t_s,
-        "cue": series.cue,
+        "cue": series.cue,  # a number for what tells tasks apart, such as the target's colour
         "outlier": outliers,
         "before": sign * numbers(rows, "imposed_before", 0),  # the last perturbation so far
         "sign": np.full(len(rows), sign),
-        "in_level": numbers(rows, "sliced", 0),  # 1 if the dataset has only a part of this day
+        "part_of_day": numbers(rows, "sliced", 0),  # 1 if the dataset has only a part of this day
     }
 
 
@@ -201,7 +203,7 @@ def _number_places(tables: list[Table], ignores_day_numbers: bool) -> None:
     for table in tables:
         days = np.unique(table["day"], return_inverse=True)[1]
         within_day = np.arange(len(days)) - np.searchsorted(days, days) + 1
-        trials = np.where(table["in_level"], within_day, table["trial"])
+        trials = np.where(table["part_of_day"], within_day, table["trial"])
         starts_again = (np.diff(trials, prepend=-np.inf) <= 0) & (np.diff(days, prepend=-1) == 0)
         keys.append(
             [days if ignores_day_numbers else table["day"], np.cumsum(starts_again), trials]

@@ -30,6 +30,7 @@ def at_each_scan(
     predictor = LinearPredictor(
         design_for(request, [series], dataset.has_earlier_trials, has_bias), series
     )
+    # The states before each trial, what that trial adds to them, and the share that lasts a second.
     states_before, learned, retention_per_s = predictor.state_changes(fit.optimum.values)
     names = _state_names(predictor, rows)
     # The trigger's time on the series' clock, which runs through all the days.
@@ -55,7 +56,11 @@ def at_each_scan(
 
 
 def _state_names(predictor: LinearPredictor, rows: pd.DataFrame) -> list[str]:
-    """Name each state by its process, such as 'slow', and by any cue and direction of its own."""
+    """Name each state by its process, such as 'slow', and by any cue and direction of its own.
+
+    A cue is what tells tasks apart, such as the target's colour. A process has a state for each
+    cue unless all of its learning transfers between them.
+    """
     design, names = predictor.design, []
     cues = rows["cue"].unique() if "cue" in rows else []
     for index, (cue, direction) in zip(

@@ -125,7 +125,8 @@ def _split_by_level(dataset: Dataset, by: list[str], carries_state: bool) -> Ite
         )
         return
     if carries_state:
-        # A level's own trials do not show the changes of rotation that lie outside them.
+        # A level's own trials do not show the changes of rotation that lie outside them. A trial's
+        # perturbation is the error that a reach straight to the target would have shown.
         series = Series.of(rows)
         last_perturbation = (
             pd.Series(series.perturbation, rows.index).replace(0, np.nan).shift().ffill()

@@ -5,8 +5,8 @@ returns the force that may be sent. It protects the participant in four ways:
 
 - No force is larger than the *cap*, the rig file's `max_force`.
 - If the hand is too fast or outside the fence, the motors give only damping.
-- Forces come on and go off gradually, over a *ramp*. They also ramp down if the dead-man switch,
-  which a person must hold for them to act, is released.
+- Forces come on and go off gradually, over a *ramp*. They also ramp down if the dead-man switch
+  is released.
 - A fault switches the motors off at once. Faults include a position or a force that is not a
   number, an oscillation, and a *leap*: a change of position that no arm could make, as when an
   encoder loses count.
@@ -50,9 +50,7 @@ class Guard:
         self.reason = ""
         self.enabled = self.limited = self.damping_only = self.leapt = False
         self.support = _ZERO_FORCE
-        self._declared_share = (
-            0.0  # the share of the declared force that is let through, from 0 to 1
-        )
+        self._declared_share = 0.0  # how much of the declared force is let through, from 0 to 1
         self._support_share = 0.0  # the same for the support, and for the force of `damping_only`
         self._sent = _ZERO_FORCE  # the force that was last sent
         self._restart_oscillation_watches()

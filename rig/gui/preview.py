@@ -1,4 +1,4 @@
-"""The preview in the right half of the designer, which is the launcher's editor of paradigms.
+"""The preview in the right half of the designer.
 
 `PreviewPanel` shows one session of the paradigm that is being edited: its schedule, the learning
 curve of a simulated participant, and a picture of one trial.
@@ -30,9 +30,7 @@ from rig.gui.widgets import DropDown
 from rig.ipc.child import Child
 
 POLL_MS = 20
-ANSWER_TIMEOUT_S = (
-    8.0  # a process that has not answered for this long is replaced at the next change
-)
+ANSWER_TIMEOUT_S = 8.0  # a process that is silent for this long is replaced at the next change
 SHORT_PANEL_PX = 520  # a shorter preview has no room for the schedule above the curve
 
 
@@ -220,7 +218,7 @@ class PreviewPanel(QWidget):
         reach, force, other = self._curves
         if not (done or ahead):
             return
-        if outline.measure != plots.HAND_ANGLE:
+        if outline.measure != plots.HAND_ANGLE:  # `measure` is the column that shows learning
             other.draw(done, ahead, outline.measure)
             self._curve_pages.setCurrentWidget(other.card)
         else:

@@ -1,10 +1,10 @@
 """The launcher's top row of buttons, which opens the editors of rigs, paradigms and studies.
 
-`Tools` keeps at most one window of each editor. The editor of paradigms is called the designer.
-When an editor saves a file, that file becomes the launcher's choice.
+`Tools` keeps at most one window of each editor. When an editor saves a file, that file becomes the
+launcher's choice. A shipped file is never edited: a new file is begun instead.
 
-A shipped file is one that comes with reachrig. It is never edited: a new file is begun instead.
-`choices.source` is the study or paradigm that is chosen in the launcher.
+`OpenedChoices` has the files that are chosen in the launcher, once they have been read. Its
+`choices` has their names: `source` is the study or paradigm, and `data` is the data folder.
 """
 
 from collections.abc import Callable
@@ -154,7 +154,7 @@ class Tools(QWidget):
     def free_the_device(self) -> None:
         """Close the device that the window for rigs may be watching."""
         if isinstance(editor := self.editors.get(RigEditor), RigEditor):
-            editor.hand.stop()
+            editor.hand.stop()  # its live view of the hand
 
     def hide_windows(self) -> None:
         """Hide every window of the launcher, so that none takes a session's keys or covers it."""

@@ -1,8 +1,9 @@
 """Send markers to other equipment, such as EEG or TMS, one at a time.
 
 A marker comes either from the rig file, which gives codes to events (`events: {go_shown: 1}`), or
-from the paradigm, which asks for one within a trial. `RigSource` has a `Markers` for each output,
-and passes it every event that the engine logs.
+from the paradigm, which asks for one within a trial. `RigSource`, the source for a real rig, has a
+`Markers` for each output, and passes it every event that the engine logs. A `Reconnector` opens the
+output, makes each `call` on it, and opens it again if it fails.
 
 Most outputs hold a code on their wires for some milliseconds, which is called a pulse, and then
 clear it. Nothing here waits for that during a session: markers queue, and each tick moves the queue
@@ -83,7 +84,7 @@ class Markers:
         for report in self._reconnector.take():
             reason = self._reconnector.failure if report == DEVICE_FAILED else None
             self._signals.append(Signal("markers_lost" if reason else "markers_back", reason))
-        if not self._reconnector.device.blocks:
+        if not self._reconnector.device.blocks:  # one that blocks is called on another thread
             self._reconnector.call(self._check_receiver)
         signals, self._signals = self._signals, []
         return signals

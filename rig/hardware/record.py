@@ -42,7 +42,10 @@ class _Recording:
         self._lost = False
 
     def queue_samples(self, runs_and_breaks: Sequence[SampleRun | Break]) -> list[Signal]:
-        """Queue the device's new samples. Returns a `Signal` for each loss or return of it."""
+        """Queue the device's new samples. Returns a `Signal` for each loss or return of it.
+
+        A run is a series of samples with no gap. A break says that the device has stopped sending.
+        """
         signals = []
         for run_or_break in runs_and_breaks:
             if isinstance(run_or_break, SampleRun):
@@ -81,7 +84,7 @@ class SignalRecorder:
         # If one device fails to open, the ExitStack closes those before it.
         with ExitStack() as opened:
             for signal in rig.record:
-                if signal.device.key not in devices:
+                if signal.device.key not in devices:  # the key is the same for the same device
                     device = DeviceReader(signal.device, LOST_AFTER_S, rig.realtime)
                     opened.enter_context(closing(device))
                     self._unshared_devices[signal.name] = devices[signal.device.key] = device

@@ -16,7 +16,7 @@ from rig.paradigm.rehearsed_events import Needs
 
 def refuse_unsendable_markers(rig: Rig, needs: Needs) -> None:
     """Raise InputError for a marker that no output can send, or an output with nothing to send."""
-    if rig.drops_markers:
+    if rig.drops_markers:  # a dry run sends none
         return
     for config in rig.markers:
         # An output that the rig file has given a name may be there for other paradigms, so only one

@@ -5,7 +5,8 @@ adds a random angle on purpose, the *exploration*, which the parameters' descrip
 search. It knows this angle, and so can add it to the state after a reward. It does not know its
 motor noise.
 
-`aim` and `learn` simulate the model. `expect` predicts real data from it, for a fit.
+`aim` and `learn` simulate the model, from what it is told before a reach (a `Cue`) and after it (a
+`Seen`). `expect` predicts real data from it, for a fit.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

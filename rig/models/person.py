@@ -4,6 +4,9 @@ It is the `state-space` model with some human traits added: biases that depend o
 explicit aim that it can report, and a response to a clamp that hardly depends on the clamp's size.
 It also holds the parameters of how a person moves, such as the reaction time and the bow (the curve
 of a path to one side). Those are used by `rig.simulation.manner`.
+
+A `Cue` is what a learner is told before a reach, such as the target's direction and colour. A
+`Seen` is what it is told afterwards.
 """
 
 from math import copysign, cos, radians
@@ -40,8 +43,8 @@ class Person(StateSpace):
         StateSpace.parameter("rate"),
         MOTOR_NOISE._replace(default=2.5, spread_share=0.4),
         PLANNING_NOISE._replace(default=0.5),
-        WIDTH._replace(default=30),
-        CUE_TRANSFER,
+        WIDTH._replace(default=30),  # how far learning spreads to other directions, as an SD
+        CUE_TRANSFER,  # the share of learning that passes to targets of other colours
         OVERNIGHT,
         StateSpace.parameter("clamp_limit")._replace(default=25, spread_share=0.7),
         noise("bias", 2.0, "The SD of its biases, which depend on the target's direction."),
@@ -110,6 +113,8 @@ class Person(StateSpace):
         limit = min(self.values["clamp_limit"], 180.0)
         implicit += IMPLICIT_RATE * (cut_off(state, limit) - implicit)
         self._implicit[direction] = state if self.is_under_clamp else implicit
+        # The constant error under which the state would level off at `clamp_limit`. `_error` is
+        # what the state learns from at the start of the next reach.
         largest = self.largest_clamped_error(self.values)
         if self.is_under_clamp and seen.error_deg is not None and largest is not None:
             size = min(abs(seen.error_deg) / FULL_CLAMP_DEG, 1.0) * largest

@@ -4,8 +4,7 @@ A task declares further ones with `Column` and `Fault`. In the table, `LEADING_C
 and `RESULT_COLUMNS` follow the task's columns.
 
 In the descriptions, a report is a direction that the participant is asked to give, such as their
-aim. The clock of `due_s` is that of trials with a `period`, which begin at set times. A run is a
-stretch of trials that is timed from an MRI scanner's pulse.
+aim. The clock of `due_s` is that of paced trials, and a run is a scanner run.
 """
 
 from typing import NamedTuple

@@ -4,8 +4,8 @@
 question, is an `Entry`. Other settings are worked out before their trial, but an entry's values are
 worked out only when its time comes, so that they can read the results so far (see `midtrial`).
 
-Each setting has a kind, which says what it can hold and how that is read. `EntryList` is the kind
-of these two, and `Entries` is the value that it reads. `events` and `questions` build on these.
+`EntryList` is the kind of these two settings, and `Entries` is the value that it reads. The modules
+`events` and `questions` build on these.
 """
 
 from __future__ import annotations
@@ -68,7 +68,7 @@ class Entries(Value):
 class OneOrMore(kinds.ListOf):
     """The kind of a list of mappings, in which one that stands alone needs no brackets."""
 
-    takes_one = True  # tells `schema` so
+    takes_one = True  # so that the JSON schema for text editors allows that too
 
 
 class EntryList(OneOrMore):

@@ -2,7 +2,8 @@
 
 A generator is a cycle (its items in turn), a shuffle (its items in a random order), a ramp (from
 one number to another in equal steps), or noise. It moves on to its next value with each trial, or
-with each pass, of the step that it belongs to, and starts again when that step does.
+with each pass, of the step that it belongs to. As a rule it starts again when that step does, but
+a shuffle with `max_run` (a limit on repeats in a row) never does.
 
 A generator in a setting or under `each` moves on with each trial. One in the `let` or `block` of a
 group that repeats moves on with each pass. Any other is read only on entry, which is when its step
@@ -26,7 +27,7 @@ def assign_generators(step: Step, repeating_group: Step) -> None:
     """
     for_trials = [*step.settings.values(), *step.each.values()]
     for_passes: list[Value] = []
-    if step.kind == "group" and step.count:
+    if step.kind == "group" and step.count:  # a step's count is its `trials`, or a group's `repeat`
         for_passes = [*step.let.values(), *filter(None, [step.block])]
     on_entry = [value for value in step.values_outside_trials() if value not in for_passes]
     _give_to(for_trials, step, "trial")
@@ -36,7 +37,8 @@ def assign_generators(step: Step, repeating_group: Step) -> None:
         noises = (row.settings.get("noise") for row in step.walk())
         _give_to([noise for noise in noises if isinstance(noise, DrawnNoise)], step, "trial")
     if step.kind == "trials" and _is_one(step.count):
-        # Steps of one trial would otherwise all give the first draw of their seed.
+        # Noise that is written with its own `seed` is a fixed sequence. Steps of one trial would
+        # all give its first draw, so they share one sequence.
         for value in _all_parts(for_trials):
             if isinstance(value, DrawnNoise):
                 value.share_sequence()
@@ -65,7 +67,7 @@ def _all_parts(values: Iterable[Value]) -> Iterator[Value]:
 def _give_to(values: Iterable[Value], owner: Step, moved_by: Literal["trial", "pass"]) -> None:
     """Give `owner` the generators within these values."""
     for value in _all_parts(values):
-        if isinstance(value, Cycle | Ramp | DrawnNoise):
+        if isinstance(value, Cycle | Ramp | DrawnNoise):  # a `Shuffle` is a `Cycle` too
             has_limit = isinstance(value, Shuffle) and value.run_limit is not None
             length = len(value.items) if isinstance(value, Cycle) else 0
             owner.generators[value.key] = GeneratorRule(

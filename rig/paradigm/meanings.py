@@ -2,13 +2,11 @@
 
 What a name may hold is a `Possible`: its units, and its values where those can be listed. A factor
 holds its levels, a setting what its kind allows, and a column a number in the unit that ends its
-name. A named value (one under `let` or `each`) may be defined by several steps, so for it the
-answer depends on the step that asks.
+name. A named value may be defined by several steps, so for it the answer depends on the step that
+asks.
 
 `names.resolve` makes one `Meanings` for a paradigm and calls its `check`. That has `inference`
 follow these answers through each expression.
-
-A variant is a paradigm that `extends` another, which is its base.
 """
 
 from collections.abc import Iterable, Iterator
@@ -53,7 +51,8 @@ class Definition(NamedTuple):
 class Meanings:
     """What the names of one paradigm may hold.
 
-    `blocks` has the names of the blocks, or is None if they cannot be listed.
+    `sources` knows the files that the paradigm was read from. `blocks` has the names of the blocks,
+    or is None if they cannot be listed.
     """
 
     def __init__(self, paradigm: ParadigmFile, sources: Sources, blocks: set[str] | None) -> None:
@@ -95,7 +94,7 @@ class Meanings:
             around = [*around, step]
         owner = around[-1]
         named: list[tuple[str, Value | None]] = [*step.let.items(), *step.each.items()]
-        if step.pass_name:
+        if step.pass_name:  # the name that `as` gives to the number of the pass
             named.append((step.pass_name, None))
         for name, value in named:
             if (owner, name) not in self._defined_by:
@@ -114,7 +113,7 @@ class Meanings:
         """Describe the names that every paradigm has, such as `trial` and `outcome`."""
         paradigm = self.paradigm
         known = dict.fromkeys(("trial", "block_trial", "attempt", "day"), possible.number(UNITLESS))
-        if "t" not in paradigm.factor_and_value_names:  # which are its factors and named values
+        if "t" not in paradigm.factor_and_value_names:
             known["t"] = possible.number(UNIT_NOT_GIVEN)  # not TIME, since 0.01 * t may be metres
         known |= {
             name: possible.number(LENGTH)
@@ -192,6 +191,8 @@ class Meanings:
         compiled = value.compiled
         if compiled not in self._results:
             self._results[compiled] = UNKNOWN  # for one that reads its own last value
+            # `Inference` notes in this how the expression must be changed, such as that the `off`
+            # in `rotation == off` means 0.
             adjustments = Adjustments(distinct_spellings=self._told_apart)
             refuse_misread_logic(compiled.tree)
             found = Inference(_NamesAt(self, step), adjustments).visit(compiled.tree)
@@ -243,6 +244,7 @@ class Meanings:
     def written_directions(self) -> list[float] | None:
         """The directions that the paradigm's targets have, or None if they are computed."""
         written = (name for layer in self.paradigm.layers() for name in layer)
+        # These settings place a target by its position, from which its direction is computed.
         if any(name.endswith(directions.PLACED_BY) for name in written):
             return None
         root = self.paradigm.root
@@ -258,6 +260,7 @@ class Meanings:
         if setting := self.setting(name):
             return possible.of_kind(setting.kind)
         column = self._columns.get(name)
+        # `timeout` is both a setting and a fault's column.
         if column is None or column.type not in ("int", "float") or name == "timeout":
             return UNKNOWN
         return possible.number(UNITLESS) if column.type == "int" else possible.of_column(name)

@@ -4,9 +4,6 @@
 and then runs the other checks that need no rehearsal. It reads every expression, even those in
 steps that no rehearsal happens to enter.
 
-A layer is one set of settings: the defaults, those of a trial type, or those of a step. A named
-value is one that the paradigm defines under `let` or `each`.
-
 A paradigm's own names are those of its factors and named values. If one of them is also the name of
 a built-in column, that column is renamed, with the prefix 'rig_'. The few names in `reserved`
 cannot be taken in this way.
@@ -53,6 +50,7 @@ def resolve(paradigm: ParadigmFile, factor_places: dict[str, Place], sources: So
     paradigm.factor_and_value_names = {*paradigm.factors, *named}
     factors = {name: factor_places[name] for name in paradigm.factors}
     _refuse_collisions(paradigm, factors, named, layers)
+    # `with_own_values` adds what is written for one hand, such as `left_rotation`, as `rotation`.
     _choose_columns(paradigm, hands.with_own_values(paradigm, layers))
     hands.add_side_columns(paradigm)
     refuse_conflicts(paradigm, [paradigm.root])
@@ -71,7 +69,7 @@ def resolve(paradigm: ParadigmFile, factor_places: dict[str, Place], sources: So
     refuse_regions_off_screen(paradigm)
     refuse_impossible_events(paradigm)
     paradigm.units = {name: meanings.describe(name, paradigm.root).units for name in named}
-    refuse_cancelling(paradigm, meanings)
+    refuse_cancelling(paradigm, meanings)  # such as a clamp that hides a rotation by accident
 
 
 def read_replacement(paradigm: ParadigmFile, name: str, text: str) -> Any:
@@ -119,7 +117,7 @@ def _named_values(steps: list[Step]) -> dict[str, Place]:
     """Return the name of each named value, with the place where it is first defined."""
     named: dict[str, Place] = {}
     for step in steps:
-        if step.pass_name:
+        if step.pass_name:  # the name that `as` gives to the number of the pass
             named.setdefault(step.pass_name, step.place._replace(setting="as"))
         for name, value in (step.let | step.each).items():
             named.setdefault(name, value.place)
@@ -298,7 +296,7 @@ def _check_expression(
     elif computed == "tick":
         known.add("t")
     for name in sorted(value.compiled.names - known):
-        if name in paradigm.declared_columns:
+        if name in paradigm.declared_columns:  # those of the paradigm's events and questions
             hint = f'For earlier trials, write past("{name}").'
             if computed == "end" and name not in paradigm.pause_question_columns:
                 hint += " Or ask sooner, with 'asked: after_movement'."
@@ -307,16 +305,18 @@ def _check_expression(
             problem = f"'{name}' is not known until the movement has ended."
             raise InputError(problem, f'For earlier trials, write past("{name}").', value.place)
         hint = suggest(name, known)
+        # `without_off` looks through the wrapper that also allows the word `off`.
         if isinstance(kinds.without_off(value.kind), kinds.Text) and not nearest(name, known):
             hint = f'Put text in quotes: "{name}".'
         raise InputError(f"The name '{name}' is not known.", hint, value.place)
+    # `calculated_with` holds the names that are used in arithmetic, or with < or >.
     if computed in ("end", "until") and "timeout" in value.compiled.calculated_with:
         problem = "Once the movement has ended, 'timeout' is the fault: true or false."
         hint = "For the time limit, name it with 'each: {limit: = timeout}'."
         raise InputError(problem, hint, value.place)
     if computed == "until":
         paradigm.remembered |= {"rewarded", "missed", *(value.compiled.names & columns)}
-    for lookback in value.compiled.lookbacks:
+    for lookback in value.compiled.lookbacks:  # one for each call of past()
         paradigm.remembered |= {lookback.column, "type", "block_path"}
         paradigm.lookbacks.append((lookback, value.place))
         if lookback.paradigm in (None, paradigm.name):

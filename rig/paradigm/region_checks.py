@@ -4,8 +4,9 @@ A region is a named area that a paradigm writes under `regions`, such as an obst
 its `position`, plus its `distance` in its `direction`. The checks need not be exact, but must never
 refuse a region that works. So they use lower bounds on its distance from the start.
 
-`trial` is one case of a trial's settings (see `cases`). With `frame: rig`, positions are measured
-from the rig's start position, and not from each trial's.
+Settings may vary, so a test is tried on each *case*: one way in which all that it reads could turn
+out (see `cases`). The argument `trial` holds the settings in one case. With `frame: rig`, positions
+are measured from the rig's start position, and not from each trial's.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,9 +29,9 @@ def refuse_regions_off_screen(paradigm: ParadigmFile) -> None:
     """Raise InputError at a region that is off any screen on every trial that has it."""
     if not any("regions" in layer for layer in paradigm.layers()):
         return
-    ranges = NameRanges(paradigm)
+    ranges = NameRanges(paradigm)  # what its named values and trial numbers can be
     on_screen: dict[tuple[Value, str], bool] = {}  # by the value of `regions`, and the name
-    for trials in similar_trials(paradigm):
+    for trials in similar_trials(paradigm):  # those of one step, trial type and task
         task = paradigm.tasks[trials.task_name]
         regions = trials.values.get("regions")
         if regions is None or task.is_lab_code or not task.takes("regions"):
@@ -121,7 +122,7 @@ def _outline(region: Mapping[str, Any]) -> tuple[Sequence[Any], float]:
 
     The region lies within that margin of the box around those points.
     """
-    width = region.get("width", region.get("line", 0.0))
+    width = region.get("width", region.get("line", 0.0))  # `line` is an outline's thickness
     points = [(0.0, 0.0)]
     margin = region.get("radius", 0.0) + width / 2
     if "points" in region or "from" in region:

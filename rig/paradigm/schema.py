@@ -7,6 +7,9 @@ A schema is a nested dict that says what may be written. `properties` lists a ma
 lists the allowed values, `anyOf` gives alternatives, and `$ref` points to a part that is written
 once, under `definitions`. `json_schema` builds it from the kinds of the settings and the keys of
 steps.
+
+Some kinds wrap another. `Off` also allows the word `off`, and `OrWord` some more words besides.
+`without_off` takes such a wrapper away.
 """
 
 import json
@@ -82,6 +85,7 @@ class _ValueDefinitions:
         if isinstance(kinds.without_off(kind), kinds.Number):
             generators |= dict.fromkeys(("uniform", "ramp"), _pair(_ref(name)))
         generator = _with_keys(generators, minProperties=1, maxProperties=1)
+        # `max_run` is the most times in a row that a shuffle may give one item.
         shuffle_with_max_run = _with_keys(
             {"shuffle": generators["shuffle"], "max_run": MAX_RUN.schema()},
             required=["shuffle", "max_run"],
@@ -109,7 +113,7 @@ class _ValueDefinitions:
             return {"anyOf": [listed, kind.item.schema()]} if is_word else listed
         if isinstance(kind, kinds.Record) and kind.fields:
             return _with_keys({name: self.of(field) for name, field in kind.fields.items()})
-        if isinstance(kind, steps.Wait):
+        if isinstance(kind, steps.Wait):  # the kind of `pause`: a time, or a word such as `key`
             return {"anyOf": [kind.number.schema(), {"enum": list(kind.words)}]}
         if isinstance(kind, kinds.Choice) and kind.noun in ("trial type", "task"):
             return kinds.TEXT.schema()  # the paradigm itself adds to these
@@ -149,6 +153,7 @@ def _step_key_schemas(
         name: values.of(kind) for name, kind in (steps.PAUSE_CONTENT | steps.SINGLE_VALUES).items()
     }
     max_run = {"anyOf": [MAX_RUN.schema(), _with_any_keys(MAX_RUN.schema())]}
+    # Under `cross`, each setting has a list of values, and the step runs every combination.
     crossed = {name: _list(value) for name, value in value_schemas.items()}
     return {
         **single,

@@ -7,9 +7,9 @@ A trial may take several attempts, each of which has a row in the trials table. 
 3. `close` finishes the row.
 4. `record` adds it to the history, for later trials to read, if the attempt counted.
 
-A trial's `scope` is the dict of names that its expressions can read. The scope's `written` holds
-the trial's settings as the paradigm writes them, and its `active_step` is the step that is under
-way. A named value is one that the paradigm gives a name, under `let` or `each`.
+A trial's `scope` is a dict. Its `written` holds the trial's settings as the paradigm writes them,
+its `active_step` is the step that is under way, and its `state` is what the whole session shares,
+such as the history.
 
 A derived setting is one that the task works out from others, as it does the target's position from
 its direction and distance. An attempt is interrupted if the device was lost or the rig stalled.
@@ -60,7 +60,7 @@ class Pause:
 
 def reads_missing_answer_or_event(value: Value, scope: Scope) -> bool:
     """Whether a value reads an answer that was not given, or the time of what never happened."""
-    declared = scope.state.paradigm.declared_columns
+    declared = scope.state.paradigm.declared_columns  # those of its events and questions
     if not declared:
         return False
     return any(scope.get(name) is None for name in names_read(value) & declared)
@@ -169,8 +169,7 @@ def task_error(error: Exception, paradigm: ParadigmFile) -> InputError:
 class Trial:
     """One trial of the schedule, with its `settings` worked out. It may take several attempts.
 
-    A trial is paced if it has a `period`: it then lasts a fixed time, and is never repeated.
-    `attempts` counts those that have ended.
+    `attempts` counts those that have ended. A paced trial is never repeated.
     """
 
     def __init__(self, scope: Scope, template: TrialTemplate, due: DueTime | None) -> None:
@@ -306,6 +305,7 @@ class Trial:
     def gives(self, name: str) -> bool:
         """Whether this setting is written for this trial, as anything but a constant `off`."""
         value = self.scope.written.get(name)
+        # Only a constant has a `value`, which is None if it is `off`.
         return value is not None and getattr(value, "value", True) is not None
 
     def compute_setting(self, name: str, t: float | None = None) -> Any:

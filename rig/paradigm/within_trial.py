@@ -1,9 +1,8 @@
 """Fit events and questions into a paradigm: its settings, its tasks and its names.
 
 An event that ends an attempt needs an outcome, which is the name of a fault. One that moves
-something needs an anchor, which is a point that an item on the screen follows from tick to tick. A
-task declares both in its class, so `with_outcomes` and `add_anchors` replace the tasks by
-subclasses that declare them.
+something needs an anchor. A task declares both in its class, so `with_outcomes` and `add_anchors`
+replace the tasks by subclasses that declare them.
 
 The other functions list a paradigm's events and questions, and say which names their expressions
 may read. An event's trigger, or cause, is what sets it off.
@@ -34,6 +33,7 @@ def event_and_question_settings(settings: Mapping[str, Setting]) -> list[Setting
     """Return the settings `events` and `ask`, for a paradigm that has these others."""
     events = "What happens in the course of a trial: a list of triggers, each with its actions."
     ask = "Questions that the participant answers with the keyboard."
+    # `Off(kind, ())` also allows the word `off`, which stands for an empty list.
     return [
         Setting("events", Off(EventList(settings), ()), (), events, logged="never"),
         Setting("ask", Off(QuestionList(), ()), (), ask, logged="never"),
@@ -161,12 +161,14 @@ def extra_readable_names(paradigm: ParadigmFile, results: set[str]) -> dict[Valu
 
     for events in event_lists(paradigm):
         for event in events:
+            # An event may come `after` another. This is what sets off the first of such a chain.
             cause = chain_to(event, events)[0].cause
             known = before | columns_of(list(events))
             if cause in AFTER_MOVEMENT:
                 known |= results
             elif cause not in ("hold", "target_on", "go"):
                 known |= _KNOWN_ONCE_MOVING & results
+            # The `lasting` values are those under `set` and `show`, which stay on for a while.
             for key, value in event.values.items():
                 if key == "show":
                     allow(value, known | {"t", *HAND_POSITION})

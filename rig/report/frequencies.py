@@ -22,7 +22,7 @@ MIN_GAIN = 0.05  # below this, a phase is only noise
 
 
 def responses(rows: list[Row]) -> list[Chart]:
-    """For each axis of the input and of the hand, each block's mean gain and phase."""
+    """For each axis of input and hand, the mean gain and phase in up to `MAX_BLOCKS` blocks."""
     charts = []
     for input_axis, hand_axis in (("x", "x"), ("y", "y"), ("x", "y"), ("y", "x")):
         measured = [row for row in rows if row.get(f"gain_{input_axis}{hand_axis}_1") is not None]

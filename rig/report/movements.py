@@ -1,8 +1,8 @@
 """Charts that need a session's samples: hand paths, tracking traces and timing histograms.
 
-They are for the page of one session. Paths and traces get a small chart, or panel, for each block.
-Positions are drawn *in the rig's frame*: measured from the rig's start position, also where a trial
-has a start of its own.
+They are for the page of one session. Paths and traces get a small chart, or panel, for each block,
+up to `MAX_PANELS`. Positions are drawn *in the rig's frame*: measured from the rig's start
+position, also where a trial has a start of its own.
 """
 
 import numpy as np
@@ -46,7 +46,7 @@ def panels_by_block(rows: list[Row]) -> dict[str, list[Row]]:
 
 
 def path_charts(tables: Tables, rows: list[Row]) -> list[Chart]:
-    """Each block's reaches as the device read them, from orange when early to blue when late."""
+    """Up to `MAX_PATHS` of a block's reaches, from orange when early to blue when late."""
     hands = rows_of_each_hand(rows)
     if not hands:
         return _paths_of_hand(tables, rows, "readings", "")
@@ -185,6 +185,7 @@ def interval_histograms(tables: Tables) -> list[Chart]:
             continue
         period_ms = 1000 * getattr(tables.journals_for_report[0].header, period_name)
         # There are 20 bars to a period, up to four periods, and one is centred on the period.
+        # That makes 81 bars with 82 edges. Longer intervals are counted in the last.
         edges = (np.arange(82) - 0.5) * period_ms / 20
         counts, _ = np.histogram(np.minimum(intervals_ms, 4 * period_ms), edges)
         x = f"Interval between {what} (ms)", (0, edges[-1])

@@ -7,7 +7,8 @@ gives them as a set in three ways:
 - `settings.when_on("hold")` leaves None out.
 - `settings.if_always_on("hold")` is empty unless the setting was on in every trial.
 
-All three are empty if the values cannot be known.
+All three are empty if the values cannot be known. `settings.by_session` has each session's paradigm
+and rows. `values_text(values, " ms", 1000)` multiplies the values by 1000, and writes them in ms.
 """
 
 from collections import Counter
@@ -52,6 +53,7 @@ _REPORTED_BY = {
     "pointer": "clicking or touching the screen",
 }
 _RADIUS_M_TO_WIDTH_MM = 2000
+_MOST_TIME_LIMITS = 3  # with more different limits on a time, none is mentioned
 
 
 def reach_sentences(settings: SettingsMet) -> Iterator[str]:
@@ -185,7 +187,7 @@ def _reported_directions(settings: SettingsMet) -> Iterator[str]:
 def _time_limits(settings: SettingsMet) -> Iterator[str]:
     """The sentences about the allowed reaction and movement times, unless there were many."""
     for name in ("reaction_time", "movement_time"):
-        if 0 < len(limits := settings.when_on(name)) <= 3:
+        if 0 < len(limits := settings.when_on(name)) <= _MOST_TIME_LIMITS:
             allowed = (f"{1000 * low:g} to {1000 * high:g} ms" for low, high in sorted(limits))
             some = " on some trials" if None in settings.values_of(name) else ""
             yield f"The allowed {name.replace('_', ' ')} was {join_words(allowed, 'or')}{some}."

@@ -60,12 +60,12 @@ def answer_table(rows: Sequence[Row], events: Sequence[Event]) -> list[list[Cell
 
 
 def answer_charts(rows: Sequence[Row], events: Sequence[Event]) -> list[Chart]:
-    """Chart the answers that are numbers over the trials."""
+    """Chart answers that are numbers over the trials, for up to `MAX_CHARTS` questions."""
     charts = []
     for name, answers in _answers_by_question(rows, events).items():
         if len(answers) > 1 and not any(isinstance(one, str) for one in answers):
             y = column(rows, name)
             chart = chart_over_rows(rows, (name, padded_limits(y)), SHORT_CHART)
             charts.append(chart)
-            chart.dots(column(rows, "trial"), y, BLUE, "", 5.0)
+            chart.dots(column(rows, "trial"), y, BLUE, "", size=5.0)
     return charts[:MAX_CHARTS]

@@ -1,8 +1,8 @@
-"""The experimenter's keys. They are function keys, which no participant or button box presses.
+"""The experimenter's keys: Escape and function keys, which no participant or button box presses.
 
-The display reports each key press as a `Signal`, which is a named input to the engine. Control
-passes it through `Confirmation.check` and then `meaning`, so that F5, for example, reaches the
-engine as the command 'pause'.
+The display reports each key press as a `Signal`. The control process passes it through
+`Confirmation.check` and then `meaning`, so that F5, for example, reaches the engine as the command
+'pause'.
 
 `trigger_keys` are the keys that an MRI scanner's interface types for each pulse. They always count
 as pulses, even if they are among the keys here.

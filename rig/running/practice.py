@@ -3,6 +3,8 @@
 A learner starts as a beginner, but a person on day 2 has done day 1, and a person whose session is
 resumed has done its first trials. So the learner is first taken through those, in simulations that
 are not stored. A stand-in that plays a `file` of recorded movements has nothing to learn.
+
+A session's `Conditions` are its seed, its factor levels, its day and the earlier sessions' results.
 """
 
 from collections.abc import Sequence
@@ -35,7 +37,7 @@ def after_earlier_days(
     if not add_to_earlier:
         copies = {name: list(sessions) for name, sessions in conditions.earlier.items()}
         conditions = replace(conditions, earlier=copies)
-    simulate_missing(paradigm, conditions, learner)
+    simulate_missing(paradigm, conditions, learner)  # the learner does the stored days too
     return replace(stand_in, learner=learner, day_s=(conditions.day - 1) * DAY_S)
 
 

@@ -5,10 +5,10 @@ which is its `wake` time. A tick before then need not be stepped if the hand is 
 be if the hand moves within the `Leeway` of the trial's phase: the range of distances from a centre
 within which a movement changes nothing but the cursor's place.
 
-`Skipper` finds such ticks, and leaves the log, the engine and the `body` (the stand-in that moves
-the hand) as if each had been run. For a moving hand it needs the body's `Stroke`: a planned
-movement that only goes out or only comes back, and so leaves the leeway at most once. `Grid`
-converts between times and the numbers of ticks and flips, and `_BlankRows` prepares log rows.
+`Skipper` finds such ticks, and leaves the log, the engine and the `body` as if each had been run.
+For a moving hand it needs the body's `Stroke`: a planned movement that only goes out or only comes
+back, and so leaves the leeway at most once. `Grid` converts between times and the numbers of ticks
+and flips, and `_BlankRows` prepares log rows.
 """
 
 from bisect import bisect_left
@@ -69,7 +69,7 @@ class Grid(NamedTuple):
 
 
 class Skipper:
-    """Skips ticks for a `VirtualHost`. Skipping fewer than `fewest_ticks` saves no time.
+    """Skips ticks for a dry run's host. Skipping fewer than `fewest_ticks` saves no time.
 
     `endless` supplies the error for a session in which nothing will ever happen again.
     """

@@ -1,9 +1,9 @@
 """`Body`, the base class of every stand-in for a person.
 
 To the session's loop, a body looks like a device: on each tick, `poll` gives the hand's position
-and any *signals*, which are the other inputs, such as a key press or a scanner's pulse. Unlike a
-device, it is also shown each frame, through `see`. Each scene has an `ask`, which says what the
-instructions want of the participant now, such as to go 'home' (to the start) or to press a 'key'.
+and any signals. Unlike a device, it is also shown each frame, through `see`. It then does the
+`action` of the scene's `ask`, such as to go 'home' (to the start) or to press a 'key'. The ask's
+`extent` says how far to move, in metres.
 
 The base class does what all stand-ins have in common: it goes home, presses keys, sends scanner
 pulses, and carries out a planned movement. Its subclasses plan the reaches.

@@ -3,7 +3,7 @@
 A reach goes like this. `_look` takes in each new scene, and so finds the target. At the go cue,
 `asked` gives the learner a `Cue`, gets a direction back, and plans the movement. `_watch` then
 follows the cursor on each frame. When the feedback is over, `_learn` tells the learner what was
-seen. Throughout, the scene's `ask` says what the instructions want of the participant now.
+seen. Throughout, it obeys the scene's `ask`, whose `extent` says how far to move, in metres.
 
 The details are left to other modules of this package: `manner` (timing and curved paths),
 `steering` (reaches that are guided by sight into targets or along a corridor), `correcting`
@@ -250,6 +250,7 @@ class Participant(Body):
         action = scene.ask.action
         self._tracking_from_s = None
         if action.startswith("reach") and scene.ask.about != "withhold":  # not a no-go trial
+            # With `no_aiming`, the instruction is to go straight for the target.
             self._cue = self._cue_at(t)._replace(no_aiming=scene.ask.no_aiming)
             self._cursor, self._feedback = None, ()
             self._hand_deg = self.learner.aim(self._cue)
@@ -265,7 +266,7 @@ class Participant(Body):
             self._share_to_correct = self.manner.correction(scene.ask) if is_plain else 0.0
             self._leaves_s = t + ask.reaction_s
         elif action.startswith("reach") and t + DELAY_S < self._leaves_s:
-            # The signal to withhold the reach has come in time to call it off.
+            # The signal to withhold the reach has come in time, though reacting takes `DELAY_S`.
             self._reaching = False
             self.go_home(t + DELAY_S)
         elif action.startswith("report"):
@@ -302,6 +303,7 @@ class Participant(Body):
 
     def _ready_to_correct(self, ask: Ask, direction: float, t: float) -> Corrections | None:
         """Prepare to correct the reach that was just planned, if events may call for it."""
+        # With `corrects` the target or the cursor may move. With `on_beat` tones may lead in.
         if not (self._path and (ask.corrects or ask.on_beat)):
             return None
         target = self._target

@@ -1,8 +1,8 @@
 """A stand-in with two hands: two one-handed bodies, each shown its own part of the screen.
 
 A `Body` knows of only one hand and one cursor. So `TwoHands` rewrites each scene and each tick, by
-a `_View`, into what a person with only that hand would have seen. That includes the scene's `ask`,
-which says what the hand is to do now.
+a `_View`, into what a person with only that hand would have seen, its `ask` included. A scene's
+`hands` has an entry for each hand that is in use.
 """
 
 from collections.abc import Mapping, Sequence
@@ -83,7 +83,7 @@ class _View:
     """One scene as it concerns one hand.
 
     The other hand's items are left out. Items that follow this hand's cursor, which is the anchor
-    (named position) 'left_cursor' or 'right_cursor', follow plain 'cursor' instead.
+    'left_cursor' or 'right_cursor', follow plain 'cursor' instead.
     """
 
     def __init__(self, side: str, scene: Scene) -> None:

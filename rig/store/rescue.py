@@ -34,5 +34,5 @@ def rescue(journal: Path, recent: Sequence[Batch], sent_bytes: int) -> None:
                 writer.write(Batch.join(recent[first:]))
                 writer.close()
                 break
-        TrialsFile(folder).catch_up()
+        TrialsFile(folder).catch_up()  # adds to trials.csv the rows that it lacks
         folder.update(status="failed")

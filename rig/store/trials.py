@@ -93,6 +93,7 @@ def measured_trials(
                 return with_kinematics_of_hand(trials)
             readings = {side: hand_path.around(trials) for side, hand_path in hand_paths.items()}
             names = {column.name for column in kinematics.columns()}
+            # First come the plain columns, such as `peak_speed_m_s`, and then each hand's own.
             return for_each_hand(
                 with_kinematics_of_both(trials, readings, cutoff_hz), with_kinematics_of_hand, names
             )

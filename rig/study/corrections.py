@@ -1,12 +1,12 @@
 """Correct a stored session, or add a note to it.
 
 A session can be voided, counted as done although it stopped early, given to another participant, or
-have its day or its participant's fields corrected. (The *fields* are the answers to what the study
-asks about each participant, such as their age.) The public functions here do these things, for the
-commands and the launcher, and put the corrections into words.
+have its day or its participant's fields corrected. The public functions here do these things, for
+the commands and the launcher, and put the corrections into words.
 
 Every correction is made in session.json, which also keeps its reason and the old value. The journal
-is never touched.
+is never touched. A session's `Folder` gives that file as `record`. Its `exclusions` are 'voided' or
+'pilot' if the session is either, and it is `done` if it is complete or is counted as done.
 """
 
 from collections.abc import Mapping
@@ -304,6 +304,7 @@ def _store_if_new(folder: Folder, reason: str, **wanted: Any) -> bool:
             changes["day_as_run"] = folder.record.day_as_run or was["day"]
         changes_trials_csv = bool(changes.keys() & {"participant", "day"})
         if changes_trials_csv:
+            # If someone has edited trials.csv by hand, a copy of it is kept.
             TrialsFile(folder).copy_if_edited(read_rows(folder), before="correction")
         _save(folder, **changes, corrections=[*folder.info.get("corrections", ()), *corrections])
         if changes_trials_csv:

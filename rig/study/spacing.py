@@ -1,4 +1,8 @@
-"""The time between a participant's days: what a study allows, and what really passed."""
+"""The time between a participant's days: what a study allows, and what really passed.
+
+A `Node` is a value of the study file's YAML that knows its own line. A `Folder` is a stored
+session, and its `record` is what its session.json says.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

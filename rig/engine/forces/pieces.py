@@ -1,12 +1,13 @@
 """The pieces that apply a trial's `force`, and that fill in its columns.
 
-A piece is a feature that runs beside a task's phases: the engine calls its `on_...` methods as the
-attempt goes on (see `rig.engine.piece`). `TrialForce` tells the motors which fields, such as a curl
-or a channel, act at each time. `ForceMeasures` measures how the hand moved in them.
+The engine calls a piece's `on_...` methods as the attempt goes on (see `rig.engine.piece`).
+`TrialForce` tells the motors which fields, such as a curl or a channel, act at each time.
+`ForceMeasures` measures how the hand moved in them.
 
-A task's `scheduled` holds the settings with which the trial began, and its `given` holds them as
-events have changed them since. Its `row` is the attempt's row in the table of trials. A *via point*
-is a target on the way to another.
+A `Force` is the setting's value, as a dict. Its `during` names the phases in which it acts, which
+by default are those of the `MOVEMENT`: 'react' and 'move'. A task's `scheduled` holds the settings
+with which the trial began, before events changed any. A *via point* is a target on the way to
+another, and the moment 'reaching NAME' comes when a target is reached.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from rig.forces.records import ForceRow
 if TYPE_CHECKING:
     from rig.engine.reach import Reach
 
+# `motors.rows` has a `ForceRow` for each tick of the force loop since the engine's last tick.
 _LIMITED = ForceRow._fields.index("limited")  # where a row says that the guard changed the force
 _NO_FORCE: Force = {}
 
@@ -100,7 +102,7 @@ class TrialForce(Piece):
         """Fill in the columns that a force affects, before the score may read them."""
         self._note_limit()
         if self._pushed_at_rest:
-            for name in TIMED_FROM_LEAVING:
+            for name in TIMED_FROM_LEAVING:  # the reaction time and the movement time
                 self._task.row[name] = None
 
     def on_end(self) -> None:
@@ -170,12 +172,13 @@ class ForceMeasures(Piece):
     def __init__(self, task: Reach, motors: HandMotors) -> None:
         self._task, self._motors = task, motors
         self._path: list[Point] = []
-        self._wall: WallPress | None = None
+        self._wall: WallPress | None = None  # gathers the force of a channel's wall, if any
         self._moving = False  # from the go cue to the movement's end
         self._via_point_s = inf  # when the first of several targets in turn was reached
         self._channel: Force = _NO_FORCE  # the force's `channel` entry, while `_wall` measures it
         force = task.scheduled["force"] or _NO_FORCE
         task.row["curl_ns_m"] = force.get("curl") or 0.0
+        # A guide that acts from the go cue on makes the movement in the participant's place.
         task.row["guided"] = int(guide_phase(force) == "react")
 
     def on_moment(self, name: str, at_s: float) -> None:
@@ -223,6 +226,7 @@ class ForceMeasures(Piece):
             return
         # The curl against which a press on the wall would be complete compensation.
         reference = self._channel.get("reference_curl", task.stage.setup.first_curl)
+        # The slopes of the wall's force on the hand's speed: as sent, and as a sensor measured it.
         sent, measured = self._wall.slopes(start.t, end_s)
         row["expected_curl_ns_m"], row["measured_curl_ns_m"] = sent, measured
         for name, slope in (("force_compensation", sent), ("measured_compensation", measured)):

@@ -26,6 +26,7 @@ Filter = Callable[[float, float, float], XY]
 
 # Each has its name, the kind of value that it takes, its default, and its help for users.
 # `Off(kind, value)` also allows the word `off`, which stands for that value, or else for None.
+# `logged` says when the table of trials has columns for it. By default that is if it varies.
 MANIPULATIONS = (
     Setting("delay", Off(kinds.duration(0, 10), 0.0), 0.0, "How far the cursor lags the hand."),
     Setting(

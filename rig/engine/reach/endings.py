@@ -3,7 +3,8 @@
 `Reach` calls one of these as the movement begins, and gets back a function that it then calls on
 every tick. That function returns None while the movement goes on, and at last the point at which it
 ended. A point has a time and a position, which is measured from the start (`task.origin_x` and
-`task.origin_y`). `task.given` holds the trial's current settings.
+`task.origin_y`). A `crossing` is the point at which the hand passed some distance from the start
+on this tick, or None if it did not.
 
 `since` is where and when the hand left the start circle. If several targets must be reached in
 turn, the call comes only when the last but one is reached, and `since` is the hand at that time.
@@ -30,7 +31,7 @@ def by_distance(task: "Reach", since: Point) -> Ending:
     heading for.
     """
     hand, targets = task.hand, task.targets
-    if targets.order or len(targets.current) == 1:
+    if targets.order or len(targets.current) == 1:  # with an `order`, they are reached in turn
         return lambda: hand.crossing(
             targets.current[targets.current_index].distance, task.origin_x, task.origin_y
         )
@@ -99,7 +100,7 @@ def by_reversal(task: "Reach", since: Point) -> Ending:
 def by_time(task: "Reach", since: Point) -> Ending:
     """End where the hand is `end_time` after it has left the start."""
     stage = task.stage
-    end_s = task.start.t + task.given["end_time"]
+    end_s = task.start.t + task.given["end_time"]  # `start` is where it left the start circle
     last = task.start  # the newest point before `end_s`
 
     def find_end() -> Point | None:

@@ -183,7 +183,7 @@ SETTINGS = (
         "Arrow keys turn a marker; the hand points; or a click or touch on the screen.",
         needs=switched_on("report"),
     ),
-    *MARKS,
+    *MARKS,  # the target's and the cursor's shape, size and colour, and `recentre`
     CURSOR_CLOUD,
     Setting(
         "target_time",
@@ -269,7 +269,7 @@ COLUMNS = (
     Column("movement_time_s", "From leaving the start circle to the movement's end."),
     MOVEMENT_START,
     Column("movement_end_s", "When the movement ended."),
-    *OFFSET_COLUMNS,
+    *OFFSET_COLUMNS,  # the cursor's noise, and where `recentre` put the start
 )
 
 # A `Fault` has its name, the message that the participant sees, and the help for its column.

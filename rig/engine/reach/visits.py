@@ -46,7 +46,7 @@ class Visits:
     @property
     def final_arrival(self) -> Arrival | None:
         """The arrival at the last target that must be reached, or None until then."""
-        needed = self._targets.legs
+        needed = self._targets.legs  # how many targets must be reached
         return self.arrivals[needed - 1] if len(self.arrivals) >= needed else None
 
     @property
@@ -122,7 +122,7 @@ class Visits:
         if name:
             # The cursor gets there later than the hand, if it is delayed.
             at_s = arrival.entered_s + task.cursor.delay_s
-            task.fill_in_optional({column.name: at_s})
+            task.fill_in_optional({column.name: at_s})  # if this paradigm has that column
             if targets.order:
                 self._times.append(round(at_s, 9))
                 task.row[VISIT_TIMES.name] = json.dumps(self._times)

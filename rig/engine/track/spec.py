@@ -1,8 +1,8 @@
 """What the paradigm format knows of tracking: its settings, its columns and its limits.
 
 `check` uses `TrackSpec` to examine a tracking trial without running it. `rig.engine.track.trial`
-runs one. The input is the motion that the paradigm makes: in pursuit it moves the target, and in
-compensatory tracking it pushes the cursor.
+runs one. In pursuit the input moves the target, and in compensatory tracking it pushes the cursor.
+A setting whose kind is `Off(kind, value)` may also be `off`, which stands for that value or None.
 
 Some methods are handed a function `ask`. `ask("input_x", t=2.0)` works out that setting's value 2 s
 into the trial.
@@ -105,7 +105,7 @@ class TrackSpec(TaskSpec):
             "mean_acceleration_m_s2",
             f"The mean size of the hand's acceleration, filtered at {CUTOFF_HZ:g} Hz.",
         ),
-        *OFFSET_COLUMNS,
+        *OFFSET_COLUMNS,  # the cursor's noise, and where `recentre` put the start
     )
     # The settings that an event may change within a trial.
     changeable: ClassVar[tuple[str, ...]] = (
@@ -115,6 +115,7 @@ class TrackSpec(TaskSpec):
     )
     moments: ClassVar[tuple[str, ...]] = ("hold", "movement_end")  # that an event can wait for
     logged_if_written = ("feedback",)  # its column stays empty unless the paradigm sets it
+    # What it takes for each fault, or moment with a sound, to be able to occur.
     moment_needs: ClassVar[Mapping[str, Need]] = {
         **TaskSpec.moment_needs,
         **dict.fromkeys(_MOMENTS_OF_A_REACH, _A_REACH),
@@ -127,7 +128,10 @@ class TrackSpec(TaskSpec):
 
     @classmethod
     def validate(cls, settings: Settings) -> Conflict | None:
-        """Find sines whose gains and phases could not be measured."""
+        """Find `feedback: path`, or sines whose gains and phases could not be measured.
+
+        Returns the setting to blame, the problem and a hint, or None if all is well.
+        """
         if settings["feedback"] == "path":
             return "feedback", "Only a reach can show its path.", "Use online, endpoint or none."
         return sines.conflict(settings)

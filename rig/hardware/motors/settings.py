@@ -79,12 +79,14 @@ class _MotorsSection(Model):
     fence: _FenceSection
     max_force: Force = Field(_DEFAULTS.max_force_n, ge=1, le=200)
     max_speed: Speed = Field(_DEFAULTS.max_speed_m_s, ge=0.1, le=3)
+    # The least time over which a force may come on or go off.
     shortest_ramp: Time = Field(_DEFAULTS.shortest_ramp_s, ge=0.002, le=1)
     # The damping that acts, in place of the paradigm's forces, outside the fence or above
     # `max_speed`.
     safe_damping: Viscosity = Field(_DEFAULTS.safe_damping_ns_m, ge=1)
     gravity_compensation: tuple[Force, Force] = (0.0, 0.0)
-    # How long a channel may stand perfectly still under force before it is taken to have failed.
+    # How long one of the device's channels, such as an encoder's count, may stay exactly the same
+    # under force before it is taken to have failed.
     frozen_after: Time = Field(0.5, ge=0.05, le=2)
     rate: Rate = Field(_DEFAULTS.rate_hz, ge=1000, le=4000)  # of the force process's ticks
     # From reading a position until the force that was computed from it acts.

@@ -130,7 +130,7 @@ class XPointer(Pointer):
         self._x = XConnection()
         self._xcb = self._x.xcb
         self._connection = self._x.connection
-        self._root = self._x.root
+        self._root = self._x.root  # X's window for the whole desktop
         self._xcb.xcb_query_pointer.restype = c_uint
         self._socket = [self._xcb.xcb_get_file_descriptor(self._connection)]
         self._pending_request: int | None = None  # its number, until it has been answered
@@ -166,6 +166,7 @@ class XPointer(Pointer):
         if self._pending_request is not None:
             self._xcb.xcb_discard_reply(self._connection, self._pending_request)
             self._pending_request = None
+        # The zeros mean that it moves from wherever it is, and not only from within some window.
         self._xcb.xcb_warp_pointer(self._connection, 0, self._root, 0, 0, 0, 0, round(x), round(y))
         self._xcb.xcb_flush(self._connection)
 

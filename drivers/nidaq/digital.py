@@ -3,6 +3,7 @@
 A digital line is one pin, which is either high or low. Each driver here sets up one task, which is
 NI's word for a group of channels that are used together. In NI's names, 'do' is digital output and
 'ci' is counter input. `setting_to_blame` is the setting that an error names if NI refuses the task.
+`self.constants` and `self.readers` are modules of the package nidaqmx, which `NiDevice` loads.
 """
 
 import re
@@ -61,7 +62,7 @@ class NiMarkers(NiDevice[NiMarkerOptions], MarkerOutput[NiMarkerOptions]):
         self.clear()
 
     def send(self, code: int | None, label: str, at: float) -> None:
-        """Set the lines to the code, with its lowest bit on the first."""
+        """Set the lines to the code, lowest bit first. The event's name and time are not sent."""
         bits = np.array([(code or 0) >> bit & 1 for bit in range(self._line_count)], bool)
         self._writer.write_one_sample_multi_line(bits, TIMEOUT_S)
 
@@ -73,7 +74,7 @@ class NiMarkers(NiDevice[NiMarkerOptions], MarkerOutput[NiMarkerOptions]):
 class NiTriggerOptions(BoardOptions):
     """The settings of a `nidaq` trigger input."""
 
-    counter: str
+    counter: str  # which of the board's counters to use, like Dev1/ctr2
     # The pin that the pulses come to, such as PFI0; empty: the counter's default.
     terminal: str = ""
     falling: bool = False  # True: count when the voltage falls, and not when it rises

@@ -30,19 +30,19 @@ class MarkerOptions(PortOptions):
 
 
 class SerialMarkers(SerialDevice[MarkerOptions], MarkerOutput[MarkerOptions]):
-    """Sends one byte for an event, and a zero byte when its pulse is over."""
+    """Sends one byte for an event, and a zero byte once it has been held for the time `pulse`."""
 
     Options = MarkerOptions
 
     def open(self) -> None:
-        """Open the port, and set the lines low."""
+        """Open the port, and set the lines low unless the box does that by itself."""
         self.open_port(self.options)
         self.pulse_s = self.options.pulse
         if self.pulse_s:
             self.clear()
 
     def send(self, code: int | None, label: str, at: float) -> None:
-        """Send the code as one byte."""
+        """Send the code as one byte. The event's name (`label`) and time (`at`) are not sent."""
         self.transmit(bytes([code or 0]))
 
     def clear(self) -> None:

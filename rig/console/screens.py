@@ -32,17 +32,20 @@ def _area(screen: QScreen) -> QRectF:
 
 
 def show_aside(window: Console, brief: Brief, start_px: tuple[float, float]) -> None:
-    """Show the console on another screen, or else minimised behind the participant's window."""
+    """Show the console on a screen other than the participant's.
+
+    With only one screen it opens minimised, unless the session is simulated and runs in a window.
+    """
     screens = QGuiApplication.screens()
-    participants = screens[participants_screen(list(map(_area, screens)), start_px, brief.screen)]
-    screen = next((other for other in screens if other is not participants), participants)
+    task_screen = screens[participants_screen(list(map(_area, screens)), start_px, brief.screen)]
+    screen = next((other for other in screens if other is not task_screen), task_screen)
     room = screen.availableGeometry()
     window.setScreen(screen)
     # Leave room for the window's borders and its title bar.
     window.resize(window.size().boundedTo(room.adjusted(0, 0, -16, -48).size()))
     window.move(room.center() - window.rect().center())
     # With only one screen, the console must not cover the task.
-    minimise = screen is participants and (brief.fullscreen or not brief.simulated)
+    minimise = screen is task_screen and (brief.fullscreen or not brief.simulated)
     # The console is not to take the keyboard as it opens. But on Windows this attribute would
     # override showMinimized, which does not take the keyboard anyway.
     without_activating = not (minimise and sys.platform == "win32")
@@ -52,4 +55,4 @@ def show_aside(window: Console, brief: Brief, start_px: tuple[float, float]) -> 
         window.lower()
     else:
         window.show()
-        window.keyboard.decline()
+        window.keyboard.decline()  # on Windows, not even a click is to give it the keyboard

@@ -1,8 +1,8 @@
 """Send the keys and clicks in the participant's window to the control process.
 
-Each is sent as a `Signal`, which is any input to the engine other than a position. Those sent here
-are 'key', 'key_held' for each repeat of a held arrow, and 'point' for a click, with its place in
-metres. They are read from pyglet, the library with which PsychoPy opens its window.
+Each is sent as a `Signal`: 'key', 'key_held' for each repeat of a held arrow, or 'point' for a
+click, with its position in metres. They are read from pyglet, the library with which PsychoPy opens
+its window.
 """
 
 import sys
@@ -35,7 +35,7 @@ def _key_name(symbol: int) -> str:
 class Keys:
     """Reads keys and clicks in PsychoPy's place, and passes them to `send`.
 
-    `handle` is the pyglet window that lies inside PsychoPy's.
+    `handle` is the pyglet window that lies inside PsychoPy's. `layout` turns pixels into metres.
     """
 
     def __init__(self, handle: Any, layout: Layout, send: Callable[[Signal], None]) -> None:

@@ -4,6 +4,9 @@
 An item only describes what is to be seen. A stimulus is the PsychoPy object that draws it, which is
 slow to build, so it is kept and used for one item after another. Gratings and fields of moving dots
 are together called patterns.
+
+A pattern's `options` are the fields that `rig.paradigm.stimuli` lists, such as `speed`, with the
+time at which it appeared (`since_s`) and the `seed` of its dots.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -31,7 +34,7 @@ class PsychoPyStimuli:
 
     def __init__(self, window: Any, layout: Layout, task_stimuli: Mapping[str, Stimulus]) -> None:
         self._window, self._layout = window, layout
-        self._px_per_m = np.array(layout.px_per_m)
+        self._px_per_m = np.array(layout.px_per_m)  # along x and y; negative on a mirrored axis
         self._gratings: dict[str, Any] = {}
         self._dot_arrays: dict[tuple[object, ...], Any] = {}
         self._task_stimuli = {
@@ -56,7 +59,7 @@ class PsychoPyStimuli:
         return built
 
     def warm_up(self, patterns: Collection[str]) -> None:
-        """Draw each of these patterns unseen, since the first of a kind takes many frames."""
+        """Draw each named pattern, such as 'grating', unseen, since the first takes many frames."""
         for shape in patterns:
             for mask in _MASKS if shape == "grating" else [""]:
                 options = (

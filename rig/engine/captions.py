@@ -3,6 +3,9 @@
 A task calls these functions for the items of its scenes. The text is laid out in lines that are
 numbered downwards from 0, which is at the setting `text_position`. A message, such as "Too slow",
 is on line 0. The total and the paradigm's own `text` follow below it.
+
+`looks.line` and `looks.text` make an item. Their first argument is its role, which says what the
+item is for. `looks.message` gives only the words of a built-in message, such as the total's label.
 """
 
 from rig.engine import looks

@@ -2,7 +2,8 @@
 
 The introduction explains the start circle to a new participant, and how to find the way back to it.
 Each function returns the items of one drawing, which takes the place of the pause's picture and is
-centred at the height `y`. Lengths are in metres.
+centred at the height `y`. Lengths are in metres. An item's first argument, such as 'scenery', is
+its role: what it is for.
 """
 
 from collections.abc import Sequence
@@ -41,7 +42,7 @@ def introduction(pause: Pause, y: float, has_motors: bool) -> list[Item]:
     items = []
     for x, caption in ((-COLUMN_M, "introduce_start"), (COLUMN_M, f"introduce_{guide}")):
         items.append(looks.mark("scenery", shape, START_RADIUS_M, GREY, x, y))
-        words = looks.message(settings, caption)
+        words = looks.message(settings, caption)  # `caption` is the name of a built-in message
         items.append(
             looks.small_text("message", words, x, y - RING_RADIUS_M - CAPTION_GAP_M, settings)
         )
@@ -49,7 +50,7 @@ def introduction(pause: Pause, y: float, has_motors: bool) -> list[Item]:
     if guide == "ring":
         size = 2 * RING_RADIUS_M
         items.append(Item("scenery", "ring", COLUMN_M, y, size, size, GREY, line=0.0006))
-    elif guide == "cursor":
+    elif guide == "cursor":  # a cursor on its way back, just outside the start
         items.append(
             looks.mark("scenery", "circle", CURSOR_RADIUS_M, WHITE, COLUMN_M + 0.015, y + 0.012)
         )

@@ -4,8 +4,9 @@ A session with two hands has three `TrackedHand`s: 'left', 'right', and the one 
 That one is called the hand in use. It has no device: on each tick, `HandPair` makes its readings
 from those of the left hand, the right hand or, for a shared cursor, the mean of both.
 
-A reading is a plain tuple (see `rig.engine.records`), and TAKEN, X and Y are the indices of the
-time at which it was measured and of its position.
+A reading is a plain tuple: when it arrived, when it was measured, the time on the device's own
+clock (or NaN), x and y. TAKEN is the index of the second of these, and X and Y those of the
+position. A hand's `newest` is its latest reading, and `previous` the last before this tick.
 """
 
 from collections.abc import Callable, Mapping, Sequence

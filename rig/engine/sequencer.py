@@ -1,9 +1,9 @@
 """Lead a session through its schedule: its trials, its pauses and the experimenter's commands.
 
-On each tick the engine first gives the `Sequencer` the tick's signals, which are the inputs other
-than positions, such as keys and commands. It then runs the generator `Sequencer.session` up to its
-next `yield`. That generator takes the next item, a trial or a pause, from `Progress` and runs it.
-Scenes and events go onto the `Stage`, the object that holds a tick's inputs and outputs.
+On each tick the engine first gives the `Sequencer` the tick's signals. It then runs the generator
+`Sequencer.session` up to its next `yield`. That generator takes the next trial or pause from
+`Progress`, which calls it its `item`, and runs it. `Commands` holds the experimenter's commands
+until they are carried out, and `Pacing` keeps the clock of paced trials and scanner runs.
 
 A signal can end what is under way. `Sequencer.take` then returns the reason, and the engine raises
 `Abort` inside the generator. If a command ends an attempt before its target has appeared, the
@@ -161,7 +161,7 @@ class Sequencer:
         """End the session after an error. An attempt that had been measured keeps its row."""
         task = self._task
         if task and task.judged and task.row["outcome"]:
-            task.leave_for_resume()
+            task.leave_for_resume()  # the attempt does not count, so a resume does the trial again
             task.row["end_s"] = self.stage.t
             self._log_progress("trial_end", task.final_row())
         if isinstance(error, InputError):
@@ -172,6 +172,7 @@ class Sequencer:
 
     def _activity_for(self, item: Trial | Pause | None) -> Generator[float, None, object]:
         """What to run next, given the schedule's current trial or pause. None is its end."""
+        # Within a scanner run, this says how to go back to its wait for the pulse.
         scanner_run_rewind = self.progress.scanner_run_rewind
         if item is None:
             return self._complete()
@@ -207,7 +208,7 @@ class Sequencer:
         progress, commands = self.progress, self.commands
         repeat, leave_block = commands.repeat, commands.leave_block
         commands.repeat = False
-        commands.leave_block = None
+        commands.leave_block = None  # it was 'skip_block', 'restart_block' or None
         if repeat and (rewind := progress.before_last_trial()):
             yield from self._rewind(rewind)
             self.pacing.next_onset_s = None
@@ -237,7 +238,7 @@ class Sequencer:
 
         `work` is a generator that goes through the schedule, and yields after each trial.
         """
-        per_second = self.stage.setup.planned_per_s
+        per_second = self.stage.setup.planned_per_s  # trials a second, or None for no limit
         per_tick = None
         if per_second is not None:
             per_tick = max(round(per_second * self.stage.timing.tick_s), 1)
@@ -252,7 +253,7 @@ class Sequencer:
         self.pacing.end_attempt()
         stage.trial = stage.attempt = 0
         stage.stall_interrupts = stage.cursor.visible = False
-        stage.ease_off()
+        stage.ease_off()  # ramps down any robot's forces
         stage.event("session_end", {"status": status, "why": why})
         stage.show((), Ask(), self._latest_settings)  # an empty screen, with nothing to do
         self._on_end(status)
@@ -330,6 +331,7 @@ class Sequencer:
         pacing = self.pacing
         self._latest_settings = pause.settings
         self._clear_backdrop()
+        # When the clock wants the pause to begin. Outside a scanner run, a past time gives None.
         due_s = pacing.unless_late(pacing.due_s(pause.due, self.progress.trigger_s))
         pacing.next_onset_s = None
         answers: Row = {}
@@ -397,7 +399,7 @@ class Sequencer:
         self._task = None
         if final_row is None:
             self._log_progress("trial_withdrawn")
-            task.discard()
+            task.discard()  # frees its memory
             return
         self._log_progress("trial_end", final_row)
 
@@ -408,7 +410,7 @@ class Sequencer:
         period = trial.settings["period"]
         onset_s = row["onset_s"] if due_s is None else due_s
         pacing.next_onset_s = onset_s + period if period and onset_s is not None else None
-        task.rest()
+        task.rest()  # shows the screen between trials
         stage.enter("intertrial")
         stage.leeway = ANYWHERE  # between trials nothing reacts to the hand, so a dry run may skip
         yield 0.0

@@ -4,6 +4,10 @@
 an `OrdinaryReach`, and calls `refuse_infeasible`. That refuses fields that would make the handle
 oscillate. It also refuses a reach in which the guard would step in: because the hand leaves the
 fence, goes too fast, or needs more than the *cap*, the largest force that the motors may give.
+
+A `law` is the sum of some fields, as the force `f - K * position - B * velocity`. It has the
+constant force as `fx` and `fy`, the stiffness matrix K as `kxx` to `kyy`, and the damping B as
+`bxx` to `byy`.
 """
 
 from collections.abc import Sequence

@@ -1,20 +1,19 @@
 """What comes back from the motors: a row for each tick, and signals for the engine.
 
 The engine and the force loop both import these names, so that they agree. A *declaration* is a
-numbered `Forces`, with which the engine says what is to act from now on. A *signal* is an input to
-the engine that has a name and a value.
+numbered `Forces` (see `fields`), with which the engine says what is to act from now on.
 """
 
 from typing import Literal, NamedTuple
 
 # The event in which the engine declares forces. Its value is a `Forces`, as plain dicts and lists.
 FORCES_EVENT = "forces"
-# The stream of `ForceRow`s. For a hand other than the first it is HAND_forces.
+# The stream of `ForceRow`s. With two hands it is named like 'left_forces'.
 FORCES_STREAM = "forces"
 # A signal whose value is {"state": MotorState, "reason": a sentence, or ""}.
-# For a hand other than the first, this signal and the next are named NAME.HAND.
+# With two hands, this signal and the next are named like 'motors.left'.
 MOTORS_SIGNAL = "motors"
-# Says how a guide ended: a movement in which the robot carries the hand to a point.
+# Says how a guide ended.
 # Its value is {"number": the newest declaration's, "result": "done" or "given_up"}.
 GUIDE_SIGNAL = "guide"
 # The experimenter's commands.
@@ -24,7 +23,7 @@ MOTORS_ON, MOTORS_OFF = "motors_on", "motors_off"
 #   off       disabled, until the experimenter enables them
 #   starting  enabled, and the forces are coming up
 #   stopping  the forces are going down, and then they are off
-#   released  the dead-man switch, which a person must hold for the forces to act, is not held
+#   released  the dead-man switch is not held
 #   faulted   disabled by a fault, until the experimenter enables them
 MotorState = Literal["off", "starting", "on", "stopping", "released", "faulted"]
 

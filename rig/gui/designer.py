@@ -3,7 +3,8 @@
 On the left, the paradigm is edited, as a table of blocks (`BlockTable`) or as YAML text. On the
 right is a preview of one of its sessions (`PreviewPanel`). After each change, another process
 checks and simulates the text, and its answers fill the preview. Opening and saving the file are
-left to `FileEditor`.
+left to `FileEditor`. Its `source` is the widget with the YAML text, and its `edit` changes that
+text. `data` is the text read into dicts and lists.
 
 The table and the preview keep to the same step of the schedule. The table's first row holds the
 defaults, so the step at index n is in row n + 1.
@@ -53,6 +54,7 @@ class Designer(FileEditor):
         self.trying: CommandProcess | None = None  # while a block is being tried on the rig
         self.table, self.preview = BlockTable(self.edit), PreviewPanel()
         self.allow_code_box = QCheckBox(ALLOW_CODE)  # shown if the paradigm has Python of its own
+        # The two functions read the groups' names from the data, and write them into the text.
         self.groups = self.text_field(
             lambda data: shown_at(data, ("factors", blocks.GROUP)), blocks.with_groups
         )
@@ -134,7 +136,7 @@ class Designer(FileEditor):
     def check_text(self) -> None:
         """Have the text checked and simulated."""
         self.allow_code_box.setChecked(self.allow_code)
-        session = self.preview.sessions.currentData() or ""
+        session = self.preview.sessions.currentData() or ""  # the group and day to preview
         self._process.ask(self.path, self.source.text(), session, self.allow_code)
 
     def _allow_code_clicked(self) -> None:
@@ -170,8 +172,9 @@ class Designer(FileEditor):
         """Show a step's first trial. If it is for another group, show that group's session."""
         if step < 0 or self.preview.choose_step(step) or step + 1 >= len(self.table.lines):
             return
-        # The step's 'For' cell is like 'abrupt' (a group), 'hand is left' or 'day is 2'. Look for a
-        # session whose label, such as 'day 2, group=abrupt', has that among its parts.
+        # The step's `when`, in the column headed 'For', is like 'abrupt' (a group), 'hand is left'
+        # or 'day is 2'. Look for a session whose label, such as 'day 2, group=abrupt', has that
+        # among its parts.
         name, _, level = self.table.lines[step + 1].cells["when"].rpartition(" is ")
         labels = self.preview.outline.sessions if self.preview.outline else []
         for number, label in enumerate(labels):

@@ -1,7 +1,7 @@
 """The launcher's panel in which the participant who has come in is entered.
 
-It has their id, a list for the day and for each factor, and the study's questions about them, such
-as their age. A study calls such a question a `Field`.
+It has their id, a drop-down list for the day and for each factor, and the study's fields, which are
+called questions here.
 
 `visit` gathers what has been entered. From that, the launcher's main window works out a `Preview`,
 which says what would happen if the session started now, and hands it to `show_preview`.
@@ -106,6 +106,7 @@ class ParticipantPanel(Card):
 
     def show_preview(self, preview: Preview | None, problem: str = "") -> None:
         """Show what would happen if the session started now, or the `problem` in finding out."""
+        # `ask` lists the questions that this participant has not yet answered.
         asked = preview.ask if preview and not self.pilot.isChecked() else ()
         self._asked = {field.name for field in asked}
         for name, choice in self.levels.items():

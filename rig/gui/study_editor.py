@@ -1,7 +1,8 @@
 """The launcher's window in which a study is created or changed.
 
 It is a form over the study file's YAML text. `FileEditor` holds that text, and opens and saves it.
-`data` is the text read into dicts and lists.
+A function's `data` is the text read into dicts and lists, but `self.data` is the box for the data
+folder. `edit` takes a function from the old text to the new, such as `with_value`.
 
 A study's questions, which its file calls `fields`, are what is asked about each participant, such
 as their age. Elsewhere here, a field is a box in which one types.
@@ -87,6 +88,7 @@ class StudyEditor(FileEditor):
 
         def write(text: str, typed: str) -> str:
             shortest, longest = (field.text().strip() for field in self.gap)
+            # 6 h is the shortest time that holds if a study gives none.
             ends = [shortest or "6 h", longest or "off"] if shortest or longest else None
             return with_value(text, GAP, ends)
 
@@ -112,7 +114,7 @@ class StudyEditor(FileEditor):
         path, text, allow_code = self.path, self.source.text(), self.allow_code
 
         def read() -> Study:
-            with unsaved(path, text):
+            with unsaved(path, text):  # in here, reading the file gives the editor's text
                 check_any(study := load_study(path, allow_code=allow_code))
             return study
 
@@ -124,6 +126,7 @@ class StudyEditor(FileEditor):
         self._reading.forget()
 
     def _show_study(self, study: Study) -> None:
+        # `fixed` has the factors whose level the study file sets for everyone.
         assigned = [name for name in study.paradigm.factors if name not in study.fixed]
         how = "from its allocation table" if study.allocation else "so that they stay balanced"
         words = f" It assigns the levels of {' and '.join(assigned)} {how}." if assigned else ""

@@ -53,6 +53,7 @@ def calibrate(rig: Rig, reach: float, ask: Callable[[str], object] | None = None
     It asks in the rig's window, or else through `ask`, which shows a text and waits for the person.
     Of a rig with two hands, give one at a time: `rig.for_hand("left")`.
     """
+    # A device that `follows_screen`, such as the mouse pointer, takes its scale from the screen.
     if rig.device is None or (rig.geometry is None and rig.device.build().follows_screen):
         hint = (
             "For the mouse, give the picture's 'size' under 'display'. To measure the hand on "
@@ -76,7 +77,7 @@ def calibrate(rig: Rig, reach: float, ask: Callable[[str], object] | None = None
 
         def wait(text: str, point: Point | None) -> None:
             """Show an instruction, with a cross at `point`, and wait for the person's key."""
-            if rig.side:
+            if rig.side:  # 'left' or 'right', if this is one hand of two
                 text = f"{rig.side.capitalize()} hand. {text}"
             if window is not None:
                 window.space_pressed()  # which discards any earlier press
@@ -123,7 +124,7 @@ def _counts_at(
 
 
 def _steady_counts(source: RigSource) -> list[float] | None:
-    """The median counts over a moment, or None if the device has none to give."""
+    """The median counts over a short hold, or None if the device is not ok or mostly gave none."""
     rows, began = [], perf_counter()
     while (now := perf_counter()) < began + HOLD_STILL_S:
         source.poll(now)

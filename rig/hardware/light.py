@@ -81,7 +81,11 @@ class Flasher:
         self._reading_s = 0.0  # when the hand's newest position was measured
 
     def run(self, writer: SceneWriter, links: DisplayLinks) -> LightTrace:
-        """Flash a disc at the start position, and the rig's photodiode patch if it has one."""
+        """Flash a disc at the start position, and the rig's photodiode patch if it has one.
+
+        The patch is a spot on the screen that lights with the go cue, or here with `cue`. `writer`
+        sends scenes and ticks to the display process, whose flips come back through `links`.
+        """
         flips = links.flips.reader()
         flips.read()  # which discards the earlier ones
         scenes = []  # their numbers: dark, lit, dark, lit, ..., dark
@@ -112,6 +116,7 @@ class Flasher:
     def _read(self, now: float) -> None:
         """Read the hand and the photodiode, and add the new levels to the trace."""
         readings, _ = self._source.poll(now)
+        # Of two hands, take the one that is being tested.
         readings = self._source.hand_readings.get(self._rig.side, readings)
         self._source.position.home(now)  # the true position does not matter here
         if not self._source.reader.driver.streams:
@@ -124,7 +129,7 @@ class Flasher:
             return
         runs_and_breaks, _ = self._sensor_reader.poll(now)
         for run_or_break in runs_and_breaks:
-            if isinstance(run_or_break, SampleRun):
+            if isinstance(run_or_break, SampleRun):  # some samples, and not a gap between them
                 self._trace.times.extend(run_or_break.taken_s)
                 self._trace.levels.extend(
                     sample[self._level_index] for sample in run_or_break.samples
@@ -160,7 +165,7 @@ def find_delays(trace: LightTrace) -> Delays:
     return Delays(
         _median_delay(from_flip, brightness_pairs),
         _median_delay(from_hand, brightness_pairs),
-        high - low,
+        spread_s=high - low,
     )
 
 

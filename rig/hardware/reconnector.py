@@ -40,9 +40,9 @@ class Reconnector(Generic[DeviceType]):
     """Opens a device, and opens it again whenever it fails.
 
     For an input, `read` is the function that reads it, and `take` returns the reports that were
-    read: raw samples, status words or the times of scanner pulses. An output is used through
-    `call`. With `realtime`, the background thread asks the operating system to run it ahead of
-    other programs.
+    read: raw samples, words such as 'lifted', or the times of scanner pulses. An output is used
+    through `call`. `config` is the device's entry in the rig file. With `realtime`, the background
+    thread asks the operating system to run it ahead of other programs.
     """
 
     def __init__(
@@ -110,7 +110,7 @@ class Reconnector(Generic[DeviceType]):
             self._start_thread(self._reopen)
 
     def close(self) -> None:
-        """Finish the calls that are queued, and close the device."""
+        """Wait up to a second for the queued calls, then close the device unless it is busy."""
         self._closing.set()
         self._calls.put(None)
         if self._thread is not None:

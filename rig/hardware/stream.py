@@ -26,7 +26,7 @@ from rig.hardware.reconnector import DEVICE_FAILED, DEVICE_REOPENED, Reconnector
 REOPEN_AFTER_S = 10.0  # a device that should be sending is opened again after this much silence
 # For this long after reachrig's own loop has stalled, a gap in the samples is put down to that.
 CATCH_UP_S = 0.25
-LOG_EVERY_S = 0.25  # how often the totals of faults are logged, if they have changed
+LOG_EVERY_S = 0.25  # how often corrupt bytes and missed readings are logged, if there are more
 CLOCK_SPEED_CHANGE = 0.002  # the speed of the device's clock is logged when it changes by this much
 
 
@@ -58,7 +58,7 @@ class DeviceReader:
         self._reconnector = Reconnector(config, realtime, lambda driver: driver.read())
         self.driver = self._reconnector.device
         self.channels = tuple(self.driver.channels)
-        self.clock = ClockMap()
+        self.clock = ClockMap()  # converts the device's timestamps to the session's clock
         # What the last poll returned, kept for any other hand or recording that shares the device.
         self.runs_and_breaks: list[SampleRun | Break] = []
         self._max_gap_s = max_gap_s
@@ -75,7 +75,7 @@ class DeviceReader:
 
     def start(self, screen: Screen) -> None:
         """Begin the session: drop the older samples, but keep any reports of a break."""
-        if self.driver.blocks:
+        if self.driver.blocks:  # it is read on a thread of its own, which has queued its reports
             for report in self._reconnector.take():
                 if isinstance(report, str):
                     self._add_break(report, 0.0)
@@ -157,7 +157,7 @@ class DeviceReader:
         self._pending.append(SampleRun(times, samples))
 
     def _add_break(self, cause: str, t_s: float) -> None:
-        """Add a break, whose cause is 'gap', DEVICE_FAILED, DEVICE_REOPENED or a status word."""
+        """Add a break, whose cause is 'gap', DEVICE_FAILED, DEVICE_REOPENED or a driver's own."""
         self._last_timestamp = None
         if cause == DEVICE_FAILED:
             self._signals.append(Signal("device_error", self._reconnector.failure))
@@ -179,13 +179,14 @@ class DeviceReader:
             self._reconnector.give_up(TimeoutError(f"nothing came for {REOPEN_AFTER_S:g} s"))
 
     def _log_health(self, t_s: float) -> None:
-        """Log the totals of faults and the clock's speed, where they have changed."""
+        """Log the totals of bad data and the device clock's speed, where they have changed."""
         self._logged_s = t_s
         totals = {"corrupt_bytes": self.driver.corrupt, "missed_readings": self.driver.missed}
         for name, total in totals.items():
             if total != self._logged_totals[name]:
                 self._signals.append(Signal(name, total))
         self._logged_totals = totals
+        # `speed` is the device's seconds in a true second, and `settled` says that it is reliable.
         if self.clock.settled and abs(self.clock.speed - self._logged_speed) > CLOCK_SPEED_CHANGE:
             self._logged_speed = self.clock.speed
             self._signals.append(Signal("clock_speed", round(self.clock.speed, 4)))

@@ -22,6 +22,7 @@ def on_the_circle(name: str, for_numbers: Callable[..., Any]) -> Callable[..., A
     """Return the version for angles of 'mean', 'median' or 'sd', given the one for numbers."""
 
     def summarise(values: Sequence[float], **default: Any) -> Any:
+        # A list from past() is a `PastValues`, which can give its sorted values more quickly.
         ordered = values.ordered() if isinstance(values, PastValues) else sorted(values)
         negatives = bisect_left(ordered, 0)  # how many of the angles are below 0
         has_both_signs = 0 < negatives < len(ordered)

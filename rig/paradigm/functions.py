@@ -4,6 +4,9 @@
 trials, so they also need the scope: the point of the schedule at which they are called. `times`,
 `floor_divide` and `remainder` stand in for the operators `*`, `//` and `%`.
 
+Here a `place` is a text that tells one call in the paradigm from all others, so that each call has
+its own random draws.
+
 past() gives its list as `PastValues`, which keeps running sums. The summaries use those where they
 can, so that a mean takes no longer as the session grows.
 """
@@ -69,7 +72,7 @@ def _median(values: Sequence[float]) -> float:
 
 def _sd(values: Sequence[float]) -> float:
     if isinstance(values, PastValues) and values.total is not None and len(values) > EXACT_SD_UP_TO:
-        return math.sqrt(values.squares / (len(values) - 1))
+        return math.sqrt(values.squares / (len(values) - 1))  # the squares are about the mean
     mean = math.fsum(values) / len(values)
     return math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1)
 

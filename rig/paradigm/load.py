@@ -71,9 +71,10 @@ def load(cls: type[P], path: Path, find_tasks: FindTasks, sources: Sources) -> P
     def constant(name: str, kind: kinds.Kind, default: Any) -> Any:
         return reader.constant(fields[name], kind) if name in fields else default
 
+    # The outcomes with which the paradigm's events end an attempt become faults of every task.
     tasks = within_trial.with_outcomes(find_tasks(section("tasks"), sources), top)
     settings = all_settings(tasks, list(section("trial_types")))
-    side_settings = hands.side_settings(settings, tasks[DEFAULT_TASK])
+    side_settings = hands.side_settings(settings, tasks[DEFAULT_TASK])  # such as `left_rotation`
     settings |= side_settings
     # Under a table's `columns`, a lab may name the settings of its own tasks without writing
     # {setting: NAME}, since it knows them.
@@ -110,7 +111,7 @@ def load(cls: type[P], path: Path, find_tasks: FindTasks, sources: Sources) -> P
     _add_settings_of_sides(paradigm, side_settings)
     places = {name: node.place for name, node in section("factors").items()}
     names.resolve(paradigm, places, sources)
-    within_trial.add_anchors(paradigm)
+    within_trial.add_anchors(paradigm)  # one for each thing that events may move
     return paradigm
 
 
@@ -118,7 +119,7 @@ def _add_settings_of_sides(paradigm: ParadigmFile, side_settings: dict[str, Sett
     """Give the paradigm settings such as `left_rotation`, but only if it names a hand."""
     # 'left_rotation' stands for 'rotation'.
     paradigm.side_settings = {name: name.partition("_")[2] for name in side_settings}
-    paradigm.two_hands = hands.first_mention(paradigm)
+    paradigm.two_hands = hands.first_mention(paradigm)  # where it first names a hand, or None
     if paradigm.two_hands:
         paradigm.settings |= side_settings
     else:
@@ -163,11 +164,14 @@ def all_settings(tasks: Mapping[str, type[TaskSpec]], types: list[str]) -> dict[
 def _tasks_used(
     tasks: dict[str, type[TaskSpec]], shared: list[Values], root: Step
 ) -> dict[str, type[TaskSpec]]:
-    """Return the tasks that a trial can have. `shared` holds the defaults and the trial types."""
+    """Return the default task, and any other that a trial can have.
+
+    `shared` holds the defaults and the trial types.
+    """
     used = {DEFAULT_TASK}
     for values in (*shared, *(step.settings for step in root.walk())):
         if "task" in values:
-            used.update(values["task"].possible() or tasks)
+            used.update(values["task"].possible() or tasks)  # all, if its values cannot be listed
     return {name: task for name, task in tasks.items() if name in used}
 
 

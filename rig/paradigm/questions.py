@@ -6,7 +6,8 @@ A question is answered in one of three forms: by one of some `keys`, by moving a
 the arrows, or by typing a `number`. Its `simulate` is the answer that a simulated participant
 gives. `QuestionList` reads each question into a `ParticipantQuestion`, which the engine then asks.
 
-A kind says what a field can hold, such as a time. A node is one item of the YAML file.
+A question is put only if its `when` is true, and `asked` says at which point of the trial. `show`
+lists shapes to draw with it.
 """
 
 from __future__ import annotations
@@ -192,7 +193,7 @@ def _read_keys(reader: ValueReader, node: Node) -> dict[str, Any]:
         if key in keys:
             raise child.error(f"The key '{spelling}' stands twice.", "Keep one of them.")
         child.text()  # refuses a list or a mapping
-        answer = kinds.as_level(reader.constant(child, ANY))
+        answer = kinds.as_level(reader.constant(child, ANY))  # so that 'off' is a word, not None
         keys[key] = int(answer) if isinstance(answer, bool) else answer
     if not 0 < len(keys) <= MAX_KEYS:
         raise node.error(f"This has {len(keys)} keys.", f"Give 1 to {MAX_KEYS}.")

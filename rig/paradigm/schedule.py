@@ -7,8 +7,8 @@ these functions, `active` is the step that the walk is in, and `outer` is the gr
 
 A named value under `let` is worked out once for each pass of its step, and one under `each` before
 every trial. To move on one of the paradigm's generators, such as a cycle, is to make it give its
-next item next time. A due time is when a step with an `at` is to begin, and a trigger is an MRI
-scanner's pulse.
+next item next time. Its turn is how often it has moved on. A due time is when a step is to begin,
+if it is written like `at: 30 s` with `after: trigger` or the name of a block.
 """
 
 from collections.abc import Callable, Generator
@@ -133,7 +133,7 @@ class Schedule:
         """Work out a step's `let` for its next pass, and begin a new block if it names one."""
         step, state = active.step, self.state
         active.passes += 1
-        if step.pass_name:
+        if step.pass_name:  # with `as: lap`, expressions read the pass's number as `lap`
             active.names[step.pass_name] = active.passes
         for name, value in step.let.items():
             if name in state.conditions.given:  # by the experimenter
@@ -188,7 +188,7 @@ class Schedule:
         if not step.shuffled:
             return step.children
         scope = Scope(self.state, active)
-        if step.run_limit:
+        if step.run_limit:  # its `max_run`: how many alike may come in a row
             key = f"{step.key}/order"
             order = self.state.limited_order(key, step.run_limit, scope.turn(key))
             scope.move_on()
@@ -202,7 +202,7 @@ class Schedule:
             if self.state.trial > MAX_TRIALS:
                 raise _too_long(active.step)
             scope = Scope(self.state, active, of_trial=True)
-            for defining_step in active.chain:
+            for defining_step in active.chain:  # from the whole schedule down to this step
                 for name, value in defining_step.step.each.items():
                     # If a step around it has this name under `let`, the value is kept there, so
                     # that it carries over from one step to the next.
@@ -258,7 +258,7 @@ class Schedule:
         assert step.wait is not None
         scope = Scope(self.state, active)
         settings = {name: value.get(scope) for name, value in step.pause_content.items()}
-        for setting in LOOKS:
+        for setting in LOOKS:  # the settings of the background, the text and the scenery
             # A pause inherits these settings, except scenery and any that needs a trial to compute.
             set_by_pause = setting.name in step.settings
             is_trials_scenery = setting.name == "scenery" and not set_by_pause

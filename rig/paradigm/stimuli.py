@@ -1,7 +1,8 @@
 """The fields of a grating or a patch of moving dots, besides those that any shape has.
 
 Both are called patterns. A grating's `mask` is the outline through which it is seen. The dots'
-`coherence` is the share of them that move the same way.
+`coherence` is the share of them that move the same way. When a dot's `lifetime` is up, it is born
+again in a new place.
 """
 
 from typing import Any

@@ -4,10 +4,9 @@ A reading that arrives between two ticks would otherwise wait for the next one, 
 makes the cursor 2.5 ms older on average. A frame tick is a full step and is logged, so a replay is
 exact. It has a stream of its own, so the samples stay evenly spaced.
 
-Just before each refresh of the screen, the display takes the newest tick to draw. That moment is
-called the latch, and the display announces it beforehand. A tick that began at most MAX_TICK_AGE_S
-before a latch is new enough for it. If no regular tick will be, control makes a frame tick. All
-times here are those of perf_counter().
+The display announces each latch beforehand. A tick that began at most MAX_TICK_AGE_S before a latch
+is new enough for it. If no regular tick will be, control makes a frame tick. All times here are
+those of perf_counter(). LATCH and STEPPED convert the two processes' messages to and from bytes.
 """
 
 from math import floor, inf

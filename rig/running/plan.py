@@ -72,7 +72,7 @@ class Plan:
             "day": conditions.day,
             "days": paradigm.days,
             "factors": conditions.factors,
-            "given": conditions.given,
+            "given": conditions.given,  # the named values that the experimenter has set
             "seed": conditions.seed,
             "started_utc": utc_now(),
             "expected_trials": len(self.rehearsal.rows),
@@ -117,7 +117,7 @@ class Plan:
 
     def assets(self) -> Assets:
         """The pictures, sounds, texts and fonts that the display must load before the start."""
-        media = self.paradigm.media
+        media = self.paradigm.media  # what the paradigm's text names; the rehearsal adds more texts
         texts = {**media.texts, **self.rehearsal.texts, **dict.fromkeys(MESSAGES.values())}
         return Assets(
             pictures={name: str(path) for name, path in media.pictures.items()},
@@ -125,7 +125,7 @@ class Plan:
             texts=tuple(filter(None, texts)),
             fonts=tuple(media.fonts),
             extent=self.rehearsal.extent,
-            patterns=tuple(sorted(media.patterns)),
+            patterns=tuple(sorted(media.patterns)),  # 'grating' and 'moving_dots', if they are used
             stimuli={
                 name: stimulus
                 for task in self.paradigm.tasks.values()

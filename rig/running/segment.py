@@ -54,6 +54,8 @@ def start_segment(
         curl = first_curl(progress.paradigm, progress.conditions)
         setup = msgspec.structs.replace(setup, motors=tuple(motors), first_curl=curl)
     engine = Engine(progress, timing, start_s, setup)
+    # With two hands, the left and the right get streams of their own. The first in `setup.hands` is
+    # the hand that tasks read, which has the standard stream.
     other_hands = [
         hand_stream(name, (hand_channels or {}).get(name, ())) for name in setup.hands[1:]
     ]

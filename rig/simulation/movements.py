@@ -50,7 +50,7 @@ def _column_names(side: str) -> tuple[str, ...]:
 
 
 def _plain_header(path: Path) -> Sequence[str]:
-    """The names in the first line, if the file is text with commas."""
+    """The names in the first line, if they are plain lower-case names between commas."""
     with suppress(OSError, ValueError), path.open(encoding="utf-8-sig") as file:
         names = file.readline(1000).rstrip().split(",")
         return names if all(name.islower() and name.isidentifier() for name in names) else ()

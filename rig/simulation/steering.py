@@ -43,12 +43,12 @@ def way_to(scene: Scene, here: complex, there: complex) -> list[complex]:
 
 
 def path_through(points: Sequence[complex]) -> Trajectory:
-    """One smooth movement through these points."""
+    """One smooth movement through these points: a function from its share of the time to (x, y)."""
     # How far along the path each point lies. A leg is the stretch from one point to the next.
     covered = [0.0, *accumulate(abs(b - a) for a, b in pairwise(points))]
 
     def path(share: float) -> tuple[float, float]:
-        gone = eased(share) * covered[-1]
+        gone = eased(share) * covered[-1]  # it speeds up from rest, and slows down again
         leg = min(bisect_right(covered, gone), len(points) - 1)
         part = (gone - covered[leg - 1]) / ((covered[leg] - covered[leg - 1]) or 1.0)
         point = points[leg - 1] + part * (points[leg] - points[leg - 1])
@@ -60,17 +60,17 @@ def path_through(points: Sequence[complex]) -> Trajectory:
 class Steering:
     """Goes on from a reach's first movement: to each target in turn, until the cursor is in it.
 
-    Multiplying a wanted step of the cursor by `turn` gives the step that the hand must make. It
-    starts as the learner's aim, and is put right by what each movement is seen to do. `leg_s` is
-    how long a movement to the next target takes. `curved` says that the first movement follows a
-    corridor.
+    Multiplying a wanted step of the cursor by `turn` gives the step that the hand must make. At
+    first it turns by the learner's angle from the target, and it is put right by what each movement
+    is seen to do. `leg_s` is how long a movement to the next target takes. `curved` says that the
+    first movement follows a corridor.
     """
 
     def __init__(self, body: Body, target: Item, turn: complex, leg_s: float, curved: bool) -> None:
         self._body, self._target, self._turn, self._leg_s = body, target, turn, leg_s
         self.on_first_movement = True
         # Where the hand and the cursor were when the present movement began.
-        self._hand_from = self._cursor_from = complex(*body.home)
+        self._hand_from = self._cursor_from = complex(*body.home)  # the start
         self._rested_s: float | None = None  # since when the hand has been still
         # Only in a corridor: the point at which the hand aims, measured from the start.
         self._aimed = (place_of(target) - self._hand_from) * turn if curved else None

@@ -6,7 +6,8 @@ looked at as if it were a trial of its own. `ForceNeeds.refuse` then checks the 
 rig's limits. Mistakes that no rig could put right are refused on the way.
 
 Of a `force`, the `load` is a constant force, the `guide` has the robot carry the hand to a point,
-and the `ramp` is the time that the force takes to come in full.
+and the `ramp` is the time that the force takes to come in full. A channel's `reference_curl` is
+the curl field whose learning it measures, and `viscous` is a 2 by 2 matrix that acts on velocity.
 """
 
 from collections.abc import Iterator, Mapping
@@ -98,7 +99,7 @@ class ForceNeeds:
 
 
 def uses_motors(paradigm: ParadigmFile) -> bool:
-    """Whether any trial may have a force, or be carried home."""
+    """Whether any trial may have a force, or have the robot carry the hand back to the start."""
     return has_forces(paradigm) or returns_by_robot(paradigm)
 
 
@@ -148,7 +149,7 @@ def _rehearsed(paradigm: ParadigmFile, conditions: Conditions) -> Iterator[_Hand
         if isinstance(item, Trial) and item.task.takes("force"):
             hands: Mapping[str, Trial] = {ONE_HAND_NAME: item}
             if isinstance(item, TwoHandTrial):
-                hands = item.sides or {item.hand: item}
+                hands = item.sides or {item.hand: item}  # `sides` is empty if only one hand moves
             for hand, trial in hands.items():
                 yield _HandTrial(hand, trial.settings, trial)
 
@@ -175,6 +176,7 @@ def first_curl(
                 curl: float | None = hand_trial.force.get("curl")
                 if not curl and any_field and hand_trial.force.get("viscous"):
                     (xx, xy), (yx, yy) = hand_trial.force["viscous"]
+                    # Each of these terms pushes sideways for some direction of movement.
                     curl = max(xy, -yx, (xx - yy) / 2, key=abs)
                 if curl:
                     return curl

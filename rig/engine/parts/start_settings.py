@@ -2,12 +2,14 @@
 
 A `Setting` has a name, the kind of value that it takes, a default (in metres and seconds), and its
 help for users. Among the kinds, `Off(kind, value)` also allows the word `off`, which stands for
-that value or else for None, and `OrWord` also allows the words that it lists. `needs` says what
-other settings must be, for this one to have any effect. `logged="if written"` gives it columns in
-the table of trials only if the paradigm uses it.
+that value or else for None. `OrWord(kind, words, value)` allows those words as well, and a `Pair`
+is a low and a high end. `logged="if written"` gives a setting columns in the table of trials only
+if the paradigm uses it.
 
-In the help, the "true cursor" is one that is drawn where the hand is, with no manipulation, and
-"scenery" is the shapes, texts and pictures that stand behind all else.
+A `Need` says what other settings must be, for this one to have any effect. It holds the words for
+an error message, and a function that tests a trial's settings.
+
+In the help, the "true cursor" is one that is drawn where the hand is, with no manipulation.
 """
 
 from rig.engine.forces.spec import RETURN_GUIDES

@@ -4,11 +4,15 @@
 of its checks returns None, or a `Conflict`: a tuple of the setting to blame, the problem and a
 hint. docs/settings.md explains the settings. These come up most:
 
-ends_by   What ends the movement.
-visit     Which of several `targets` are to be reached, and in which order.
-dwell     How long the cursor must stay in a target to have reached it.
-period    The time from one trial's onset to the next one's.
-withhold  How long the hand must stay in the start on a no-go trial.
+ends_by           What ends the movement.
+visit             Which of several `targets` are to be reached, and in which order.
+dwell             How long the cursor must stay in a target to have reached it.
+period            The time from one trial's onset to the next one's.
+withhold          How long the hand must stay in the start on a no-go trial.
+clamp_target      The one of several `targets` from whose direction a clamp counts.
+task_error_clamp  The hand's distance at which the target jumps into the cursor's direction.
+
+`visiting_order` gives the targets' indices in the order of `visit`, or None if any one will do.
 """
 
 from collections import Counter
@@ -87,12 +91,14 @@ def _check_places(settings: Settings) -> Conflict | None:
     limit = max(LARGEST_SCREEN)
     if max(abs(x), abs(y)) > limit:
         return "start", f"This start {_OFF_SCREEN}", "Check its units."
-    # A shortcut for the commonest trial: one target, given by its direction and distance.
+    # A shortcut for the commonest trial: one target, given by its direction and distance. Any
+    # other trial has its targets, already worked out, under the key PLACED_TARGETS.
     if PLACED_TARGETS not in settings and settings["distance"] + hypot(x, y) <= limit:
         return None
     blamed = placing_setting(settings)
     order = visiting_order(settings)
     for index, target in enumerate(targets_of(settings)):
+        # A hidden target has no shape.
         if target.shape and max(abs(x + target.position[0]), abs(y + target.position[1])) > limit:
             return blamed, f"{_in_words(target)} {_OFF_SCREEN}", "Check its units, and the start."
         if target.distance <= settings["start_radius"] and (not order or index == order[0]):
@@ -164,7 +170,8 @@ def _check_contradictions(settings: Settings) -> Conflict | None:
 def _lies_along(target: Target, direction_deg: float) -> bool:
     """Whether a cursor that leaves the start in this direction passes through the target."""
     far = angles.point(direction_deg, _BEYOND_ANY_TARGET_M)
-    return any(inside for _, _, inside in target.area.split_line((0.0, 0.0), far))
+    parts = target.area.split_line((0.0, 0.0), far)  # the line, cut at the target's edges
+    return any(inside for _, _, inside in parts)
 
 
 def _check_ending(settings: Settings) -> Conflict | None:

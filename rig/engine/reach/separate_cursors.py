@@ -6,9 +6,9 @@ stage (a `HandStage`). `SeparateCursors` is the task that the engine runs. On ea
 reaches, and merges what they show and log.
 
 The two keep in step at three points: they wait in their starts together, they are judged together,
-and they see the feedback together. To judge is to work out the outcome, reward and score. A hand
-that finishes only leaves its `result` in its `SideTrial`. Once both have, the trial is judged on
-the two.
+and they see the feedback together. A hand that finishes only leaves its `result` in its
+`SideTrial`: its faults, whether it missed, and whether the trial must be done `again` after a
+resume. Once both have, the trial is judged on the two.
 """
 
 from collections.abc import Callable, Collection, Generator, Mapping
@@ -69,7 +69,7 @@ class _OneHand(Reach):
         super().__init__(trial, trial.row, cast(Stage, self.hand_stage), due_s)
 
     def is_in_start(self) -> bool:
-        """Whether this hand is in its start."""
+        """Whether this hand is in its start, and the robot is no longer carrying it."""
         return super()._at_home() and not self.carried
 
     def _at_home(self) -> bool:
@@ -85,7 +85,7 @@ class _OneHand(Reach):
     def feedback(self) -> Phase:
         """Wait until the other hand has finished too, and then show the outcome."""
         while not self._both.feedback_may_begin:
-            yield self.targets.blink()
+            yield self.targets.blink()  # which hides the targets once their `target_time` is up
         if self.end is not None:
             super().show_end()
         return (yield from super().feedback())
@@ -132,6 +132,7 @@ class SeparateCursors(Task, ReachSpec):
 
     def _ask_before(self, following: Callable[[], Phase] | None) -> Abortable:
         """Ask the questions that come before this phase, or with None after the last phase."""
+        # This is the phase that asks them, or `following` itself if no question belongs here.
         asking = self._questions.before(following) if self._questions else following
         if asking is None or asking == following:
             return None
@@ -158,9 +159,8 @@ class SeparateCursors(Task, ReachSpec):
             if self.judged and not was_judged:
                 wake_times.append(0.0)  # the feedback waits a tick, so that no tick takes long
             elif self.judged and not self.feedback_may_begin and _all_wait_for_feedback(running):
-                self.stage.stall_interrupts = (
-                    False  # both have finished, so a stall no longer spoils them
-                )
+                # Both have finished, so a stall no longer spoils them.
+                self.stage.stall_interrupts = False
                 abort = yield from self._ask_before(self.feedback)
                 self.feedback_may_begin = True
                 wake_times += [self._run_one_tick(hand, running, abort) for hand in list(running)]
@@ -195,7 +195,7 @@ class SeparateCursors(Task, ReachSpec):
     def _keep_in_step(self, running: dict[_OneHand, Any]) -> list[float]:
         """Stop a hand whose partner has missed, and judge the trial once both have finished.
 
-        A hand has missed if it finished no movement. Returns when any stopped hand must run again.
+        Returns when any stopped hand must run again.
         """
         wake_times = []
         results = [hand.side_trial.result for hand in self.hands]
@@ -276,20 +276,21 @@ class SeparateCursors(Task, ReachSpec):
         for hand in self.hands:
             hand.rest()
         self.screen.flush()
-        # Keep both hands' scenery for the next way home. `during` gives the phases of items by
-        # their index, so scenery that has it cannot be merged.
+        # Keep both hands' scenery in the backdrop, which stays up while they return to the start.
+        # `during` gives the phases of items by their index, so scenery with it cannot be merged.
         left, right = (hand.backdrop for hand in self.hands)
         scenery = [*left.scenery, *(item for item in right.scenery if item not in left.scenery)]
         self.stage.backdrop = right if right.during else right._replace(scenery=scenery)
 
     def discard(self) -> None:
-        """Let go of both hands' reaches too."""
+        """Free the memory of the finished attempt, and of both hands' reaches."""
         for hand in self.hands:
             hand.discard()
         super().discard()
 
     # What `check` asks of a task: see `TaskSpec`. Each hand's settings were already checked when
-    # its `SideTrial` was made. `settings[SIDE_TRIALS]` holds the two, by side.
+    # its `SideTrial` was made. `settings[SIDE_TRIALS]` holds the two, by side. `error` is
+    # the made-up error in degrees, and `ask` computes a setting that changes with time.
 
     @classmethod
     def derive(cls, *_: Any) -> dict[str, Any]:

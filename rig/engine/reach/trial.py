@@ -9,10 +9,16 @@ report    Ask for a direction: the aim before the reach, or where the hand went 
 
 Each phase is a generator that runs once a tick, yields the time at which it must run again even if
 the hand stays still, and returns the next phase (see `rig.engine.task`). `scheduled` holds the
-settings with which the trial began, and `given` those that hold now, after any event or jump.
+settings with which the trial began, before any event or jump changed `given`.
+
+From the base classes come `start` and `end`, which say where and when the movement began and ended,
+`origin_x` and `origin_y`, the hand's position that counts as the start, and `screen`, the name of
+what is being shown, such as 'preview' or 'feedback'.
 
 A reach may have several targets. Either the participant chooses one, or they must be reached in
 turn. Those before the last are then via points, and the movement to each target is one leg.
+`targets.order` lists their indices in turn, and is None if any one will do. `targets.blink()` hides
+them once their `target_time` is up, and returns when that will be.
 """
 
 from collections.abc import Callable, Collection
@@ -68,14 +74,16 @@ class Reach(TaskWithStart, ReachSpec):
         self._measured: dict[str, tuple[float, HandAndCursor]] = {}
         if self.given["feedback"] == "path":
             self.pieces.append(CursorPath(self))
-        if trial.paradigm.optional_columns:  # a paradigm without any has no regions or forces
+        # An optional column is one that a paradigm has only if it uses some feature. A paradigm
+        # without any has no regions or forces.
+        if trial.paradigm.optional_columns:
             add_regions(self)
             self.pieces += force_pieces(self)
 
     def after_home(self) -> Callable[[], Phase]:
         """Go on to the report if it comes now, and otherwise to the hold.
 
-        An attempt that is `judged` (its outcome is known) has come home again only for the report.
+        An attempt that is `judged` has come home again only for the report.
         """
         return self.report if self.judged or self._pending_report == "before" else self.hold
 
@@ -100,7 +108,7 @@ class Reach(TaskWithStart, ReachSpec):
     def go_ask(self) -> Ask:
         """Ask for a movement to the target's distance, which ends as `ends_by` says.
 
-        An `Ask` is what a simulated participant obeys. Its movement times are for one leg.
+        The movement times in the `Ask` are for one leg.
         """
         action = _ACTIONS.get(self.given["ends_by"], "reach")
         reaction_s, movement_s = usual_times(self.given)
@@ -331,7 +339,7 @@ class Reach(TaskWithStart, ReachSpec):
             feedback_s = counted_from_s + given["feedback_delay"] - stage.lead_s
         caught_up_s = self.end.t + self.cursor.delay_s
         if stage.t < max(feedback_s, caught_up_s) or "movement_end" in given["sounds"]:
-            self.draw(WATCH, "movement_end")
+            self.draw(WATCH, "movement_end")  # a scene that asks only to watch, with that sound
         stage.feedback_kind = "online"  # what a visible cursor counts as in `feedback_seen`
         while stage.t < caught_up_s:
             yield 0.0
@@ -388,11 +396,12 @@ class Reach(TaskWithStart, ReachSpec):
         action = cast(Action, f"report_{given['report_by']}")
         self.screen = "report"
         self.targets.visible = about == "before"
-        self.reveal()
-        self.say(f"report_{about}", action)
+        self.reveal()  # this trial's scenery and text take the place of the last trial's
+        self.say(f"report_{about}", action)  # the names of two built-in messages
         showing = self.draw(Ask(action, given["distance"], about=about))
         answers = aim_report.REPORT_METHODS[given["report_by"]](self)
         direction = next(answers)  # None until the participant has answered
+        # On a paced trial, for one, the target's onset cannot wait for the answer.
         while direction is None and stage.t < self.forced_onset_s():
             yield self.forced_onset_s()
             direction = next(answers)

@@ -1,9 +1,9 @@
 """An input that is a sum of sines, and the hand's gain and phase at each of its frequencies.
 
-The input of a tracking trial is the motion that the paradigm makes. The settings `sines_x` and
-`sines_y` add sines to it, each written like `{frequency: 0.25 Hz, amplitude: 2 cm, phase: 0}`. This
-module reads and checks them, computes their sum, and fits the hand's response to each
-(`FrequencyResponse`). The warm-up, at the beginning of a trial, is left out of that fit.
+The settings `sines_x` and `sines_y` add sines to a tracking trial's input, each written like
+`{frequency: 0.25 Hz, amplitude: 2 cm, phase: 0}`. This module reads and checks them, computes their
+sum, and fits the hand's response to each (`FrequencyResponse`). The warm-up, at the beginning of a
+trial, is left out of that fit.
 
 In a column such as `gain_xy_2`, the first letter is the input's axis, the second is the hand's, and
 the number is the sine's. `tau` is 2 pi.
@@ -103,11 +103,12 @@ def _columns_of(axis: str, count: int) -> list[Column]:
     for number in range(1, count + 1):
         sine = f"sine {number} of the input's {axis}"
         columns.append(Column(f"frequency_{axis}_{number}_hz", f"The frequency of {sine}."))
-        for hand in AXES:
-            gain = f"The amplitude of the hand's {hand} at that frequency, over that of {sine}."
-            lead = f"The phase of the hand's {hand}, less that of {sine}. A lag is negative."
-            columns.append(Column(f"gain_{axis}{hand}_{number}", gain))
-            columns.append(Column(f"phase_{axis}{hand}_{number}_deg", lead))
+        for hand_axis in AXES:
+            of_hand = f"of the hand's {hand_axis}"
+            gain = f"The amplitude {of_hand} at that frequency, over that of {sine}."
+            lead = f"The phase {of_hand}, less that of {sine}. A lag is negative."
+            columns.append(Column(f"gain_{axis}{hand_axis}_{number}", gain))
+            columns.append(Column(f"phase_{axis}{hand_axis}_{number}_deg", lead))
     return columns
 
 
@@ -195,13 +196,14 @@ class FrequencyResponse:
             shared = sum(sine.frequency == frequency for sine in self._sines) > 1
             # A fit holds the constant, and then the sin's and the cos's weight at each frequency.
             sin_index = 1 + 2 * self._frequencies.index(frequency)
-            for hand in (axis,) if shared else hand_axes:
+            for hand_axis in (axis,) if shared else hand_axes:
                 # A complex number whose size is the gain, and whose angle is the hand's phase.
-                response = complex(fits[hand][sin_index], fits[hand][sin_index + 1]) / amplitude
+                fit = fits[hand_axis]
+                response = complex(fit[sin_index], fit[sin_index + 1]) / amplitude
                 response *= exp(-1j * radians(phase_deg))
-                row[f"gain_{axis}{hand}_{number}"] = gain = round(abs(response), 9)
+                row[f"gain_{axis}{hand_axis}_{number}"] = gain = round(abs(response), 9)
                 lead_deg = angles.wrap(degrees(phase(response))) if gain else None
-                row[f"phase_{axis}{hand}_{number}_deg"] = lead_deg
+                row[f"phase_{axis}{hand_axis}_{number}_deg"] = lead_deg
         return row
 
 

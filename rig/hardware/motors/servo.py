@@ -135,7 +135,7 @@ class Servo:
         self._hand = x, y = self.linkage.position(*counts)
         jacobian = self.linkage.jacobian(counts, x, y)
         if guard.enabled:
-            guard.hold_switch(robot.switch_is_held())
+            guard.hold_switch(robot.switch_is_held())  # the dead-man switch
             if self.watches_for_freezing:
                 self._watch_for_freezing(t, counts, jacobian)
         row = self.controller.step(t, x, y, *self._measured_force(jacobian))
@@ -149,6 +149,7 @@ class Servo:
         efforts = [column_x * fx + column_y * fy for column_x, column_y in jacobian]
         if self._plane_index is not None:
             motion = self._plane_motion
+            # The filter is made for x and y, so this one channel goes in as its x.
             motion.take(t, self.values[self._plane_index] - self._plane_m, 0.0)
             efforts.append(guard.hold_plane(motion.x, motion.vx))
         try:

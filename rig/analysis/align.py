@@ -24,7 +24,8 @@ from rig.paradigm.settings import Column
 
 Array = NDArray[np.float64]
 # Columns of angles, each named without its '_deg'. Only the hand has a bias of its own, so only its
-# angles have a baseline taken off. The others are just flipped.
+# angles have a baseline taken off. The others are just flipped. A '_2' marks the angle at a second
+# distance from the start, which the setting `measure_also_at` gives.
 _HAND_ANGLES = ("hand_angle", "hand_angle_2", "peak_speed_angle")
 _SHOWN_ANGLES = ("cursor_angle", "cursor_angle_2", "task_error", "report")
 _IMPOSED_ANGLES = ("rotation", "clamp", "noise", "target_jump")
@@ -61,7 +62,10 @@ COLUMNS = (
 
 
 def prevailing_direction(pushes: Array) -> int:
-    """The sign that these rotations and clamps, in degrees, mostly had: 1, -1, or 0 for neither."""
+    """The sign that these rotations and clamps, in degrees, mostly had: 1, -1, or 0 for neither.
+
+    A sign prevails if it has over three quarters of all the degrees.
+    """
     pushes = wrapped(pushes)  # a rotation of 330 degrees pushes as one of -30 does
     total = np.nansum(pushes)
     return int(np.sign(total)) if abs(total) > 0.5 * np.nansum(np.abs(pushes)) else 0

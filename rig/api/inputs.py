@@ -131,7 +131,10 @@ def _as_typed(value: Any) -> str:
 def stand_in_of(
     learner: str | Learner | None, hand: AnyPath | None, allow_code: bool = False
 ) -> StandIn:
-    """Return what moves a simulated hand: this learner, this file, or the default learner."""
+    """Return what moves a simulated hand: this learner, this file, or the default learner.
+
+    `hand` is the path of a file of recorded movements, as after --hand.
+    """
     from rig.models.learner import Learner
     from rig.models.registry import allowed
     from rig.simulation.stand_in import StandIn

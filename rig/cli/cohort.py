@@ -4,8 +4,8 @@
 people and fit each one. It then answers two questions about the design:
 
 - Recovery: how well do the fits find the parameters that the simulated people were given?
-- Power: how likely is the design to detect a contrast, which is a difference between two groups or
-  conditions? The measure is the column or fitted parameter in which they are compared.
+- Power: how likely is the design to detect a contrast between two groups or conditions? The measure
+  is the column or fitted parameter in which they are compared.
 
 The names after the imports, such as `Spread`, declare the options, as in `rig.cli.options`.
 """
@@ -71,7 +71,7 @@ class CohortOptions:
     contrast: str | None
     measure: str | None
     where: list[str] | None
-    jobs: int | None
+    jobs: int | None  # how many cores to use
     learner_for: list[str] | None = None
     store: Path | None = None
 
@@ -97,13 +97,13 @@ class CohortOptions:
         """The learner of each group that has its own, by FACTOR=LEVEL."""
         learners: dict[str, str] = {}
         for text in self.learner_for or ():
-            group, _, spec = text.partition(":")
-            if "=" not in group or not spec:
+            group, _, learner = text.partition(":")
+            if "=" not in group or not learner:
                 hint = "Write it like --learner-for group=control:two-rate."
                 raise InputError(f"'{text}' does not give a group and a learner.", hint)
             if group in learners:
                 raise InputError(f"{group} has two learners.", "Keep one of them.")
-            learners[group] = spec
+            learners[group] = learner
         return learners
 
 
@@ -126,6 +126,7 @@ def run_cohort(
     has_contrast = bool(options.contrast or options.versus)
     seed = secrets.randbelow(2**31) if seed is None else seed
     spread = SPREAD if options.spread is None else options.spread
+    # `first` is the factor over whose levels the people are shared out most evenly.
     cohort = simulate_cohort(
         paradigm, options.participants or 1, learner, versus=options.versus, spread=spread,
         assignments=_with_fixed_levels(study, assignments), first=contrast.column, seed=seed,
@@ -144,7 +145,7 @@ def run_cohort(
     _save(folder, cohort, plotted_measure, group, days_together)
 
     who = f"a: {learner}, b: {options.versus}" if options.versus else learner
-    who += "".join(f", {spec} for {group}" for group, spec in options.group_learners().items())
+    who += "".join(f", {own} for {group}" for group, own in options.group_learners().items())
     print(f"Cohort of {len(people)}: {paradigm.name}, {who}, spread {spread:g}, seed {seed}")
     _print_blocks(trials, plotted_measure, group)
     _print_recovery(people, recovery)
@@ -250,7 +251,7 @@ def _new_folder(out: Path, name: str) -> Path:
 
 
 def _print_blocks(trials: "pd.DataFrame", measure: str, group: str | None) -> None:
-    """Print the mean of `measure` in each outermost block, for each level of `group`."""
+    """Print the mean of `measure` by level of `group`, in the first MAX_BLOCKS outermost blocks."""
     from rig.fit.curves import means_by
     from rig.fit.selecting import cell_text
 

@@ -4,8 +4,6 @@ The library Typer makes a command's options from its function's parameters. Each
 for such a parameter, with the flag and the help text that go with it. For example, `pilot: Pilot =
 False` gives a command the option --pilot. `metavar` is what the help shows in place of the value.
 Where no flag is written, Typer makes one from the parameter's name.
-
-In the help, a named value is one that a paradigm defines under `let`.
 """
 
 from pathlib import Path

@@ -4,8 +4,7 @@ Each reads its options into the library's objects, asks the experimenter what it
 (`rig.cli.prompts`), and has `rig.api` run the session while a `Terminal` shows its progress. It
 then prints the summary and exits. The options' types are explained in `rig.cli.options`.
 
-A `Visit` holds what the experimenter has entered, which includes the answers to the study's fields:
-what it asks about each participant, such as their age.
+A `Visit` holds what the experimenter has entered, such as the id and the answers to the fields.
 """
 
 from collections.abc import Iterator
@@ -85,7 +84,7 @@ def run(
         answers=split_answers(fields or ()),
         regroup=regroup,
         rig=hardware.name,
-        overruled=ALL_QUESTIONS if overrule else (),
+        overruled=ALL_QUESTIONS if overrule else (),  # the study's objections that are set aside
     )
     foreseen = preview(study, visit)  # what would happen if the session started now
     with _terminal() as terminal:
@@ -150,6 +149,7 @@ def dry_run(
     if cohort_options.asked(
         hand=hand, watch=watch, console=console, participant=participant, rig=rig
     ):
+        # `allowed` marks a learner in a Python file as one that may run, if code is allowed.
         spec = allowed(learner or DEFAULT_LEARNER, allow_code)
         return cohort.run_cohort(study, cohort_options, spec, assignments or (), seed, allow_code)
     visit = Visit(
@@ -165,7 +165,7 @@ def dry_run(
             visit,
             stand_in,
             terminal,
-            fresh=participant is None,
+            fresh=participant is None,  # without an id, no stored session counts as an earlier day
             seed=seed,
             rig=inputs.open_rig(rig, allow_code) if rig else None,
             watch=watch,
@@ -214,7 +214,7 @@ def _open_study(
 
 @contextmanager
 def _terminal() -> Iterator["Terminal"]:
-    """Give the observer that shows a session, and end quietly on a Ctrl-C before it begins."""
+    """Give the `Terminal` that shows a session, and end quietly on a Ctrl-C before it begins."""
     from rig.cli.terminal import open_terminal
 
     terminal = open_terminal()

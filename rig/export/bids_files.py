@@ -40,7 +40,7 @@ def sidecar_entries(descriptions: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> Any:
-    """A value as a table may hold it: on one line, and nothing that a spreadsheet would run."""
+    """A value as a table may hold it: on one line, and not a formula to a spreadsheet."""
     if isinstance(value, str):
         return without_formula(re.sub(r"[\t\r\n]+", " ", value)) or EMPTY
     return EMPTY if value is None else value
@@ -62,7 +62,10 @@ def append_rows(file: io.BufferedIOBase, columns: Sequence[pa.Array | pa.Chunked
 
 
 def sampling_hz(intervals: Sequence[Array], tables: Tables) -> float:
-    """The rate that the median of all these intervals gives, or else the rate of the ticks."""
+    """The rate that the median of these intervals, in seconds, gives. Failing that, the ticks'.
+
+    `tables` is the session, and the header of its first journal has the planned length of a tick.
+    """
     all_intervals = np.concatenate([np.empty(0), *intervals])
     median_s = float(np.median(all_intervals)) if len(all_intervals) else 0.0
     return 1 / (median_s or tables.headers[0].tick_s)

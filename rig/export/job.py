@@ -28,8 +28,8 @@ def export(
     """Write the sessions of `pool` into `out`, in the format `name`, and return the new files.
 
     `tables` names the tables to write, by default all. `is_anonymous` says that the pool has been
-    made anonymous, and so must not land beside another export. An export that fails leaves `out` as
-    it was.
+    made anonymous, and so must not land beside another export. No file in `out` is changed until
+    the whole export has been written.
     """
     if (file_format := FORMATS.get(name.lower())) is None:
         raise InputError(f"'{name}' is not a format.", suggest(name, FORMATS))

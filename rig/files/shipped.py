@@ -33,6 +33,7 @@ def examples() -> dict[str, Path]:
 
 def description(path: Path) -> str:
     """A shipped file's description. Reading stops there, so that listing all the files is quick."""
+    # The parser reports the file bit by bit, as 'events'. A scalar is a key or a plain value.
     events = yaml.parse(path.read_bytes(), Loader=yaml.CBaseLoader)
     scalars = (event for event in events if isinstance(event, yaml.ScalarEvent))
     for scalar in scalars:

@@ -8,8 +8,7 @@ person was told to go straight for the target.
 Neither part can be seen exactly, since each takes a random step on every trial (`aim_noise` and
 `planning_noise`). So `AimPredictor` estimates them with a Kalman filter, which keeps a best guess
 of the states with its covariance, and corrects both by each report and each hand angle. It does so
-for many candidates, which are sets of parameter values, at once. `fit_aiming` checks the reports,
-and then fits as for any linear model.
+for many candidates at once. `fit_aiming` checks the reports, and then fits as for any linear model.
 """
 
 from dataclasses import replace
@@ -62,7 +61,10 @@ class _Updates(NamedTuple):
 class AimPredictor(LinearPredictor):
     """A Kalman filter whose states are the implicit one at each target, and last the aim.
 
-    The implicit states follow the rules of `LinearPredictor`, which explains its attributes.
+    The implicit states follow the `Rules` that the base class works out: their retention, their
+    rate and the error. It also numbers each trial's `context`, which is its target and cue.
+    `is_in_hand` says which states move the hand in each context, and `process_of_state` has an
+    entry for each implicit state. `design` says which parameters the fit has.
     """
 
     def _observed(self) -> Mask:
@@ -220,6 +222,7 @@ def fit_aiming(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
         request = request._replace(user_values=held_report_noise | request.user_values)
     fitted = fit_with_any_bias(request, dataset, series, outliers, AimPredictor)
     fit = make_fit(request, dataset, outliers, *fitted)
+    # 'samples' is the number of observations, from which the BIC is worked out.
     fit.extra |= {"reports": reports, "samples": fit.trials + reports}
     if outlying.any():
         fit.notes.append(f"Reports left out as outliers: {outlying.sum()}.")
@@ -235,8 +238,8 @@ def _check_reports(series: Series) -> None:
     has_both = series.has_hand & ~np.isnan(series.aim) & ~series.no_aiming
     rotated = has_both & series.closed_loop & (np.abs(series.offset) > _CLEAR_ANGLE_DEG)
     if rotated.sum() >= _ENOUGH_REPORTS:
-        side = np.sign(series.imposed[rotated])
-        aim, hand = np.median(series.aim[rotated] * side), np.median(series.hand[rotated] * side)
+        sign = np.sign(series.imposed[rotated])
+        aim, hand = np.median(series.aim[rotated] * sign), np.median(series.hand[rotated] * sign)
         if aim > _CLEAR_ANGLE_DEG and hand < -_CLEAR_ANGLE_DEG:
             reversing_option = Option("columns", "report_deg=-report_deg")
             raise NotFitted(

@@ -51,7 +51,8 @@ def with_standard_names(
 
     `columns` gives the table's name for a standard column, or '' if the table has no such column. A
     name that differs from a standard one only in case or punctuation needs no entry. A column that
-    is named in `columns` keeps its old name too, so that the user can still group by it.
+    is named in `columns` keeps its old name too, so that the user can still group by it, unless
+    that name is itself a standard one.
     """
     standard_names = {name.replace("_", ""): name for name in STANDARD_COLUMNS}
     frame = frame.rename(columns=lambda name: standard_names.get(comparable_name(str(name)), name))
@@ -114,7 +115,7 @@ def with_standard_types(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
     frame = frame.assign(
         **{name: as_numbers(frame[name], place) for name in NUMERIC_COLUMNS if name in frame}
     )
-    if "trial" in frame and "t_s" not in frame:
+    if "trial" in frame and "t_s" not in frame:  # with `t_s`, the rows are samples of tracking
         trial = frame["trial"]
         _refuse_bad_cells(
             trial, trial.isna() | (trial % 1 != 0), "no trial's number", "Number each row.", place
@@ -212,6 +213,7 @@ def _with_clamps(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
 
 def refuse_unclear_rotations(frame: pd.DataFrame, place: Place) -> None:
     """Refuse an empty rotation beside rotations of 0: it means something else, often a clamp."""
+    # A table with the column `task` is reachrig's own, and one with `curl_ns_m` is of forces.
     if "rotation_deg" not in frame or "task" in frame or "curl_ns_m" in frame:
         return
     rotation = frame["rotation_deg"]

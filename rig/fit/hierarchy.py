@@ -37,6 +37,7 @@ from rig.models.model import Parameter
 LEAST_PEOPLE = 3
 _LARGEST_LOG_ODDS = 9.0  # it stands in for infinity at a parameter's bound
 _MEAN_PRIOR_SD = 3.0  # of a weak prior on each mean, for where the data say next to nothing
+_LOG_SD_BOUNDS = (-7, 3)  # of the log of the population's SD on any link
 _MOST_ROUNDS = 40
 _DERIVATIVE_STEP = 0.1  # by which a value on its link is moved, to find a slope
 _SETTLED = 0.03  # the fit ends when no value moves by this many standard errors in a round
@@ -49,6 +50,7 @@ class Link:
         self.name = parameter.name
         self._low, self._high = parameter.low, parameter.high
         # A plain link counts in these units, so that all links are of about the same size.
+        # `widest_interval` is the width of an interval that says nothing, or 0 if none is given.
         self._unit = parameter.widest_interval or (parameter.high - parameter.low) / 20
         self.is_noise = parameter.scale == "sd"
         if parameter.low < 0:
@@ -78,7 +80,7 @@ class Link:
         return np.clip(value, self._low, self._high)
 
     def spread(self, sd: float) -> float:
-        """An SD on the link, as it is reported."""
+        """An SD on the link as it is reported: for a plain link, in the parameter's own unit."""
         return sd * self._unit if self.kind == "plain" else sd
 
 
@@ -101,10 +103,9 @@ def _on_links(
         alike = upper is not None and all(
             link.to_link(start) == upper.to_link(start) for start in upper.parameter.starts
         )
-        ends = link.to_link(low), link.to_link(high)
-        linked.append(
-            Parameter(parameter.name, 0, *ends, "", (0,), below=parameter.below if alike else "")
-        )
+        bounds = link.to_link(low), link.to_link(high)
+        below = parameter.below if alike else ""
+        linked.append(Parameter(parameter.name, 0, *bounds, doc="", starts=(0,), below=below))
     return linked
 
 
@@ -120,7 +121,8 @@ class PersonLikelihood:
         self._residuals, parameters, self._held = fit.likelihood  # held: those that are not fitted
         self._links = links
         self._link_count = len(links)
-        # NEIGHBOUR_SHARE only stands for the width of generalisation, which has a link.
+        # A person's own fit searches for the width of generalisation as NEIGHBOUR_SHARE, the share
+        # of learning that reaches the next target. Here the width has a link instead.
         not_personal = {*self._held, NEIGHBOUR_SHARE, *(link.name for link in links)}
         personal = [p for p in parameters if p.name not in not_personal]
         free = [*_on_links(links, parameters, self._held), *personal]
@@ -166,6 +168,7 @@ class PersonLikelihood:
 
     def _reml_gradient(self, derivatives: Derivatives, sd: Array) -> Array:
         """What REML adds to each noise's gradient, as the fitted values absorb some noise."""
+        # The parameters that have no population get an almost flat prior.
         prior = np.diag(np.r_[sd**-2, np.full(len(self.point) - len(sd), 1e-6)])
         slopes = derivatives.residual_slopes
         before = np.linalg.slogdet(slopes @ slopes.T + prior)[1]  # the log of the determinant
@@ -230,7 +233,7 @@ def _fit_sds(log_sd: Array, informations: Array, weighted_peaks: Array, prior_me
     def cost(point: Array) -> float:
         return _population(point, informations, weighted_peaks, prior_mean).cost
 
-    bounds = [(-7, 3)] * len(log_sd)
+    bounds = [_LOG_SD_BOUNDS] * len(log_sd)
     best: Array = minimize(cost, log_sd, method="L-BFGS-B", jac="3-point", bounds=bounds).x
     return best
 
@@ -313,6 +316,6 @@ def _person_row(
     variances = (covariance + from_mean).diagonal()
     row = {}
     for link, value, sd in zip(links, point, np.sqrt(variances), strict=False):
-        for ending, side in (("", 0), ("_low", -1), ("_high", 1)):
-            row[link.name + ending] = float(link.from_link(value + side * Z_95 * sd))
+        for ending, sign in (("", 0), ("_low", -1), ("_high", 1)):
+            row[link.name + ending] = float(link.from_link(value + sign * Z_95 * sd))
     return row

@@ -9,7 +9,9 @@ All the values that a step needs go to the model in one batch, and a fit takes a
 is why this is many times as fast as a general optimiser, which asks for one set at a time.
 
 The *cost* is minus the log likelihood, and *damping* shortens a step. A *point* is a set of values
-as an array, in the search or the scaled coordinates that `rig.fit.coordinates` explains.
+as an array. In *scaled* coordinates, an SD is replaced by its variance and a time constant by its
+log. In *search* coordinates, a parameter that must stay below another is also replaced by its share
+of the way up to that one. A `ParameterSpace` converts between them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -48,7 +50,7 @@ def maximise(
 
     `held` has the values of the parameters that are not fitted. The search climbs from the best
     starting point. Unless that ends on a clear peak, it climbs from others too, up to `tries` in
-    all.
+    all. `uncertainty` says what else must widen the intervals, such as the baseline's own error.
     """
     space = ParameterSpace(parameters, held)
     with np.errstate(all="ignore"):
@@ -110,6 +112,7 @@ def derivatives_at(residuals: Residuals, space: ParameterSpace, point: Array) ->
 
 def _highest(peaks: list[Peak]) -> Peak:
     """The highest peak. Of two that are about as high, one whose climb converged is preferred."""
+    # STALLED is a difference of cost that is too small to matter.
     return min(peaks, key=lambda peak: peak.cost if peak.converged else peak.cost + STALLED)
 
 
@@ -119,7 +122,8 @@ def _is_clear(peak: Peak, optimum: Optimum, space: ParameterSpace) -> bool:
     # the fast one, may do better if the two change places.
     if not peak.converged or any(peak.point[lower] == 1 for lower, _ in space.ordered_pairs):
         return False
-    # An interval of over twice the plausible range is a bad sign, unless its parameter is optional.
+    # An interval of over twice the plausible range, which is a `relative_width` of 4, is a bad
+    # sign. A parameter that needs several targets, cues or days is optional, and is let off.
     essential = (p.name for p in space.free if not p.needs_several)
     return all(optimum.estimates[name].relative_width <= 4 for name in essential)
 

@@ -43,8 +43,9 @@ def _slope(means: "pd.Series[float]") -> float:
 def sugiyama(trials: pd.DataFrame) -> Measured:
     """The slopes over blocks of a cycle's first update, of its last update, and of the score.
 
-    A cycle is a series of pairs of trials. Each pair ends in a trial of the type R, which shows
-    only a score. The update is minus that trial's hand angle, which the paper calls the memory.
+    A cycle is a series of pairs of trials, which the column `pair` numbers from 1. Each pair is a
+    rotated trial and then one of the type R, which shows only a score. The update is minus that
+    trial's hand angle, which the paper calls the memory.
     """
     scored = trials[(trials["type"] == "R") & (trials["block"] == "training")]
     blocks = scored["block_number"]
@@ -107,10 +108,10 @@ def izawa(trials: pd.DataFrame) -> Measured:
         )
         return after - before
 
-    side = 1 if numbers(trials, "rotation_deg", 0).sum() >= 0 else -1
+    rotation_sign = 1 if numbers(trials, "rotation_deg", 0).sum() >= 0 else -1
     # The illusion is towards the cursor. An outlier's report is left out with it.
     report_error = wrapped(numbers(trials, "report_deg") - numbers(trials, "hand_angle_deg"))
-    felt = side * pd.Series(report_error, trials.index).where(trials["hand"].notna())
+    felt = rotation_sign * pd.Series(report_error, trials.index).where(trials["hand"].notna())
     illusion = change(felt, "localization", trials["participant"]).mean()
     from_trained = wrapped(numbers(trials, "target_deg") - trials["target_deg"].mode().iloc[0])
     curve = change(_adaptation(trials), "generalization", pd.Series(from_trained, trials.index))
@@ -135,7 +136,7 @@ def _izawa_correlation(trials: pd.DataFrame, people: pd.DataFrame) -> list[dict[
 
 
 class Paper(NamedTuple):
-    """One paper's analysis."""
+    """How the data of one published experiment, such as Leow et al. 2020, are analysed."""
 
     measure: Callable[[pd.DataFrame], Measured]
     needs: tuple[str, ...]  # columns, besides the hand angle, the rotation and the block
@@ -154,6 +155,7 @@ PAPERS = {
         "first update (deg)",
         of_everyone=lambda trials, people: group_rates(trials),
     ),
+    # Herzfeld's groups differ in `persistence`: the chance that the perturbation keeps its sign.
     "herzfeld-2014": Paper(herzfeld, ("type",), "probe", "error sensitivity", "persistence"),
     "leow-2020": Paper(leow, (), "trial", "adaptation (deg)"),
     "galea-2015": Paper(galea, (), "trial", "adaptation (deg)"),

@@ -15,8 +15,6 @@ from rig.fit.maximise import Optimum
 from rig.models.model import LearningModel
 from rig.models.registry import write_spec
 
-# A 'curve' runs the model on the schedule alone. A fit by 'likelihood' predicts each trial from the
-# errors that the person really saw.
 Method = Literal["curve", "likelihood"]
 TRIALS_PER_PARAMETER = 3  # a series with fewer is not fitted
 ResultRow = dict[str, Any]  # one row of a table of results, by its columns
@@ -69,10 +67,12 @@ class Fit:
     method: str
     optimum: Optimum  # the best values, with their intervals
     trials: int  # the number of trials that were fitted
-    states: dict[str, Array]  # the columns for states.csv
+    states: dict[str, Array]  # for states.csv: each trial's prediction and learned states
     missing: Mask  # the trials that have nothing to fit, such as no hand angle
     outliers: Mask
-    extra: dict[str, Any] = field(default_factory=dict)  # more cells for fits.csv
+    # More cells for fits.csv. 'parameters' and 'samples' replace the counts of parameters and of
+    # trials in the AIC and the BIC.
+    extra: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     likelihood: Likelihood | None = None  # None if it is not Gaussian
     # The names of estimates outside the model, such as a bias, without which the fit means nothing.
@@ -116,5 +116,5 @@ class Fit:
             **self.extra,
             "converged": int(converged),
             "not_identified": " ".join(not_identified + essential_not_identified),
-            "learner": write_spec(self.model, of_learner),
+            "learner": write_spec(self.model, of_learner),  # as it is typed after --learner
         }

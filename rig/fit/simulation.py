@@ -42,12 +42,15 @@ def simulate(
 
     It reads `rotation_deg`, `clamp_deg`, `mirror_deg`, `noise_deg`, `feedback`, `target_deg`,
     `day`, `go_s`, `cue`, `reward_low_deg`, `reward_high_deg`, `score` and `no_aiming`. Where
-    `report` is `before` or `after`, it fills in `report_deg`.
+    `report` is `before` or `after`, it fills in `report_deg`. With `mirror_deg`, it adds
+    `cursor_angle_deg`.
     """
+    # Either way, this is the text that names the learner, as after --learner.
     spec = allowed(learner, allow_code) if isinstance(learner, str) else register(learner)
     model = make_learner(spec, seed)
     schedule = schedule.drop(columns=_OUTCOMES, errors="ignore")
     rows = with_standard_names(schedule, {}, Place())
+    # Refuse a column that seems to be a standard one under another name, other than these three.
     refuse_lookalikes(rows, ["participant", "trial", "hand_angle_deg"], [], Place())
     rows = with_default_columns(
         with_standard_types(rows.assign(hand_angle_deg=0.0), Place()), "simulated"
@@ -68,7 +71,7 @@ def _reaches(rows: pd.DataFrame) -> list[ReachToSimulate]:
     # A row without a time takes that of a neighbour on its day.
     days = numbers(rows, "day")
     go_s = pd.Series(numbers(rows, "go_s")).groupby(days).ffill().groupby(days).bfill().fillna(0)
-    times = day_starts(rows) + go_s.to_numpy()
+    times = day_starts(rows) + go_s.to_numpy()  # in seconds, counted on through all the days
     cues = rows.get("cue", rows.get("target_color", pd.Series("", rows.index)))
     reports = as_text(rows["report"]) if "report" in rows else [""] * len(rows)
     # The engine takes a trial's noise as an angle, followed by a shift in x and y.

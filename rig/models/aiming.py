@@ -1,6 +1,7 @@
 """A model with an explicit aiming strategy beside implicit adaptation (after Albert et al. 2022).
 
 The implicit state is handled by the base class, `Linear`. This module adds the explicit aim.
+A `Cue` is what the learner is told before a reach, and `Seen` is what it is told afterwards.
 """
 
 from collections.abc import Mapping
@@ -42,7 +43,7 @@ class ExplicitImplicit(Linear):
         PLANNING_NOISE._replace(starts=(0.2,)),
         noise("aim_noise", 1.0, "The SD of the aim's own drift in one trial.", 0.5),
         noise("report_noise", 1.0, "The SD of a report about the aim.", 0.7),
-        WIDTH,
+        WIDTH,  # how widely implicit learning spreads over the targets' directions
         overnight("overnight_implicit", 1, "The share of the implicit state that lasts a night."),
         overnight("overnight_explicit", 1, "The same for the aim."),
     )
@@ -50,7 +51,9 @@ class ExplicitImplicit(Linear):
     @staticmethod
     def processes(values: Mapping[str, Any]) -> list[Process]:
         """List the implicit process. The aim is kept apart, since it is the same at all targets."""
-        return [Process("implicit", values["retention_implicit"], values["rate_implicit"], 1)]
+        retention, rate = values["retention_implicit"], values["rate_implicit"]
+        # All of its learning passes to targets of other colours.
+        return [Process("implicit", retention, rate, cue_transfer=1)]
 
     def begin(self) -> None:
         """Begin with no implicit state, and an aim near the target."""
@@ -66,7 +69,7 @@ class ExplicitImplicit(Linear):
         return self._aim
 
     def aim(self, cue: Cue) -> float:
-        """Reach to the implicit state plus motor noise, and add the aim unless told not to."""
+        """The hand's direction: the base class's, plus the explicit aim unless told not to aim."""
         aim = self._aim_at(cue)
         return super().aim(cue) + (0.0 if cue.no_aiming else aim)
 

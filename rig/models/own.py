@@ -52,6 +52,7 @@ def check_model(model: type, place: Place) -> None:
         hint = "Derive it from Taught, Linear or Filtered, which rig.models.base has."
         raise InputError(f"'{name}' is not a model.", hint, place)
     # The class attributes that `LearningModel`, `Filtered` and `Taught` leave to a subclass.
+    # `needs` and `states` name the columns that a fit reads and writes, and `family` how it fits.
     wanted = ["name", "parameters", "needs", "family"]
     if issubclass(model, Filtered):
         wanted.append("states")

@@ -69,9 +69,7 @@ class Tracking(LearningModel):
         self._memory: list[float] = []  # the hand's feedforward position at each knot
         self._ideal: list[list[float]] = []  # for each knot: the sum of the ideal y, and a count
         self._is_rate_control = False  # whether the hand sets the cursor's velocity
-        self._first_error_sign = (
-            0.0  # the sign of the trial's first error, or 0 before there is one
-        )
+        self._first_error_sign = 0.0  # of the trial's first error, or 0 before there is one
 
     def aim(self, cue: Cue) -> float:
         """Reach straight to the target."""
@@ -97,7 +95,10 @@ class Tracking(LearningModel):
         self._hand = 0.0
 
     def steer(self, t_s: float, error_m: float) -> float:
-        """Return the hand's x: the feedback on the delayed error, plus the remembered movement."""
+        """Return the hand's x: the feedback on the delayed error, plus the remembered movement.
+
+        `t_s` counts from the trial's beginning, and `error_m` is the cursor's x less the target's.
+        """
         values = self.values
         dt = t_s - self._last_s
         self._last_s = t_s
@@ -145,10 +146,10 @@ class Tracking(LearningModel):
             return 0.0
         last = len(memory) - 1
         # The time, counted in knots. Each knot stands for the middle of its interval.
-        place = min(max(t_s / KNOT_S - 0.5, 0.0), last)
-        knot = int(place)
+        in_knots = min(max(t_s / KNOT_S - 0.5, 0.0), last)
+        knot = int(in_knots)
         before, after = memory[knot], memory[min(knot + 1, last)]
-        return before + (place - knot) * (after - before)
+        return before + (in_knots - knot) * (after - before)
 
     def _remember(self) -> None:
         """Move the memory towards the movement that the last trial called for."""

@@ -34,8 +34,13 @@ POINTS_PER_TRACE = 60
 
 
 def wall_forces(tables: Tables, rows: Sequence[Row]) -> list[Chart]:
-    """Chart the wall's force during each block's channel trials, with that of full compensation."""
-    # `expected_curl_ns_m` is the curl that the hand pushed against. Only a channel trial has one.
+    """Chart the wall's force during channel trials, with a chart for each block.
+
+    Where blocks or trials are many, an evenly spread few are drawn. One more line shows what full
+    compensation would have been on the block's last drawn trial.
+    """
+    # `expected_curl_ns_m` is the curl that the person seems to have expected: the wall's force for
+    # each m/s of forward speed. Only a channel trial has one.
     panels = panels_by_block([row for row in rows if row.get("expected_curl_ns_m") is not None])
     if not panels or not all("forces" in segment.streams for segment in tables.journals_for_report):
         return []
@@ -90,7 +95,7 @@ def force_flags(rows: Sequence[Row]) -> list[str]:
             f"The guard cut the force on {number_of(len(cut), 'trial')}, first on trial {cut[0]}. "
             "They have force_limited = 1."
         )
-    returned_by = filled_cells(rows, "returned_by")
+    returned_by = filled_cells(rows, "returned_by")  # the column's cells that are not empty
     if "robot" in returned_by and "ring" in returned_by:
         given_up = number_of(returned_by.count("ring"), "trial")
         flags.append(f"The robot gave up carrying the hand home before {given_up}.")

@@ -4,6 +4,9 @@ The paragraph says who took part, what the trials were like, what each day's sch
 attempts ended, and what timing was measured. It describes the trials as they were really run, and
 leaves out what it cannot know. This module writes the first and last sentences, and gathers the
 rest from the modules whose names end in `_sentences`.
+
+A session's `attempts` are all its rows of results, and its `rows` are only the counted ones.
+`sentences_by_group` has the sentences written for each group, and merges those that are the same.
 """
 
 from collections import Counter
@@ -79,6 +82,7 @@ def _task_sentences(pairs: list[ParadigmAndSession]) -> list[str]:
         )
 
     all_rows = [row for _, session in pairs for row in session.rows]
+    # A trial with two cursors counts as two reaches, one for each hand.
     reaches = SettingsMet(
         [
             (paradigm, rows_for_each_cursor(rows))

@@ -41,6 +41,7 @@ class SettingsMet:
                 for of_trial in cells:  # a setting such as `reward_zone` fills several columns
                     is_one_value = len(of_trial) == 1 or of_trial[0] is None
                     found.add(of_trial[0] if is_one_value else of_trial)
+            # A setting that could have had columns, but has none, was the same on every trial.
             elif setting.columns and (default_value is None or isinstance(default_value, Constant)):
                 value = (
                     default_value.value if isinstance(default_value, Constant) else setting.default

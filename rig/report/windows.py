@@ -28,6 +28,8 @@ from rig.summaries.values import Measure
 
 _GROUP_COLUMN = "report group"  # holds each trial's group; no paradigm's column can be named so
 MAX_CONTRASTS = 60  # on the page
+# The intervals of so few people would dwarf the rest, so a chart's axis need not hold them.
+_FEW_PEOPLE = 3
 
 
 def window_sections(
@@ -97,9 +99,9 @@ def _sections_of(
 def _means_chart(summary: WindowSummary, colors: dict[str, str]) -> Chart:
     """Chart each group's mean and interval in each window, beside a dot for each person."""
     windows, groups = list(summary.groups["window"].unique()), summary.groups
-    # The intervals of three people or fewer would dwarf the rest, so the axis need not hold them.
-    interval_ends = groups.loc[groups["n"] > 3, ["low", "high"]]
+    interval_ends = groups.loc[groups["n"] > _FEW_PEOPLE, ["low", "high"]]
     limits = padded_limits(summary.participants[windows].to_numpy(), interval_ends.to_numpy(), 0)
+    # Each window is labelled on the chart as a block of one trial would be.
     spans = [BlockSpan(name, position, position) for position, name in enumerate(windows)]
     x = "", (-0.5, len(windows) - 0.5)
     chart = Chart(x, (summary.measure.label, limits), (PAGE_WIDTH, 300), spans=spans)
@@ -121,7 +123,7 @@ def _generalisation_charts(summary: WindowSummary, colors: dict[str, str]) -> It
     table = summary.generalisation
     if table is None or FROM_TRAINED not in table:
         return
-    interval_ends = table.loc[table["n"] > 3, ["low", "high"]]
+    interval_ends = table.loc[table["n"] > _FEW_PEOPLE, ["low", "high"]]
     x = summary.target_label.replace("\n", " "), padded_limits(table[FROM_TRAINED])
     y = summary.measure.label, padded_limits(table["mean"], interval_ends.to_numpy(), 0)
     for window, rows in table.groupby("window", sort=False):

@@ -30,9 +30,9 @@ from rig.units import number_of
 class Recorder:
     """Writes a segment's batches to a new journal, and keeps session.json and trials.csv in step.
 
-    The caller holds the folder's lock. `segment` is the start of this segment's entry in
-    session.json (see `SegmentRecord`). If the folder is removed or changed meanwhile, `folder`
-    becomes a new one with the whole session.
+    The caller holds the folder's lock. `segment` holds the first keys of this segment's entry in
+    session.json (see `SegmentRecord`), to which more are added. If the folder is removed or changed
+    meanwhile, `folder` becomes a new one with the whole session.
     """
 
     def __init__(self, folder: Folder, timing: Timing, segment: dict[str, Any]) -> None:
@@ -105,7 +105,7 @@ class Recorder:
                 (key, segment_info[key]) for key in segment_info if key != "streams"
             )
             with suppress(OSError):  # session.json is locked or gone; `close` writes it again
-                self.folder.update()
+                self.folder.update()  # saves it, since `_segment` is a part of `folder.info`
         self.health.add(batch)
         for event in events:
             if event.name == "session_end":
@@ -174,7 +174,10 @@ class Recorder:
         self._trials_csv.add(events)
 
     def _is_untouched(self) -> bool:
-        """Whether the folder is as it was written. This reads too much to do for each batch."""
+        """Whether the folder is as it was written, or else a move to a new one would not help.
+
+        This reads too much to do for each batch.
+        """
         if self._write_failed:  # the journal lacks a batch, and nothing more can be written
             return True
         other_files_match = self._safety_copy is None or self._safety_copy.matches(self.folder)

@@ -112,7 +112,7 @@ class Tables:
                 vars(self).pop(name, None)  # this is where a cached property keeps its value
 
     def pieces(self) -> Iterable[JournalPiece]:
-        """The journals, in pieces that need little memory."""
+        """The journals' streams and events, a stretch at a time, to need little memory."""
         return self.segments if self._stays_in_memory else read_pieces(self.folder)
 
     def in_pieces(self, names: Iterable[str]) -> Iterator[dict[str, pa.Table]]:
@@ -171,7 +171,7 @@ class Tables:
         record, earlier = self.folder.record, self._earlier_days()
         depends_on = [  # if any of this changes, a cached table is out of date
             _code_version(),
-            record.cells,
+            record.cells,  # the participant, the session's name and the day
             (record.paradigm, record.simulated, record.analysis, record.columns),
             [segment.rig for segment in record.segments],
             [(folder.record.cells, _journal_sizes(folder)) for folder in earlier],

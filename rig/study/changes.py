@@ -57,7 +57,7 @@ def _first_few(names: Iterable[str]) -> str:
 
 
 def _who(folders: list[Folder]) -> str:
-    """Name the first few participants of these sessions, each with the day if there are several."""
+    """Name the first few participants of these sessions, with the day if the paradigm has days."""
     records = (folder.record for folder in folders)
     return _first_few(
         f"{record.participant} on day {record.day}" if record.days else record.participant

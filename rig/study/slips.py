@@ -55,7 +55,7 @@ def day_questions(
     if before is None:
         return
     who = before.record.participant
-    spacing = study.between_days or DEFAULT_SPACING
+    spacing = study.between_days or DEFAULT_SPACING  # the least and most time between two days
     gap_s = (datetime.now(UTC) - ended_at(before)).total_seconds()
     if kind := spacing.early_or_late(gap_s):
         text = f"{who}'s day {day} would start {describe_gap(before, gap_s, spacing)}"
@@ -68,7 +68,7 @@ def day_questions(
 
 def study_questions(study: Study, participant: str, simulated: bool) -> Iterator[Question]:
     """Ask about a paradigm that was opened in place of the study file beside it."""
-    if study.path or not study.paradigm.path:
+    if study.path or not study.paradigm.path:  # only a study that was read from a file has a path
         return
     for file in studies_beside(study.paradigm.path):
         text = f"The study {file} runs this paradigm, but the paradigm was opened without it."
@@ -90,7 +90,7 @@ def study_questions(study: Study, participant: str, simulated: bool) -> Iterator
 def slip_flags(folder: Folder, others: Sequence[Folder]) -> list[str]:
     """Say what was amiss when a session started. `others` are its participant's other sessions."""
     record, rigs = folder.record, rigs_of(folder)
-    flags = list(record.slips)
+    flags = list(record.slips)  # the sentences that were stored when the session began
     if len(rigs) > 1:
         flags.append(f"It was begun on the rig '{rigs[0]}' and went on on '{rigs[-1]}'.")
     before = day_before(others, record.day)

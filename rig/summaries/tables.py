@@ -108,6 +108,7 @@ class Averager:
     def _statistics(self, people: "pd.Series[float]") -> dict[str, Any]:
         """The STATISTICS of a group, from each person's mean."""
         means = np.asarray(people, float)
+        # `mean_of` ends with an effect size, which is left off here.
         return dict(zip(STATISTICS, (len(means), *mean_of(means, self._circular)), strict=False))
 
     def groups(self) -> pd.DataFrame:
@@ -240,7 +241,8 @@ def _sort_key(levels: Mapping[str, str]) -> list[float]:
 def _trained_targets(trials: Trials, targets: Array) -> Array:
     """For each trial, the one target at which that person met the perturbation, or NaN.
 
-    All are NaN if anyone was trained at several targets.
+    That is the target of over `_TRAINED_SHARE` of their perturbed trials, or of all their trials if
+    none was perturbed. All are NaN if anyone who was perturbed has no such target.
     """
     perturbed, cursor_seen = perturbations(trials) != 0, cursor_was_seen(trials.rows)
     trained = np.full(len(trials), np.nan)
@@ -257,5 +259,4 @@ def _trained_targets(trials: Trials, targets: Array) -> Array:
             trained[rows] = directions[counts.argmax()]
         elif perturbed[rows].any():
             each_has_one = False
-    # Someone who stopped before the perturbation has no trained target, and spoils nothing.
     return trained if each_has_one else np.full(len(trials), np.nan)

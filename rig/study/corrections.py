@@ -5,8 +5,10 @@ have its day or its participant's fields corrected. The public functions here do
 the commands and the launcher, and put the corrections into words.
 
 Every correction is made in session.json, which also keeps its reason and the old value. The journal
-is never touched. A session's `Folder` gives that file as `record`. Its `exclusions` are 'voided' or
-'pilot' if the session is either, and it is `done` if it is complete or is counted as done.
+is never touched.
+
+A session's `Folder` gives session.json as `record`. Its `exclusions` hold 'voided' or 'pilot' if
+the session is either, and it is `done` if it is complete or is counted as done.
 """
 
 from collections.abc import Mapping

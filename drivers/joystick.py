@@ -96,7 +96,10 @@ class SdlJoystick(Driver[JoystickOptions]):
         self._last_report = None
 
     def read(self) -> Sequence[Report]:
-        """The position if it has changed, or 'lost' once the stick is unplugged."""
+        """The position if it has changed, or 'lost' once the stick is unplugged.
+
+        A position is (time, x, y). The stick has no clock, so its time is NO_CLOCK, which is NaN.
+        """
         # SDL must be used from one thread only, and reachrig would reopen a failed device on
         # another. So this driver raises no error, and finds its stick again by itself. The events
         # are read first, because an unplugged stick's axes would just read zero.

@@ -34,6 +34,8 @@ VERSION = (2, 1)
 # The fixed first part of a reply or event. Its bytes 4 to 7 hold the number of words that follow.
 HEAD_BYTES = 32
 EVENT_HEAD_BYTES = 36  # XCB adds a word of its own to an event's head
+_FIRST_FIELD_BYTE = 8  # where the fields that are particular to a reply or event begin
+_MOTION_MOUSE_BYTE = 20  # where a RawMotion event has its mouse's id, and then its mask's length
 
 
 class _Extension(ctypes.Structure):
@@ -80,7 +82,8 @@ class X11RawInput:
             hint = "Log in to an X11 session, not a Wayland one, or remove 'raw'."
             raise refuse("raw", "This desktop does not give the mouse's raw counts.", hint)
         # Ask for two kinds of event. Each mask is: the devices, its length in words, and a bit for
-        # each kind of event that is wanted.
+        # each kind of event that is wanted. Before the masks come the window that is watched (the
+        # root, which is the whole desktop) and their number.
         masks = struct.pack("HHI", ALL_MASTER_DEVICES, 1, 1 << RAW_MOTION)
         masks += struct.pack("HHI", ALL_DEVICES, 1, 1 << HIERARCHY_CHANGED)
         self._send(SELECT_EVENTS, struct.pack("IH2x", x.root.value, 2) + masks, no_reply=True)
@@ -97,7 +100,7 @@ class X11RawInput:
                 x.free(c_void_p(address))
                 continue
             event = self._copy_and_free(address, EVENT_HEAD_BYTES)
-            (kind,) = struct.unpack_from("H", event, 8)
+            (kind,) = struct.unpack_from("H", event, _FIRST_FIELD_BYTE)
             if kind == HIERARCHY_CHANGED:
                 self._pending_requests.append(self._ask_for_devices())
             elif kind == RAW_MOTION:
@@ -123,12 +126,12 @@ class X11RawInput:
 
     def _has_extension(self, extension: _Extension) -> bool:
         reply = self._x.xcb.xcb_get_extension_data(self._x.connection, byref(extension))
-        return bool(reply and reply[8])  # the reply's field 'present'
+        return bool(reply and reply[_FIRST_FIELD_BYTE])  # the reply's field 'present'
 
     def _version(self) -> tuple[int, ...]:
         """The version of XInput that the server agrees to use, as (major, minor)."""
         reply = self._wait_for(self._send(QUERY_VERSION, struct.pack("HH", *VERSION)))
-        return struct.unpack_from("HH", reply, 8)
+        return struct.unpack_from("HH", reply, _FIRST_FIELD_BYTE)
 
     def _ask_for_devices(self) -> int:
         return self._send(QUERY_DEVICE, struct.pack("H2x", ALL_DEVICES))
@@ -168,7 +171,7 @@ def raw_motion(event: bytes) -> Motion:
     those axes' accelerated values, and then their raw ones. Each value takes 8 bytes: a whole
     number, and a fraction in units of 1 / 2**32.
     """
-    mouse, mask_words = struct.unpack_from("HH", event, 20)
+    mouse, mask_words = struct.unpack_from("HH", event, _MOTION_MOUSE_BYTE)
     values_at = EVENT_HEAD_BYTES + 4 * mask_words
     mask = int.from_bytes(event[EVENT_HEAD_BYTES:values_at], "little")
     raw = struct.iter_unpack("iI", event[values_at + 8 * mask.bit_count() :])
@@ -186,7 +189,7 @@ def mouse_ids(reply: bytes) -> set[int]:
     describes one part of it, such as an axis.
     """
     mice, offset = set(), HEAD_BYTES
-    (device_count,) = struct.unpack_from("H", reply, 8)
+    (device_count,) = struct.unpack_from("H", reply, _FIRST_FIELD_BYTE)
     for _ in range(device_count):
         device, use, _, class_count, name_length, enabled = struct.unpack_from("5HB", reply, offset)
         offset += 12 + (name_length + 3) // 4 * 4  # past those fields and the name, padded to words

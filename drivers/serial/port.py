@@ -55,7 +55,10 @@ class PortOptions(Model):
 
 
 class SerialDevice(Device[Settings]):
-    """Holds the port for a position driver, a marker output or a trigger input."""
+    """Holds the port for a position driver, a marker output or a trigger input.
+
+    `Settings` stands for the class of a driver's own options, which each subclass fills in.
+    """
 
     _port: "Serial | None" = None
 
@@ -118,7 +121,10 @@ class SerialDevice(Device[Settings]):
 
     @classmethod
     def discover(cls) -> Iterable[Discovered]:
-        """Each serial port."""
+        """Each serial port, as a line for `doctor`, a title for the launcher, and its settings.
+
+        A setting that is None is to be removed from the rig file.
+        """
         for name, usb, description in _ports():
             if usb:  # it is chosen by its id, since its port's name may change from day to day
                 line = f"port: {name}  or  usb: {usb}  ({description})"

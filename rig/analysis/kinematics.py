@@ -2,8 +2,8 @@
 
 `with_kinematics` adds these columns when a session's table of trials is made. `HandPath` smooths
 the readings and measures one reach. A reach's origin is the position from which its direction
-counts: where the hand was, if the trial was recentred on the hand, and otherwise the centre of the
-start circle.
+counts: the centre of the start circle or, with the setting `recentre`, where the hand was when the
+target appeared.
 """
 
 from functools import lru_cache
@@ -72,7 +72,7 @@ def has_reaches(trials: pa.Table) -> bool:
 
 
 def _side_by_side(trials: pa.Table, *names: str) -> Array:
-    """These columns as one array, with a row for each trial."""
+    """These columns as one array, with a row for each trial. An absent column or cell is NaN."""
     return np.column_stack([numbers(trials, name) for name in names])
 
 
@@ -144,7 +144,7 @@ class HandPath:
         if not is_last_at_its_time.all():
             t, x, y = t[is_last_at_its_time], x[is_last_at_its_time], y[is_last_at_its_time]
         # A mouse or pen sends nothing while it rests. So a reading is added just before the end of
-        # each long gap, at the place where the hand had stopped.
+        # each gap of over REST_S, at the place where the hand had stopped.
         gaps = np.diff(t)
         rests = np.flatnonzero(gaps > REST_S)
         if len(rests):

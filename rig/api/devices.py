@@ -68,7 +68,8 @@ def with_device(text: str, settings: dict[str, Any]) -> str:
 def watch_hand(rig: Rig) -> Child:
     """Open a rig's device in a process, which sends a HandSeen many times a second until stopped.
 
-    Nothing else of the rig is opened, and its motors stay off.
+    Nothing else of the rig is opened, and its motors stay off. Of two hands, only the one that
+    `rig.side` names is watched, which is normally the rig file's `usual_hand`.
     """
     one_hand = rig.for_hand(rig.side) if rig.hands else rig
     device_only = replace(one_hand, markers=(), trigger=None, realtime=False)

@@ -6,7 +6,8 @@ calls `run` or `dry_run`, and is told how the session goes through its `Observer
 
 Both functions take the same three steps. They admit the participant, which gives them their group
 and day and holds their place in that group while the session runs. They run the plan that results
-(`run_planned`). And they copy the session to the study's backup folder.
+(`run_planned`). And they copy the session to the study's backup folder. A dry run is not admitted
+if it has no study file, or if its participant is `fresh` (see `dry_run`).
 """
 
 from __future__ import annotations
@@ -83,7 +84,8 @@ def warn_instead_of_asking(study: Study, visit: Visit, observer: Observer) -> No
         observer.warned(text)
     for question in foreseen.questions:
         # Three kinds need no warning here. A 'new' id is the usual case. A day that is run 'again'
-        # is among the warnings above. A strict question makes the admission refuse.
+        # is among the warnings above. A `strict` question stops the session later, at admission,
+        # unless it is among the kinds that have been agreed to (`overruled`).
         if question.kind not in ("new", "again", *visit.overruled) and not question.strict:
             observer.warned(question.text)
 
@@ -140,7 +142,7 @@ def dry_run(
     with planning as plan:
         if rig and not live:  # a window makes this check by itself
             _refuse_small_screen(plan, rig)
-        plan = with_motors(plan, rig)
+        plan = with_motors(plan, rig)  # adds their limits, and refuses a force that is beyond them
         simulated_rig = without_devices(rig) if rig else None
         outcome = run_planned(plan, simulated_rig, observer, live, console)
     return backed_up(outcome, observer)
@@ -168,6 +170,7 @@ def _plan_without_admission(
         stand_in=stand_in,
         simulate_earlier=True,
     )
+    # `recording` adds these keys to what session.json will hold.
     return plan.recording({"hide_groups": True} if study.hide_groups else {})
 
 
@@ -176,6 +179,7 @@ def _refuse_small_screen(plan: Plan, rig: Rig) -> None:
     from rig.display.layout import lay_out
 
     if size := rig.display.size:
+        # The extent is the rectangle that the task needs. Each edge has the line that asks for it.
         places = [str(place) for place in plan.rehearsal.extent_places]
         # Laying the task out raises an error if it does not fit. The resolution is unknown and
         # makes no difference, so the screen is given as one pixel.
@@ -232,10 +236,7 @@ def _timing(rig: Rig | None) -> Timing:
 
 
 def _refuse_unanswered(foreseen: Preview, visit: Visit) -> None:
-    """Refuse a visit that the study refuses, or that lacks an answer to one of its fields.
-
-    A field is something that the study asks about each participant, such as their age.
-    """
+    """Refuse a visit that the study refuses, or that lacks an answer to one of its fields."""
     if foreseen.refusal:
         raise foreseen.refusal
     if foreseen.ask and not visit.pilot:

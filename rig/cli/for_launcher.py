@@ -1,8 +1,8 @@
 """The commands as the launcher starts them: their messages name its buttons, not flags.
 
 The launcher runs this module in a process of its own, in place of `reachrig`. It has the same
-commands and one more, `try-block`, with which the user of the launcher's paradigm editor (the
-designer) can do one block of a paradigm that is being edited.
+commands and one more, `try-block`, with which the designer's user can do one block of the paradigm
+that is being edited.
 """
 
 import json

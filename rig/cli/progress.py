@@ -12,9 +12,10 @@ def session_counter(verb: str) -> Iterator[Callable[[int, int], None]]:
     """Give a function that is to be called with the number of sessions done, and their total.
 
     A terminal then shows a bar that is labelled with `verb`, such as 'Exporting'. If the launcher
-    started this command, it gets a status line. Output to a file or another program gets nothing.
+    started this command, it gets a line such as '@status 3 of 20'. Output to a file or another
+    program gets nothing.
     """
-    if isinstance(Wording.current, LauncherWording):
+    if isinstance(Wording.current, LauncherWording):  # the launcher has started this command
         yield lambda done, total: print(f"{STATUS}{done} of {total}", flush=True)
         return
     # Rich is the library that draws the bar. Its MofNCompleteColumn shows '3/20'.

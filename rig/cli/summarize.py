@@ -1,7 +1,6 @@
 """The `summarize` command, and the tables that it prints.
 
-`rig.summaries` works out each group's mean in each window of trials, and the contrasts (the
-differences) between them.
+`rig.summaries` works out each group's mean in each window of trials, and the contrasts.
 """
 
 from pathlib import Path

@@ -4,7 +4,8 @@
 curves for its preview. They are made with the library pyqtgraph. Each plot makes its lines and dots
 once, and its `draw` gives them new data.
 
-The plots over time draw from a `Feed`, which holds the session's newest ticks. The plots over
+The plots over time draw from a `Feed`. It holds the session's newest `ticks`, as a NumPy array with
+named columns, and in `paths` the ticks of each of the last few finished movements. The plots over
 trials draw from rows of the trial table: `done` has those of the counted trials, and `ahead` those
 of the trials that are still planned.
 """
@@ -35,6 +36,7 @@ TRAIL_S = 1.0  # the workspace shows this much of a tracking trial
 TRACE_S = 10.0  # and the tracking plot shows this much
 MAX_POINTS = 400  # a line with more points is thinned
 MAX_BLOCKS = 40  # with more blocks than this, none is marked
+WIDEST_ZONE_DEG = 60  # a reward zone's edge widens the learning curve's axis at most this far
 OUTLIER_CM = 50  # a hand that is this far from the start does not widen the workspace
 AXIS_MARGIN_PX, LETTER_PX = 70, 8  # for a guess at how many letters fit along an axis
 # The kinds of item in a scene that the workspace outlines. A preview is a target before the go cue,
@@ -120,6 +122,7 @@ class Plot:
             axis.setLabel(label)
         self.view.getAxis("left").setWidth(56)
         self._legend = row(spacing=12)
+        # In a layout, None is empty space, and (widget, 1) lets that widget take the spare room.
         self.card = Card(row(Label(title, "heading"), None, self._legend), (self.view, 1))
         self.card.setMinimumSize(280, 115)  # the buttons must stay on a small screen
 
@@ -221,7 +224,7 @@ class Workspace(Plot):
         outlines = [np.empty(0, complex)]
         for item in feed.scene.items:
             if item.role in _SHOWN_ROLES and len(newest):
-                # In a tracking trial, the target may follow the input: the paradigm's own motion.
+                # In a tracking trial, the target may follow the input.
                 input_place = newest["input_x_m"][0] + 1j * newest["input_y_m"][0]
                 centre = input_place if item.follows == "input" else item.x + 1j * item.y
                 outlines.append(centre + outline(item))
@@ -273,8 +276,8 @@ class ByTrialPlot(Plot):
             room = int(letters * count / len(rows))  # for this block's name, in letters
             if named and name and room >= min(len(name), 4):
                 label = pg.InfLineLabel(edge, position=1, anchors=[(0, 0)] * 2, color=MUTED)
-                words = name if len(name) <= room else f"{name[: room - 1]}…"
-                label.setFormat(words.replace("{", "{{").replace("}", "}}"))
+                shortened = name if len(name) <= room else f"{name[: room - 1]}…"
+                label.setFormat(shortened.replace("{", "{{").replace("}", "}}"))
             edge.setZValue(-1)  # behind the data
             self.view.addItem(edge)
             left_edge += count
@@ -328,9 +331,8 @@ class ReachCurve(ByTrialPlot):
         for (dots, entry), side_values in zip(self._sides.values(), each_side, strict=True):
             _scatter(dots, _column(done, "trial"), side_values)
             entry.setVisible(bool(np.isfinite(side_values).any()))
-        self.fit_y_axis(
-            angles, *each_side, rotation, clamp, *np.clip(zone, -60, 60), at_least=(-10, 10)
-        )
+        zone_in_view = np.clip(zone, -WIDEST_ZONE_DEG, WIDEST_ZONE_DEG)
+        self.fit_y_axis(angles, *each_side, rotation, clamp, *zone_in_view, at_least=(-10, 10))
 
 
 class ForceCurve(ByTrialPlot):
@@ -420,7 +422,7 @@ class TimesPlot(ByTrialPlot):
 
 
 class TrackingPlot(Plot):
-    """The last seconds of tracking: the input (the paradigm's own motion), hand and cursor."""
+    """The last seconds of tracking: the input, the hand and the cursor."""
 
     def __init__(self) -> None:
         super().__init__("Tracking", "Time from now (s)", "x (cm)")

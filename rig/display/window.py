@@ -2,7 +2,7 @@
 
 `rig.display.process` opens it. `rig.display.survey` and `rig.display.pacer` time its frames through
 four methods, which they know as a `SwapChain`: `finish`, `swap`, `presented` and `refresh_before`.
-To swap is to hand a drawn frame to the graphics driver. All times are seconds on `perf_counter`.
+All times are seconds on `perf_counter`.
 """
 
 import sys
@@ -30,8 +30,8 @@ _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "GDI Generic")
 class ParticipantWindow:
     """The participant's window.
 
-    `handle` is the window inside PsychoPy's, which belongs to the library pyglet. `density` is the
-    screen's pixels for each of the window's: 2 on a Retina screen.
+    `layout` gives its size. `handle` is the window inside PsychoPy's, which belongs to the library
+    pyglet. `density` is the screen's pixels for each of the window's: 2 on a Retina screen.
     """
 
     def __init__(self, settings: DisplaySettings, layout: Layout) -> None:
@@ -128,7 +128,9 @@ def _describe(place: tuple[int, int, int, int]) -> str:
 def _adapted_to_the_system() -> Iterator[None]:
     """Within the `with` block, PsychoPy opens a pyglet window that is adapted to this system.
 
-    It has no setting for that, so pyglet's class of windows is replaced meanwhile.
+    It has no setting for that, so on Windows and Linux pyglet's class of windows is replaced
+    meanwhile. The replacements mend how the pointer and the window's position are handled, and add
+    `real_place`: the left, top, width and height that the desktop has really given the window.
     """
     original = pyglet.window.Window
     if sys.platform == "win32":
@@ -140,7 +142,7 @@ def _adapted_to_the_system() -> Iterator[None]:
     else:
         from psychopy.visual.backends import pygletbackend
 
-        drop_missing_display_link(pygletbackend)
+        drop_missing_display_link(pygletbackend)  # or the first flip hangs on some macOS versions
     try:
         yield
     finally:

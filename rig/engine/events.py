@@ -4,17 +4,18 @@ For example, this event turns the target red for 200 ms, 100 ms after the go cue
 
     {after: go, wait: 100 ms, set: {target_color: red}, for: 200 ms}
 
-Each event has a cause, which sets it off: a moment (a named point in the attempt, such as 'go'),
-another event, or the hand's passing a radius. The event fires once its `wait` after that cause is
-over. It can then `set` settings, `show` shapes, play a `sound`, send a `marker` or `end` the
-attempt. What it has set or shown is taken back after `for`, or at the moment named by `until`.
+Each event has a cause, which sets it off: a moment, another event, or the hand's passing a radius
+(`at_radius`). The event fires once its `wait` after that cause is over. It can then `set` settings,
+`show` shapes, play a `sound`, send a `marker` or `end` the attempt. What it has set or shown is
+taken back after `for`, or at the moment named by `until`.
 
 `rig.paradigm.events` reads each event into a `TrialEvent`. Its `words` holds the keys that only
 name something, such as `until`, and its `values` those that may have to be computed. Here, a
 `_Firing` keeps the state of one such event during one attempt, and `Events` runs them all.
 
 Anything visible counts from the flip that shows it, whose time is not known until that flip has
-come. Times are therefore held as `Showing`s, whose `at` is None until then.
+come. Times are therefore held as `Showing`s. Each has a scene's `number` (0 while it has no scene)
+and its flip's time `at`, which is None until then.
 """
 
 from __future__ import annotations
@@ -103,7 +104,7 @@ class Events(Piece):
     def __init__(self, task: Task, events: Sequence[TrialEvent]) -> None:
         self._task, self._stage = task, task.stage
         self._scope = task.trial.scope  # the names that the events' expressions can read
-        self.moving = MovingItems(task)
+        self.moving = MovingItems(task)  # moves what is on the screen, for `_update_moving`
         self._waiting = [_Firing(event) for event in events]  # those that have not yet fired
         self._fired: list[_Firing] = []
         self._active: list[_Firing] = []  # those whose `set` or `show` is in force, oldest first
@@ -199,7 +200,7 @@ class Events(Piece):
         """Make each new moment that is shown count from its flip, and not from its tick."""
         task = self._task
         for name in self._new_moments:
-            if name == "go" and task.cue:
+            if name == "go" and task.cue:  # the `Showing` of the go cue
                 self._happened[name] = task.cue
             elif name in _SHOWN_MOMENTS and task.last_drawn and task.last_drawn.at is None:
                 self._happened[name] = task.last_drawn
@@ -224,7 +225,8 @@ class Events(Piece):
     def _firing_time_s(self, firing: _Firing) -> float:
         """When an event is to fire, or inf if that is not yet known.
 
-        One that is to be seen or heard fires `stage.lead_s` early, to be in time for the flip.
+        One that is to be seen or heard fires early by `stage.lead_s`, which is half a frame and a
+        tick, so that it comes with the nearest flip.
         """
         if firing not in self._causes:
             if firing.event.cause not in self._happened:
@@ -297,7 +299,8 @@ class Events(Piece):
         """Carry out the events that have just fired, and take back those that are over."""
         task = self._task
         self._apply([*fired, *ended])
-        # An event that sets `withhold` after the go cue is a stop signal.
+        # `withhold` makes a no-go trial, so an event that sets it after the go cue is a stop
+        # signal. The `Ask` tells a simulated participant of that.
         if task.given.get("withhold") and task.ask.action.startswith("reach"):
             task.ask = replace(task.ask, about="withhold")
         self._awaiting_removal += [
@@ -314,7 +317,7 @@ class Events(Piece):
         self._note_times()
         for firing in fired:
             if "end" in firing.event.words:
-                raise Missed(firing.event.words["end"])
+                raise Missed(firing.event.words["end"])  # stops the movement, with this outcome
 
     def _apply(self, changed: list[_Firing]) -> None:
         """Bring the settings that these events touch, and the shapes that they show, up to date.

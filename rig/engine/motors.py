@@ -61,7 +61,7 @@ class HandMotors:
         self.hand = hand
         self.prefix = f"{hand}_" if hand else ""  # of the names of its stream and its fields
         self.stream = self.prefix + FORCES_STREAM
-        self.state = "off"  # as the motors have last reported it
+        self.state = "off"  # as the motors have last reported it, such as 'on' or 'off'
         self.required = False  # whether the trial needs the state to be 'on'
         self.rows: ForceRows = ()  # the force loop's rows since the last tick
         self.force_x = self.force_y = self.speed = 0.0  # from the newest row, in N and m/s

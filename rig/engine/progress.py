@@ -165,9 +165,10 @@ class Progress:
 
 
 def _fits_scanner_run(item: Trial | Pause | None) -> bool:
-    """Whether this trial or pause can be part of a scanner run, which cannot wait for anybody.
+    """Whether this trial or pause can be part of a scanner run. One that cannot ends the run.
 
-    A trial can if it has a `period` (it is paced), or a time that counts from the pulse.
+    A trial can if it is paced, or is `due` at a time that counts from the pulse. A pause can unless
+    it waits for the participant's key.
     """
     if isinstance(item, Trial):
         return item.is_paced or bool(item.due and item.due.from_trigger)

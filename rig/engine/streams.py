@@ -15,8 +15,8 @@ from msgspec import Struct
 from rig.engine.records import READING_FIELDS, Flip, Tick
 
 FieldType = Literal["float64", "float32", "int64", "int32", "int16", "int8"]
-# Just before each frame is drawn, the engine makes an extra tick, so that the cursor is as new as
-# it can be. This stream logs those, with the same fields as the regular ticks.
+# The stream of the extra ticks that are made just before each frame is drawn. It has the same
+# fields as that of the regular ticks.
 FRAME_TICKS = "frame_ticks"
 # The letter for each type in Python's `struct` module, which turns numbers into bytes.
 _STRUCT_CODES = {
@@ -101,6 +101,7 @@ def standard_streams(
 def hand_stream(hand: str, channels: Iterable[str | StreamField] = ()) -> Stream:
     """The stream of the left or the right hand's readings, in a session with two hands.
 
-    The readings of the hand that tasks read are in the standard stream 'readings'.
+    Tasks read one hand, which follows the left, the right or their mean. Its readings are in the
+    standard stream 'readings'.
     """
     return Stream.of(f"{hand}_readings", (*READING_FIELDS, *channels))

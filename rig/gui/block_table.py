@@ -1,4 +1,4 @@
-"""The table of blocks and breaks in the designer, which is the launcher's editor of paradigms.
+"""The table of blocks and breaks in the designer.
 
 The paradigm's YAML text is the only copy of the design. `show_text` fills the table from it. A
 change in the table is made as an edit of that text, after which the table is filled again.
@@ -102,6 +102,7 @@ class BlockTable(QTableWidget):
         """The key of the paradigm that a cell stands for, if it can be edited."""
         line = self.lines[row_number]
         key = (_BREAK_KEYS if line.is_break else BLOCK_KEYS)[column]
+        # A break may have several `pages` in place of one `text`.
         key = "pages" if key == "text" and "pages" in line.cells else key
         return key if key in line.cells else None
 
@@ -114,10 +115,10 @@ class BlockTable(QTableWidget):
             key = self.key_at(row_number, column)
             written = line.cells[key] if key else fixed_texts.get(column, "")
             default = "" if line.is_break else self.lines[0].cells.get(key or "", "")
-            words = written or default
+            shown = written or default
             if (item := self.item(row_number, column)) is None:
                 self.setItem(row_number, column, item := QTableWidgetItem())
-            item.setText(" ".join(words.split()))
+            item.setText(" ".join(shown.split()))
             is_set_here = written and written != blocks.EVERYONE
             item.setForeground(QColor(INK if is_set_here else _INHERITED_GREY))
             flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable

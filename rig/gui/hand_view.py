@@ -21,13 +21,15 @@ from rig.ipc.child import Child
 HINT = "The dot should follow your hand: right is right, and away from you is up."
 TRAIL_S = 2  # the hand's path is drawn for this long
 SMALLEST_RING_CM = 10
+_CLOSING_S = 0.5  # the device's process is killed if it takes longer than this to end
 _TROUBLES = {"lost": "The device has stopped answering.", "lifted": "The pen is lifted."}
 
 
 class HandView(Card):
     """Shows the hand from above.
 
-    Its button emits the signal `watch_requested`, and the rig editor then calls `watch`.
+    Its button emits the signal `watch_requested`, and the rig editor then calls `watch`. `words` is
+    the line of text below the picture, which `say` gives a text and a style.
     """
 
     watch_requested = pyqtSignal()
@@ -60,7 +62,7 @@ class HandView(Card):
     def stop(self) -> None:
         """Close the device. That goes on in the background, since a driver may take its time."""
         if self._child:
-            threading.Thread(target=self._child.stop, args=(0.5,)).start()
+            threading.Thread(target=self._child.stop, args=(_CLOSING_S,)).start()
         self._child = self.seen = None
         self._timer.stop()
         self._picture.trail.clear()

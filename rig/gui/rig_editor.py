@@ -2,7 +2,8 @@
 
 The user chooses the device (1), watches the hand move (2), chooses and measures the screen (3),
 calibrates (4), and checks the whole rig (5). Each choice is an edit of the rig file's YAML text.
-`FileEditor` holds that text, and opens and saves it. `data` is the text read into dicts and lists.
+`FileEditor` holds that text in the widget `source`, and opens and saves it. An argument `data` is
+the text read into dicts and lists, from which `shown_at` gives one value as a field shows it.
 
 Calibration finds how far the hand moves for each of the device's counts, by having it moved to
 marks that lie a known distance apart. The residual is the error that is left after that.
@@ -58,7 +59,7 @@ SCREEN_SIZE = ("display", "size")
 
 
 class RigEditor(FileEditor):
-    """Edits a rig file. Here `data` is the data folder, whose disk the rig's check looks at."""
+    """Edits a rig file. Its own argument `data` is the data folder, whose disk is checked too."""
 
     title, kind, help_section = "Set up a rig", "rig", "set-up-a-rig"
 
@@ -70,6 +71,7 @@ class RigEditor(FileEditor):
         self._found: list[FoundDevice] = []
         self._text_was_typed = False  # whether the user has typed in the YAML text itself
         self._can_calibrate = False
+        # Each of these runs slow work on a thread, and gives any error to the method named.
         self._reading = Background(self, self._show_mistake)
         self._finding = Background(self, self.show_problem)
         self.found = QListWidget()  # the devices that are plugged in
@@ -82,7 +84,7 @@ class RigEditor(FileEditor):
         self.details = {
             path: self.text_field_at(*path, is_list=True) for path in DETAIL_FIELDS.values()
         }
-        self.sides = [self._side_field(number) for number in (0, 1)]
+        self.sides = [self._size_field(axis) for axis in (0, 1)]  # the picture's width and height
         self.calibration = Label(wrap=True)  # says whether and when the rig was calibrated
         self.distance = TextField("8 cm")  # between the calibration's marks
         self.calibrate = button("Ca&librate", lambda: self.save(self._calibrate))
@@ -123,7 +125,7 @@ class RigEditor(FileEditor):
         self.resize(1140, 700)
         self.found.setFocus()
 
-    def _side_field(self, side: int) -> QLineEdit:
+    def _size_field(self, axis: int) -> QLineEdit:
         """Make the field for the picture's width (0) or its height (1)."""
 
         def write(text: str, typed: str) -> str:
@@ -133,18 +135,18 @@ class RigEditor(FileEditor):
             return with_value(text, SCREEN_SIZE, list(map(_with_default_unit, sides)))
 
         def read(data: Any) -> str:
-            return shown_at(data, (*SCREEN_SIZE, side)) or self._side_typed_so_far(side)
+            return shown_at(data, (*SCREEN_SIZE, axis)) or self._size_typed_so_far(axis)
 
-        side_field = self.text_field(read, write)
-        side_field.setPlaceholderText("cm")
-        return side_field
+        size_field = self.text_field(read, write)
+        size_field.setPlaceholderText("cm")
+        return size_field
 
-    def _side_typed_so_far(self, side: int) -> str:
+    def _size_typed_so_far(self, axis: int) -> str:
         """What the field for the width or the height shows while the text has no size.
 
         The size is written only once both are typed, so the first must stay in its field till then.
         """
-        return "" if all(field.text() for field in self.sides) else self.sides[side].text()
+        return "" if all(field.text() for field in self.sides) else self.sides[axis].text()
 
     def look_for_devices(self) -> None:
         """Look for devices, in the background."""
@@ -163,7 +165,7 @@ class RigEditor(FileEditor):
         if self.found.selectedItems() and (number := self.found.currentRow()) < len(self._found):
             device = self._found[number]
             present_driver, _ = KINDS.get(self.kinds.currentData(), ("", ""))
-            if present_driver == device.rig:
+            if present_driver == device.rig:  # its shipped rig file is named for its driver
                 self.edit(partial(with_device, settings=device.settings))
             else:
                 self.choose_kind(device.rig, device.settings)
@@ -227,7 +229,7 @@ class RigEditor(FileEditor):
         path, text = self.path, self.source.text()
 
         def read() -> tuple[Rig, str]:
-            with unsaved(path, text):
+            with unsaved(path, text):  # reading `path` gives this text meanwhile
                 rig = open_rig(path)
             return rig, never_calibrated(rig)
 

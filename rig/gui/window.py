@@ -13,7 +13,9 @@ A session starts in three steps:
 - Start asks for that confirmation, and then runs `reachrig run` in another process.
 
 Anything slow runs on a thread (`Background`) or in a process (`CommandProcess`), so that the window
-never freezes.
+never freezes. A `Background`'s `call(work, then)` gives the result of `work` to `then`, unless
+`forget` or a newer call has dropped it. A process reports an `Output`: the `text` that it has
+printed, its newest `status`, and whether a live session `began` on the screen.
 """
 
 from collections.abc import Callable, Sequence
@@ -177,7 +179,7 @@ class Launcher(QWidget):
     def _check_rig(self) -> None:
         rig, study = self.opened.rig, self.opened.study
         assert rig is not None
-        self.tools.free_the_device()
+        self.tools.free_the_device()  # the rig editor may have it open, to watch the hand
         self.checks.run(lambda: rig, study.data if study else self.opened.choices.data)
 
     def _visit(self) -> Visit:
@@ -316,6 +318,7 @@ class Launcher(QWidget):
         elif output.status == "stopped":
             self.tell(f"{what} was stopped.", output.text)
         else:
+            # The exit code is 1 for a job that failed, and 2 for input that was refused.
             failed = "did not finish" if output.began or exit_code == 1 else "could not start"
             self.tell(f"{what} {failed}.", output.text, "failure")
         if output.began and command != "dry-run":
@@ -385,9 +388,7 @@ class Launcher(QWidget):
         data = self._data_folder()
         names = [str(folder.path.absolute().relative_to(data)) for folder in folders]
         job = CommandProcess(self, [*arguments, "--", *names], data)
-        lower_priority(
-            job.process.pid
-        )  # lowers its priority, since a session may be started meanwhile
+        lower_priority(job.process.pid)  # a session may be started meanwhile
         job.ended.connect(ended)
         self.tell(headline := f"{what} is being made…")
         job.printed.connect(lambda output: self._show_how_far(headline, output.status))

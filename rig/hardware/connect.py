@@ -5,8 +5,8 @@ and a `HandPosition`, which turns them into metres. A hand with motors is read b
 instead, so it has a `ForceLink` to that process in place of the `DeviceReader`. The source also
 holds the marker outputs, and the `Trigger` that receives an MRI scanner's pulses.
 
-Besides readings it gives `Signal`s, which are all other inputs to the engine, such as a pulse or
-the loss of a device. `doctor` and `calibrate` read a rig through it too.
+A reader gives `runs_and_breaks`: runs of raw samples, and the breaks between them in which the
+device was lost or its pen lifted. `doctor` and `calibrate` read a rig through a `RigSource` too.
 """
 
 from collections.abc import Sequence
@@ -34,9 +34,9 @@ AFTER_PAUSE_S = 0.5
 class RigSource:
     """A `rig.hardware.source.Source` of real devices: hands, marker outputs and a trigger.
 
-    `readers` and `positions` are by the hand's name: 'left' and 'right', or 'hand'. Two hands may
-    share a reader. `reader` and `position` are those of the rig's only hand, or of the one that
-    `rig.side` names.
+    `readers` and `positions` are by the hand's name: 'left' and 'right', or 'hand' (ONE_HAND_NAME).
+    Two hands may share a reader. `reader` and `position` are those of the rig's only hand, or of
+    the one that `rig.side` names.
 
     Only a session asks for `with_motors`. For any other use a robot is a plain position device.
     """
@@ -105,7 +105,10 @@ class RigSource:
             reader.expect_poll()
 
     def poll(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:
-        """The readings and signals that have arrived since the last call."""
+        """The readings and signals that have arrived since the last call.
+
+        With two hands it returns no readings, but puts each hand's into `hand_readings`.
+        """
         readings: list[Reading] = []
         if self.hand_readings:
             signals = self._poll_both_hands(t_s)
@@ -191,7 +194,7 @@ class RigSource:
 
 
 def open_source(rig: Rig) -> RigSource:
-    """Open a rig's devices, which may take seconds.
+    """Open a rig's devices and motors for a session, which may take seconds.
 
     Raises InputError, with the rig file's line, for a device that fails.
     """

@@ -3,7 +3,7 @@
 They are `device`, `geometry`, `homing` and `motors`. A rig with one hand has them at the top of the
 file, and `read_hand` reads them. A rig with two has them under `hands: {left: ..., right: ...}`,
 and `read_hands` reads both. A `Node` is a value of the file's YAML that knows its own line, for
-error messages.
+error messages. Its `fields` gives a mapping's entries and, if told the known keys, refuses others.
 """
 
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ _DEFAULT_CHANNELS = ("x", "y")  # the channels that a geometry takes if it names
 class HandSections(Model):
     """The keys of one hand. They stand at the top of a rig file, or under `hands`."""
 
+    # 'always', 'after_loss' (of the device) or 'never'. None leaves it to the driver.
     homing: Annotated[Homing | None, IgnoreCase] = None
     # These sections are checked later, since what each may hold depends on its `driver` or `kind`.
     device: Any = None
@@ -103,6 +104,7 @@ def _refuse_mismatch(left: RigHand, right: RigHand, node: Node) -> None:
     """Refuse a mock hand beside a real one, and two hands that cannot share the same device."""
     if (left.device is None) != (right.device is None):
         raise node.error("Only one of the hands is the mock encoder.", "Make it both or neither.")
+    # Two sections have the same `key` if they describe one and the same device.
     if left.device is None or right.device is None or left.device.key != right.device.key:
         return
     if left.motors or right.motors:
@@ -125,7 +127,8 @@ def _refuse_mismatch(left: RigHand, right: RigHand, node: Node) -> None:
 def channel_indices(geometry: Geometry, channels: tuple[str, ...]) -> list[int]:
     """Return the index, among a driver's channels, of each one that the geometry takes.
 
-    A geometry that names no channels takes x and y if the driver has them, and otherwise the first.
+    It takes `geometry.axes` of them: two, or one for a knob. If it names none, it takes x and y if
+    the driver has them, and otherwise the driver's first ones.
     """
     names = geometry.channels
     if not names:

@@ -1,9 +1,12 @@
-"""Child processes that ignore Ctrl-C, report their errors and never outlive the parent.
+"""Child processes that ignore Ctrl-C, report their errors and can end with their parent.
 
 A process that starts another is its *parent*. It makes a `Child`, which runs a function in the new
 process. That function is handed a `Parent`. Through these two objects they send each other
 occasional messages, over a pair of rings (buffers in shared memory: see `rig.ipc.ring`). A message
 may be any Python object that `pickle` can turn into bytes.
+
+A parent that ends normally ends its children. In case it is killed instead, a child's function must
+call `exit_with_parent`, or keep checking `is_alive`.
 """
 
 import multiprocessing
@@ -119,7 +122,7 @@ class Child(Mailbox):
         Raises JobError if the child ends or the time runs out, and KeyboardInterrupt once
         `cancelled` returns true.
         """
-        waited_s = AwakeClock()
+        waited_s = AwakeClock()  # calling it gives the seconds so far, except the computer's sleep
         while True:
             alive = self.process.is_alive()  # asked first, so that its last message is not missed
             if (message := self.receive()) is not None:

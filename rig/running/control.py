@@ -2,8 +2,8 @@
 
 `rig.running.live` starts this process at `run`, and is its parent. The parent is also the recorder.
 `run` opens the devices and then runs the session's loop with a `LiveHost`, which keeps the time.
-Each tick goes to the display, and the log goes to the recorder in batches, each of which is what
-was logged since the last. Both travel through rings: queues in shared memory.
+Each tick goes to the display, and the log goes to the recorder in batches. Both travel through
+rings: queues in shared memory.
 
 To keep the ticks punctual, the loop never uses the disk or waits for another process, and Python's
 garbage collector is switched off.
@@ -159,7 +159,7 @@ def _edge_m(rig: Rig, source: Source, screen: Screen) -> float | None:
     """
     if not isinstance(source, RigSource) or rig.hands or rig.geometry or not rig.display.fullscreen:
         return None
-    is_pointer = any(stream.driver.follows_screen for stream in source.devices.values())
+    is_pointer = any(reader.driver.follows_screen for reader in source.devices.values())
     return _EDGE_PX / min(map(abs, screen.px_per_m)) if is_pointer else None
 
 
@@ -172,7 +172,10 @@ def _open_source(job: ControlJob) -> Source:
 
 
 def _open_extra_streams(job: ControlJob, source: Source) -> SignalRecorder:
-    """Open the devices under the rig file's `record`, such as EMG, whose data are only logged."""
+    """Open the devices under the rig file's `record`, such as EMG, whose data are only logged.
+
+    Despite its name, a `SignalRecorder` has nothing to do with the recorder process.
+    """
     return SignalRecorder(job.rig, source if isinstance(source, RigSource) else None)
 
 
@@ -215,7 +218,7 @@ class LiveHost:
         """Start the session's clock and the source, and run the loop to its end."""
         self._flips.read()  # what came before the session is no part of it
         self._keys.read()
-        self._log.gather()
+        self._log.gather()  # takes in the events and scenes that the engine has made so far
         self._spin_s = spin_before_tick_s(start.timing.tick_s, priority)
         self._began = perf_counter()
         self.zero = self._began - start.start_s
@@ -299,7 +302,8 @@ class LiveHost:
         display.ticks.write(pack_tick(tick))
         self._tick = tick
         if self._extra_streams.streams:  # only now, so that they never hold the cursor up
-            self._extra_stream_signals = self._extra_streams.poll(tick[0], self._log.add)
+            t_s = tick[0]
+            self._extra_stream_signals = self._extra_streams.poll(t_s, self._log.add)
 
     def happened(self, events: Sequence[Event]) -> None:
         """Have a finished trial sent to the recorder at once, so that it outlives this process."""

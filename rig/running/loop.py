@@ -7,8 +7,7 @@ The loop works with three objects:
 - The host provides the clock, the screen and the way to the journal. `control.LiveHost` does so in
   real time, and `virtual.VirtualHost` in a dry run.
 
-A new kind of input or output is wired here, once, and so works with both hosts. Any input other
-than a position, such as a key or a command, is a `Signal`.
+A new kind of input or output is wired here, once, and so works with both hosts.
 """
 
 from __future__ import annotations
@@ -63,6 +62,6 @@ def run_loop(source: Source, log: Log, host: Host) -> None:
         show(step(t, readings, flips, signals, hands, forces))
         if stage.events or stage.new_scenes:
             events = stage.events.copy()
-            log.gather()
+            log.gather()  # moves them from the stage into the log
             host.happened(events)
             source.notify(events)

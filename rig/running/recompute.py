@@ -5,7 +5,9 @@ The engine has no clock or device of its own, so the same inputs must give the s
 paradigm has changed only what is still to come.
 
 `check_schedule` is the quick check, of the order of trials and pauses. `recompute` is the full one,
-which steps the engine through every logged tick. It reads the journals a piece at a time.
+which steps the engine through every logged tick. It reads the journals a stretch at a time. Each
+such `piece` has its journal's `header`, and its own events, scenes and streams. Its `ticks` are the
+regular ones, and `all_ticks` includes the frame ticks.
 """
 
 from collections.abc import Iterator, Sequence
@@ -99,6 +101,7 @@ def _replay(engine: Engine, piece: JournalPiece) -> Iterator[Event]:
             signals.setdefault(event.t_s, []).append(Signal(event.name, event.value, event.at_s))
     readings = _rows_by_tick(piece, "readings", (*READING_FIELDS, *piece.header.channels))
     flips = _rows_by_tick(piece, "flips", Flip._fields)
+    # The first of the hands is the one that tasks read, whose stream is 'readings'.
     other_hands = {
         hand: _rows_by_tick(piece, f"{hand}_readings", READING_FIELDS)
         for hand in engine.stage.setup.hands[1:]
@@ -106,7 +109,6 @@ def _replay(engine: Engine, piece: JournalPiece) -> Iterator[Event]:
     motors = [hand_motors.stream for hand_motors in engine.stage.motors.values()]
     force_rows = {stream: _rows_by_tick(piece, stream, ForceRow._fields) for stream in motors}
     stage, times = engine.stage, piece.all_ticks["t_s"]
-    # Which are regular ticks, and not frame ticks: the extra ones just before a frame is drawn.
     is_regular_tick = np.ones(len(times), bool)
     if len(times) > len(piece.ticks):
         is_regular_tick = np.isin(times, piece.ticks["t_s"])

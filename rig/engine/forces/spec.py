@@ -6,8 +6,9 @@ add up on the hand. A `load` is a constant force, and a `guide` has the robot ca
 to a point. A channel's `reference_curl` is the curl field with which the press on its wall is
 compared.
 
-What a value may be is described by its *kind*, from `rig.paradigm.kinds`. `Number` and `Pair` are
-kinds, a `Record` is a mapping with these keys, and `Off` also allows the word `off`.
+Of the kinds that are used here, a `Number` has a lowest value, a highest value and a dimension. A
+`Record` is a mapping with the given keys. `Off` also allows the word `off`, which then stands for
+its second argument, or else for None.
 """
 
 from collections.abc import Iterable, Mapping
@@ -109,11 +110,12 @@ FORCE_SETTINGS = (
         needs=one_of("return_guide", *ROBOT_RETURNS),
     ),
 )
+# A fault has a name, a message for the participant, and its column's description.
 RESISTED = Fault(
     "resisted",
     "Relax, and let the robot move you",
     "1 if the robot gave up carrying the hand.",
-    repeats=True,
+    repeats=True,  # the trial is tried again, unless the paradigm has its own `repeat_on`
 )
 FORCE_COLUMNS = (
     Column("curl_ns_m", "The curl field. Positive pushes counter-clockwise of the movement."),

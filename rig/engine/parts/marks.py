@@ -5,7 +5,8 @@ cursor is seen. `OFFSET_COLUMNS` log the two offsets that a trial may put betwee
 cursor: random `noise`, and the new start that `recentre` chooses.
 
 The second argument of a `Setting` is the kind of value that it takes. `Off(kind)` also allows the
-word `off`. The third argument is its default, with lengths in metres.
+word `off`. The third argument is its default, with lengths in metres. With `logged="always"`, the
+table of trials has its column even if the value never varies.
 """
 
 from typing import Any

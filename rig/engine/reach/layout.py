@@ -12,8 +12,8 @@ the trial, `derived_settings` "places" each entry (one target's fields, as a dic
 whichever of the position, direction and distance the entry lacks. `targets_of` then adds the size
 and colour, and any changes that a jump or an event has made during the trial.
 
-A `Target` is always measured from the trial's start, even if `frame: rig` has let the paradigm
-write its position from the rig's start position.
+A `Target` is always measured from the trial's start. With `frame: rig`, the paradigm writes its
+position from the rig's start position instead, and `from_start` then subtracts the trial's start.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -134,7 +134,7 @@ TARGETS = Setting(
 )
 VISIT = Setting(
     "visit",
-    OrWord(ListOf(NAME, MAX_VISITS), ("any", "in_order"), "any"),
+    OrWord(ListOf(NAME, MAX_VISITS), ("any", "in_order"), "any"),  # `off` also means 'any'
     "any",
     "Which of `targets` to reach: any one, each in the order written, or these in turn.",
     needs=SEVERAL_TARGETS,
@@ -191,7 +191,8 @@ def derived_settings(
 ) -> dict[str, Any]:
     """The settings that follow from where the start and the targets are.
 
-    `start: previous` becomes a point, and `target` and `distance` become those of the first target.
+    `start: previous` becomes the last trial's target, and `target` and `distance` become those of
+    the first target. With `targets`, the reach ends at a target unless `ends_by` is written.
     `written` names the settings that the paradigm gives to this trial, and `earlier(column)` reads
     the last trial's row.
     """

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 class _RowOfOneHand:
     """The trial's row as one hand sees it: for the left, row["x"] is the column 'left_x'.
 
-    Only the reaction time and the movement time are written without the prefix, as both hands'.
+    Only the reaction time and the movement time (TIMED_FROM_LEAVING) are written without the
+    prefix, since the hands share them.
     """
 
     def __init__(self, row: Row, side: str) -> None:
@@ -43,7 +44,8 @@ class HandUnderForce(Piece):
     """The shared reach as one hand's force pieces see it: from that hand's own start.
 
     Any attribute that it lacks is read from the reach, through `__getattr__`. It is a piece itself,
-    so that it hears when an event changes the force.
+    so that it hears when an event changes the force. `trial` is the trial as this hand has it, and
+    its `side` is 'left' or 'right'.
     """
 
     def __init__(self, task: SharedCursor, trial: SideTrial, has_own_force: bool) -> None:
@@ -52,7 +54,7 @@ class HandUnderForce(Piece):
         self.given = trial.settings.copy()  # the same, with what events have changed so far
         self.hand = task.stage.hands[trial.side]
         self.row = _RowOfOneHand(task.row, trial.side)
-        self.home_x, self.home_y = task.starts[trial.side]
+        self.home_x, self.home_y = task.starts[trial.side]  # the centre of this hand's start
         self.carried = False  # while the robot is carrying this hand home
 
     def __getattr__(self, name: str) -> Any:

@@ -5,10 +5,12 @@
 - Sign: each motor twitches the free handle, which must move the way that it is pushed.
 - Delay: the twitches show how long a force takes to act, which must agree with the rig file.
 - Watchdog: the loop stops sending forces in the middle of a push, and the push must end by itself.
-- Scale: each motor pulls on a force gauge, which must show the force that was asked for.
+- Scale: each motor pulls on a force gauge, which must show the force that was asked for. A robot
+  that was calibrated by its maker skips this.
 - Mass: the twitches also show the handle's mass, which must not be far below the rig file's.
 
-`pushes` does the pushing and the fitting, and `approval` remembers a rig that has passed.
+`pushes` does the pushing and the fitting, and `approval` remembers a rig that has passed. A
+motor's *effort* is its own force along its axis, or its torque about its joint.
 """
 
 import gc
@@ -61,7 +63,7 @@ class Commissioner(Protocol):
 
 
 def commission(rig: Rig, person: Commissioner, clock: Clock = REAL_TIME) -> list[Check]:
-    """Test each motor's sign and scale, the loop's delay and the watchdog.
+    """Test each motor's sign and scale, the loop's delay, the watchdog and the handle's mass.
 
     If all pass, sessions on this computer may use this rig file's motors, until the file changes.
     """
@@ -70,7 +72,7 @@ def commission(rig: Rig, person: Commissioner, clock: Clock = REAL_TIME) -> list
         raise InputError("This rig has no motors to commission.", hint, Place(rig.path))
     withdraw_approval(rig)
     if rig.realtime:
-        raise_priority(0.001, first=True)  # as the force process does
+        raise_priority(0.001, first=True)  # for ticks of 1 ms, and as high as the force process's
     checks: list[Check] = []
     gc.disable()  # Python's garbage collection can take longer than the watchdog allows
     try:
@@ -158,8 +160,8 @@ class Commissioning:
         own_x, own_y = x, y = jacobian[motor]
         if len(jacobian) == 2:
             other_x, other_y = jacobian[1 - motor]
-            # A force at right angles to the other motor's column needs no effort of that motor. Of
-            # the two such directions, take the one in which this motor's effort is positive.
+            # A force at right angles to the other motor's movement needs no effort of that motor.
+            # Of the two such directions, take the one in which this motor's effort is positive.
             if own_y * other_x > own_x * other_y:
                 x, y = -other_y, other_x
             else:
@@ -252,7 +254,7 @@ class Commissioning:
         first, *_, last = pusher.run(self._limits.shortest_ramp_s + WATCHDOG_PUSH_S, load)
         pusher.clock.wait_until(last.t_s + SILENCE_S)
         no_efforts = [0.0] * self._limits.axes
-        if servo.robot.plane_channel:
+        if servo.robot.plane_channel:  # a third axis, which keeps the handle in the reaches' plane
             no_efforts.append(0.0)
         driver_noticed = False
         try:

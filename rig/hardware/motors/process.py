@@ -8,6 +8,9 @@ disk or waits for a lock, and Python's garbage collection is off.
 The control process sends a heartbeat, which is a number that keeps rising. If that stops, this
 process ramps the forces down and switches the motors off. If this process itself dies or hangs, the
 robot's watchdog cuts the motors.
+
+The *zero* is the position from which the device counts, which homing finds. It is lost if the
+device fails, or if its counts jump or freeze.
 """
 
 import gc
@@ -122,6 +125,8 @@ class ForceLoop:
         if servo.zero_uncertain:
             servo.zero_uncertain = False
             self._lose_zero()
+        # `row` is a `ForceRow`, and `values` are the device's raw channels. The first byte of a
+        # message says whether it is a tick's report or a signal.
         report = array("d", (self._zero_losses, *row, *servo.values))
         self._rings.reports.write(TICK_REPORT + report.tobytes())
 
@@ -156,6 +161,7 @@ class ForceLoop:
                 servo.controller.declare(now, forces)
             case EaseOff():
                 servo.controller.ease_off(now)
+            # Offsets that were found before the zero's latest loss are out of date.
             case SetZero(offsets, losses) if offsets is None or losses == self._zero_losses:
                 servo.set_zero(offsets)
             case Stop():

@@ -33,12 +33,13 @@ def write_physio(tables: Tables, stream: Stream, stem: Path) -> None:
         path.open("wb") as compressed_file,
         gzip.GzipFile("", "wb", compresslevel=1, fileobj=compressed_file, mtime=0) as file,
     ):
-        for piece in tables.in_pieces([stream.name]):
-            if rows := piece.get(stream.name):
+        for stretch in tables.in_pieces([stream.name]):
+            if rows := stretch.get(stream.name):
                 times = rows[names[0]].to_numpy()
                 starts.append(float(times[0]))
                 if len(times) > 1:
                     intervals.append(np.median(np.diff(times), keepdims=True))
+                # `conform` keeps only the schema's columns, in its order and with its types.
                 append_rows(file, conform(rows, schema).columns)
     if not starts:
         path.unlink()
@@ -49,6 +50,7 @@ def write_physio(tables: Tables, stream: Stream, stem: Path) -> None:
         "Columns": names,
     }
     for name, field in zip(names, stream.fields, strict=True):
+        # CHANNEL is the description of a device's raw channel.
         default_doc = (
             "When it was measured, on the session's clock." if name == names[0] else CHANNEL
         )

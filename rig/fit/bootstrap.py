@@ -6,10 +6,10 @@ scatter of those fits into intervals.
 
 A model's curve depends on the schedule and the parameters, and not on the hand angles. So
 `Resamples` can fit all the resamples in one batch, starting from the fit of the whole group. Each
-resample has a *point*: its parameters' values, in the search coordinates of `ParameterSpace`. The
-point moves by Gauss-Newton steps, each of which goes to where the squared residuals would be least
-if the curve were linear in the parameters. *Damping* shortens a step, and is raised after one that
-fails.
+resample has a *point*: its parameters' values, rescaled to suit a search (a time constant becomes
+its log, for example). `ParameterSpace` converts between the two. The point moves by Gauss-Newton
+steps, each of which goes to where the squared residuals would be least if the curve were linear in
+the parameters. *Damping* shortens a step, and is raised after one that fails.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ from rig.fit.series import Series
 from rig.models.model import LEAST_VARIANCE
 
 MAX_RESAMPLES = 100_000
-_BATCH_CELLS = 300_000  # sets of values times trials: more overflow the processor's cache
+_BATCH_CELLS = 300_000  # candidates times trials: more overflow the processor's cache
 _MOST_STEPS = 100
 # A search ends when a step is expected to gain less than this, in twice the log likelihood.
 _CONVERGED_GAIN = 1e-3
@@ -65,6 +65,7 @@ class Resamples:
     """
 
     def __init__(self, design: Design, people: Sequence[Series], counts: Array) -> None:
+        # Least squares do not depend on the noise's SD, so it is held at any value.
         self.space = ParameterSpace(design.parameters, {**design.held, "noise": 1.0})
         self.groups: list[_GroupInResamples] = []
         self.trials = np.zeros(len(counts))  # how many mean hand angles each resample has
@@ -181,7 +182,7 @@ def bootstrap(
     optimum: Optimum,
     counts: Array,
 ) -> pd.DataFrame:
-    """Fit each resample, and return a row for it with its values, `mse` and `bic`.
+    """Fit each resample, and return a row for it with its values, `mse`, `bic` and `converged`.
 
     `optimum` is the fit of the whole group's mean, and `counts` comes from `draw_counts`. `mse` is
     the mean squared residual, and `bic` the Bayesian information criterion.

@@ -44,7 +44,10 @@ def means_by(cells: "pd.Series[float]", keys: Keys, measure: str) -> "pd.Series[
 
 
 def curves(trials: pd.DataFrame, measure: str, group: str | None) -> pd.DataFrame:
-    """The mean over participants and its 95% interval, for each bin or else each trial."""
+    """The mean over participants and its 95% interval, for each bin or else each trial.
+
+    Each day has a curve of its own, and so has each level of the column `group`, if one is named.
+    """
     trials = trials[trials["counted"] == 1].reset_index(drop=True)
     groups = trials[group].map(cell_text) if group else pd.Series("all", trials.index)
     trial_number = _common_trial(trials, groups)
@@ -91,6 +94,7 @@ def _stretch_begins(trials: pd.DataFrame, person: list["pd.Series[Any]"]) -> "pd
 
     A setting counts only if it gives everyone the same number of stretches on each day.
     """
+    # `block_path` names all the blocks that a trial is in, and `block_trial` counts within a block.
     blocks = trials["block_path"].fillna("")
     begins = (blocks != blocks.shift()) | (trials["block_trial"].diff() < 0)
     begins |= trials.groupby(person).cumcount() == 0

@@ -3,10 +3,11 @@
 It goes through these steps:
 
 - `make_requests` reads each model's *spec*: its name, with any values to hold, as in
-  'two-rate:noise=2'.
+  'two-rate:noise=2'. Each becomes a `Request`: the model, those values and the method.
 - `read_trials` reads all the inputs into one table.
 - `split` divides that into a `Dataset` for each participant, or for each level of `by`. With
-  `mean`, the participants' datasets are averaged.
+  `mean`, the participants' datasets are averaged. A dataset's `key` holds its labels, such as its
+  participant and its level, and its `group` is the same without the participant and the session.
 - `fit_dataset` fits every model to one dataset, on several cores where that saves time.
 - The rows of results are gathered in `Results`. With `hierarchical`, each group's people are then
   also fitted together, as a population.
@@ -80,7 +81,7 @@ class Results:
         """Write the tables and plots into a folder, and return the files."""
         from rig.fit import plots
 
-        earlier = FIT_FILES.check(Path(out), self.inputs)
+        earlier = FIT_FILES.check(Path(out), self.inputs)  # an earlier fit's files, to be replaced
         tables = {name: getattr(self, name) for name in FIT_FILES.tables}
         figures = plots.of_fits(self.fits, self.states, self.keys)
         return output.save(Path(out), tables, figures, earlier)
@@ -117,7 +118,8 @@ def fit(
     requests = make_requests(specs, method, mean=mean, cued=bool(cue), keep_outliers=keep_outliers)
     extras = ExtraAnalyses(cross_validate, bootstrap, seed, hierarchical, tr)
     extras.check(requests, mean)
-    fitter = fitter_of(requests[0].model)
+    fitter = fitter_of(requests[0].model)  # how this family of models is fitted, and to what data
+    # The columns that the trials must have, by the name of what needs them.
     needs = {request.model.name: request.model.needs for request in requests}
     if tr:
         needs["the scans"] = ("trigger_s",)
@@ -128,9 +130,10 @@ def fit(
         columns=columns,
         sheet=sheet,
         include=include,
-        accounted_for=[*by, cue] if cue else by,
+        accounted_for=[*by, cue] if cue else by,  # the other columns that the user has named
         with_samples=fitter.needs_samples,
     )
+    # `carries_state` says that the trials of one level of `by` depend on those of the others.
     datasets = split(read.trials, by, baseline, cue, carries_state=fitter.explains == ADAPTATION)
     if not datasets:
         raise InputError("There are no trials to fit.", "Every attempt here was a miss.")
@@ -138,7 +141,8 @@ def fit(
         datasets = group_means(datasets, keep_outliers)
     if bootstrap or hierarchical:
         _require_people(datasets, "bootstrap" if bootstrap else "hierarchical")
-    # A curve ignores how one trial leads to the next, so it would favour the larger model.
+    # Unless the user names a method, models are compared by likelihood. A curve ignores how one
+    # trial leads to the next, so it would favour the larger model.
     compare_by = method or "likelihood"
     work = [(dataset, requests, compare_by, extras) for dataset in datasets]
     dataset_results = run_all(fit_dataset, work, jobs, progress)
@@ -250,7 +254,7 @@ def make_requests(
     """Read the models that were asked for, and refuse those that do not suit the options.
 
     `cued` says that the user named a cue column, so that by default no learning passes from one cue
-    to another.
+    to another: the parameter `cue_transfer` is held at 0.
     """
     if method not in (None, "curve", "likelihood"):
         raise InputError(f"There is no method '{method}'.", "Choose curve or likelihood.")

@@ -5,8 +5,9 @@ steps. A `Design` lays out the parameters that the trials call for, a predictor 
 for any values of those, and `maximise` finds the best values.
 
 A *bias* is the hand's constant error at a target. The *width* is how far learning generalises to
-other directions, in degrees. A *cue* is what tells two tasks apart, such as the target's colour.
-`series.has_hand` marks the trials that have a hand angle.
+other directions, in degrees. It is searched for as NEIGHBOUR_SHARE, the share of learning that
+reaches the nearest other target, which `design.reported` turns back into a width. A *cue* is what
+tells two tasks apart, such as the target's colour.
 """
 
 from collections.abc import Callable, Sequence
@@ -61,7 +62,7 @@ def people_of(dataset: Dataset, mean: Series) -> list[Series]:
 
 def predictor_of(design: Design, series: Series) -> LinearPredictor:
     """The predictor that suits the design's model."""
-    if issubclass(design.model, Taught):
+    if issubclass(design.model, Taught):  # it works out its own signal to learn from
         return TaughtPredictor(design, series)
     if PlainCurvePredictor.suits(design, series):
         return PlainCurvePredictor(design, series)
@@ -78,6 +79,8 @@ def fit_person(
     """Fit one series. If it has earlier trials, the states that it begins with are fitted too."""
     design = design_for(request, [series], has_earlier_trials, bias_at_single_target)
     predictor = make_predictor(design, series)
+    # The intervals allow for what was estimated before the fit, such as the baseline. These give
+    # the residuals as they would be if each such value were one standard error off.
     shifted = [
         make_predictor(design, other).residuals for other in shifted_by_standard_errors(series)
     ]
@@ -103,6 +106,7 @@ def fit_with_any_bias(
     fitted = fit_person(request, series, dataset.has_earlier_trials, make_predictor)
     has_baseline = np.isfinite(numbers(dataset.rows, "baseline_deg")).any()
     several_targets = np.ptp(series.target) != 0
+    # With `baseline_lost`, the first day is absent, and the hand's zero is fitted in any case.
     if has_baseline or series.baseline_lost or request.method == "curve" or several_targets:
         return fitted
     without_outliers, without_bias = series, fitted
@@ -211,6 +215,7 @@ class SameOrderGroup:
         self.hands = np.array([person.hand for person in people])
         self.counts = (~np.isnan(self.hands)).sum(0)  # of the people with a hand angle, by trial
         total = np.where(self.counts > 0, np.nansum(self.hands, 0), np.nan)
+        # A trial's `offset` is the angle from the hand to the cursor: the rotation plus any noise.
         offset = np.mean([person.offset for person in people], axis=0)
         self.mean = replace(people[0], hand=total / np.maximum(self.counts, 1), offset=offset)
 
@@ -253,6 +258,7 @@ def _maximise_over_widths(
         or not least < design.reported(optimum).values["width"] < most
     ):
         return optimum
+    # Search again, from the narrowest of the width's starting values alone.
     narrow = [
         p._replace(starts=p.starts[:1]) if p.name == NEIGHBOUR_SHARE else p
         for p in design.parameters
@@ -280,6 +286,7 @@ def design_for(
         has_earlier_trials,
         bias_at_single_target,
     )
+    # A parameter with `needs_several` is optional: it needs several targets, cues or days.
     essential = [p for p in design.parameters if p.name not in design.held and not p.needs_several]
     require_trials(trials, len(essential))
     return design

@@ -1,9 +1,10 @@
 """A quicker predictor for the commonest curve: one target, one cue, one day, no earlier learning.
 
-A curve is a model's run on the schedule alone. Each process of the model, such as the slow or the
-fast one, then has one state, and every trial changes it by the same retention (`keep`) and `rate`.
-Written out for all trials, that is one system of linear equations, which `solve_banded` solves from
-its coefficients (`bands`) and its right-hand side (`right`).
+Each process of the model, such as the slow or the fast one, then has one state, and every trial
+changes it by the same retention (`keep`) and `rate`. Written out for all trials, that is one system
+of linear equations, with an unknown and an equation for each state on each trial. `solve_banded`
+solves it from its coefficients (`bands`) and its right-hand side (`right`). `bands[..., d]` is an
+unknown's coefficient in the equation that comes d places after its own.
 """
 
 import numpy as np
@@ -23,12 +24,13 @@ class PlainCurvePredictor(LinearPredictor):
 
     Each coefficient of the equations is a process's `keep` or its `rate`, times a number that the
     schedule fixes. So those numbers are laid out once, and one matrix product makes the whole
-    system for every candidate, which is a set of parameter values.
+    system for every candidate.
     """
 
     @staticmethod
     def suits(design: Design, series: Series) -> bool:
         """Whether every trial changes the same few states by the same rule."""
+        # It varies if each cue or target has states of its own, or if forgetting goes by the time.
         rule_varies = (
             design.by_cue or design.by_target or design.model.timed or series.new_day.any()
         )
@@ -43,12 +45,14 @@ class PlainCurvePredictor(LinearPredictor):
         super().__init__(design, series)
         process_count = len(design.processes)
         trials = self.trial_count
-        # The first axis has each process's `keep`, and then each one's `rate`.
+        # The first axis has each process's `keep`, and then each one's `rate`. The next two are
+        # the trial and the state.
         bands = np.zeros((2 * process_count, trials, process_count, 2 * process_count))
         right = np.zeros((2 * process_count, trials, process_count))
         for state in range(process_count):
             # A state carries over to the next trial. It also learns from the error, which is the
-            # sum of all the states where the cursor follows the hand, plus the perturbation.
+            # sum of all the states where the cursor follows the hand (`uses_model_hand` is 1), plus
+            # the perturbation (`self.error`).
             bands[state, :-1, state, process_count] = -1
             for source in range(process_count):
                 bands[process_count + state, :-1, source, process_count + state - source] = (
@@ -61,6 +65,7 @@ class PlainCurvePredictor(LinearPredictor):
 
     def residuals(self, values: Values) -> tuple[Array, Array]:
         """The residuals of the trials that have a hand angle, and their variance."""
+        # A model that cuts a clamp's error off needs the general method.
         if self.model.largest_clamped_error(values) is not None:
             return super().residuals(values)
         processes = self.model.processes(values)

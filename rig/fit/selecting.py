@@ -9,7 +9,10 @@ from rig.files.tables import column_name
 
 
 def find_column(trials: pd.DataFrame, name: str, option: str = "") -> str:
-    """Find a column whatever its letter case. `option` is the option to name if there is none."""
+    """Return a column's exact name, given it in any letter case, or with spaces for underscores.
+
+    `option` is the option that the error names if there is no such column.
+    """
     known = {column_name(str(column)): str(column) for column in trials.columns}
     if column_name(name) not in known:
         problem = f"The trials have no column '{name}'."

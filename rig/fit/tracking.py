@@ -41,6 +41,10 @@ TRIALS_PER_POOL = 10
 LEAST_POOLS = 6  # pools are made smaller if there would be fewer
 _LEAST_SAMPLES = 40  # of a trial
 _FILTER_ORDER = 4
+_TRIALS_TO_TELL_PURSUIT = 20  # the first trials are enough to tell pursuit from compensation
+_OUTLIER_NEIGHBOURS = 9  # a trial's gains are compared with the median of this many around it
+_LEAST_OUTLIER_DISTANCE = 0.5  # a gain that is nearer than this to that median is no outlier
+_WIDEST_USEFUL_MARGIN = 5  # a feedback gain's interval is of use if it extends less each way
 _FEEDBACK, _FEEDFORWARD = [0, 1], [2]  # their indices in GAINS
 # The parameters below are given a name, a default, any bounds, no description, and starting values.
 _SCATTER = noise("scatter", 0, "", 1.0)  # the SD of single trials' gains about their smooth curve
@@ -77,8 +81,8 @@ def _is_pursuit(traces: list[Trace], logged_rms_errors: Array, delay: float) -> 
             bool(abs(_rms(trace.cursor - trace.input) - error) < abs(_rms(trace.cursor) - error))
             for trace, error in zip(traces, logged_rms_errors, strict=True)
         ]
-    advantage = 0.0  # of pursuit, in log likelihood. The first trials are enough to show it.
-    for trace in traces[:20]:
+    advantage = 0.0  # of pursuit, in log likelihood
+    for trace in traces[:_TRIALS_TO_TELL_PURSUIT]:
         as_compensatory, as_pursuit = regress(trace, False, delay), regress(trace, True, delay)
         if as_compensatory and as_pursuit:
             advantage += as_pursuit.log_likelihood - as_compensatory.log_likelihood
@@ -156,6 +160,7 @@ def smoothed(estimates: Array) -> Array:
     def residuals(values: Values) -> tuple[Array, Array]:
         keep = np.ones((len(values["first"]), len(z_scores)))
         drift, scatter = values["drift"] ** 2 * keep, values["scatter"] ** 2 + 1e-10
+        # A Kalman filter predicts each estimate from those before it. A walk keeps all its value.
         mean, variance = kalman(z_scores, known, keep, 0, drift, scatter, values["first"])
         return z_scores - mean, variance
 
@@ -171,14 +176,20 @@ def smoothed(estimates: Array) -> Array:
 
 def _outliers(gains: Array) -> Array:
     """Mark the trials whose gains lie far from those of their neighbours."""
-    nearby_median = pd.DataFrame(gains).rolling(9, center=True, min_periods=1).median()
+    nearby = pd.DataFrame(gains).rolling(_OUTLIER_NEIGHBOURS, center=True, min_periods=1)
+    nearby_median = nearby.median()
     apart = (pd.DataFrame(gains) - nearby_median).abs()
+    # The SD is estimated from the median change between two trials, which outliers hardly affect.
     sd = pd.DataFrame(gains).diff().abs().median() / MEDIAN_JUMP_SDS
-    return np.asarray((apart > (OUTLIER_SDS * sd).clip(lower=0.5)).any(axis=1))
+    return np.asarray((apart > (OUTLIER_SDS * sd).clip(lower=_LEAST_OUTLIER_DISTANCE)).any(axis=1))
 
 
 def fit_tracking(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
-    """Fit the tracking model. The `trace` column holds each trial's Trace, if it has one."""
+    """Fit the tracking model. The column `trace` holds each trial's samples, if it has any.
+
+    Those are a `Trace`: the times, and the x of the cursor and of the input. The argument
+    `outliers` is not used, since this fit finds its own from the gains.
+    """
     rows, user_values = dataset.rows, request.user_values
     values = Tracking.complete(user_values)
     traced = [i for i, trace in enumerate(rows["trace"]) if isinstance(trace, Trace)]
@@ -251,12 +262,11 @@ def _pooled(trials: pd.DataFrame) -> tuple[Array, "pd.Series[float]"]:
 
 
 def _mean_of_pools(gains: Array) -> Estimate:
-    """The mean of the pools' gains, with its 95% interval.
-
-    It counts as identified, or narrow enough to be of use, if that extends less than 5 each way.
-    """
+    """The mean of the pools' gains, with its 95% interval."""
     mean, margin = gains.mean(), t_95(len(gains) - 1) * gains.std(ddof=1) / np.sqrt(len(gains))
-    return Estimate(mean, mean - margin, mean + margin, relative_width=margin / 5)
+    return Estimate(
+        mean, mean - margin, mean + margin, relative_width=margin / _WIDEST_USEFUL_MARGIN
+    )
 
 
 def _fit_learning_curve(shares: "pd.Series[float]", user_values: Mapping[str, float]) -> Optimum:

@@ -9,6 +9,12 @@ There are two kinds of noise. Motor noise affects one reach only. Planning noise
 to the *drift*, which fades as the slowest process does.
 
 The arguments of a `Parameter` are its name, default, lowest value, highest value and description.
+A fit begins its search from the values in `starts`, and holds a parameter that has none. It keeps a
+parameter `below` the one named, and fits one with `needs_several` only if the data have several of
+those. `noise` and `overnight` make parameters too, from a name, a default and a description. Any
+further arguments of `noise` are its `starts`.
+
+The class `Cue` is all that a learner sees before a reach, and `Seen` is what it sees of the result.
 """
 
 from collections.abc import Mapping
@@ -347,7 +353,8 @@ class TimeDecay(Timed):
 class TimeDecayInterference(TimeDecay):
     """A `TimeDecay` model in which each cue also drives the other cue's slow state.
 
-    A cue has the weight 1 for its own state, and `interference` for the other.
+    A cue has the weight 1 for its own state, and `interference` for the other. Kim's thesis (2013)
+    calls that q.
     """
 
     name = "time-decay-interference"

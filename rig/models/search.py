@@ -1,4 +1,4 @@
-"""Three ways to find a hidden target from reward alone (Kim 2013, chapter 4).
+"""Three ways to find a hidden target from reward alone (Kim's thesis, 2013, chapter 4).
 
 A *search* is a run of trials with one hidden target. The learner holds a *belief* about where that
 lies, and moves near the belief's *guess*. The three models differ only in their belief.
@@ -15,7 +15,8 @@ from rig.models.model import AHEAD, LearningModel, Parameter, noise
 # The directions in which the target may lie, from 0 to 180 degrees. They are ordered from the
 # middle outwards, so that of two equal peaks of belief the one with more room around it is taken.
 DIRECTIONS = AHEAD + np.array(sorted(range(-90, 91), key=abs), float)
-# A `Parameter` has a name, a default, a lowest and a highest value, and a description.
+# A `Parameter` has a name, a default, a lowest and a highest value, and a description. For an SD,
+# `noise` makes one from a name, a default, a description and a value from which a fit starts.
 _COMMON_PARAMETERS = (
     noise("noise", 20.0, "The SD of its moves about the prediction.", 20.0),
     Parameter("trials", 14, 1, 1e6, "It starts afresh after this many, or on a new colour."),
@@ -42,9 +43,10 @@ class Belief:
         raise NotImplementedError
 
     def regressors(self, direction: float, rewarded: float, width: float) -> dict[str, float]:
-        """One trial's values of the model-based regressors, for an fMRI analysis.
+        """One trial's values on which an fMRI signal can be regressed, by name.
 
-        It is called before that trial's `update`. `width` is the width of the reward zone.
+        It is called before that trial's `update`. `width` is the width of the reward zone, and not
+        the model's parameter of that name.
         """
         return {}
 
@@ -109,7 +111,7 @@ class AverageBelief(Belief):
         self._last: tuple[float, Any] = (first, 0.0)  # the last move's direction and weight
 
     def update(self, direction: float, rewarded: float) -> None:
-        """AverageBelief this move with the last."""
+        """Average this move with the last."""
         before, weight_before = self._last
         weight = 1.0 if rewarded else self.values["failure_weight"]
         self.guess = (weight_before * before + weight * direction) / (weight_before + weight)
@@ -119,8 +121,8 @@ class AverageBelief(Belief):
 class Search(LearningModel):
     """A learner that seeks a hidden target.
 
-    The first parameter is the one that is fitted. Its directions are those of the room, with 90
-    straight ahead, and not angles from the target.
+    A fit searches only over the first of a subclass's `parameters`. The learner's directions are
+    those of the room, with 90 straight ahead, and not angles from the target.
     """
 
     family = "search"  # chooses the code in rig.fit.families that fits it

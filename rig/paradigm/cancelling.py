@@ -8,8 +8,8 @@ a rotated block. Two cases are refused:
 - The clamp is written as 0 and 1, as though that switched it off and on. It would really clamp
   the cursor at 0 or 1 degree.
 
-A group here is a step that holds other steps, and a trial type is a named set of settings. A layer
-is one set of settings: the defaults, those of a trial type, or those of a step.
+A value's `possible()` lists all that it can give, with None for `off`. It returns None in place of
+a list if they cannot be listed. `Meanings` knows what each name in an expression may hold.
 """
 
 from collections.abc import Iterator
@@ -78,6 +78,7 @@ def _check_trial(
             hint = f"Write '{hider}: = ANGLE if CONDITION else off', or add 'deg' to the numbers."
             raise InputError(problem, hint, value.place)
         always_on = None not in (value.possible() or [None])
+        # A clamp that comes with the trial type is taken to be meant.
         if hidden_rank > rank and always_on and value is not type_settings.get(hider):
             problem = f"The '{hider}' on line {value.place.line} hides this '{name}'."
             hint = f"Add '{hider}: off' here, or repeat the {hider} here if that is meant."
@@ -103,6 +104,7 @@ def _may_act(value: Value, name: str) -> bool:
 
 def _is_switch(meanings: Meanings, value: Value) -> bool:
     """Whether a value is sometimes 0 and sometimes 1, and has no unit."""
+    # Either way, `found` has the values that it may take, and their units.
     if isinstance(value, Expression):
         found = meanings.of_value(value, meanings.paradigm.root)
     else:

@@ -1,9 +1,9 @@
 """Refuse settings that cannot go together, also in steps that no rehearsal happens to enter.
 
-There are two such mistakes. A group (a step that holds other steps) and a trial type (a named set
-of settings) clash if both give the same setting, unless the group gives it under `override`. And a
-task may find that two settings conflict, in its `validate`. A rehearsal finds the second too, but
-may skip a step that has a `when`, so such steps are checked here.
+There are two such mistakes. A group and a trial type clash if both give the same setting, unless
+the group gives it under `override`. And a task may find that two settings conflict, in its
+`validate`. A rehearsal finds the second too, but may skip a step that has a `when`, so such steps
+are checked here.
 
 `nested_steps` is always a list of steps within each other, from the whole schedule down to the step
 in question.
@@ -57,7 +57,7 @@ def _validate_constants(
     written: Values = paradigm.defaults | (paradigm.trial_types[type_name] if type_name else {})
     for step in nested_steps:
         written |= step.settings
-    if written.keys() & paradigm.side_settings.keys():
+    if written.keys() & paradigm.side_settings.keys():  # one hand's own, such as `left_target`
         return  # what each hand ends up with is checked when its trial is made
     known = {
         name: setting.default for name, setting in paradigm.settings.items() if name not in written
@@ -66,7 +66,9 @@ def _validate_constants(
     no_last_trial: dict[str, object] = {}
     with suppress(KeyError):  # it needs a setting that is computed, or the last trial's results
         task = paradigm.tasks[known["task"]]
+        # This task's own defaults, for any settings that a lab's task has declared differently.
         known |= paradigm.overruled_defaults[known["task"]]
+        # The settings that follow from the others.
         known |= task.derive(known, written, no_last_trial.__getitem__)
         if conflict := task.validate(known):
             blamed, problem, hint = conflict

@@ -3,9 +3,10 @@
 If one event always ends the attempt at 4 cm, another at 6 cm can never fire. `event_checks` uses
 this module to find such cases, whatever the participant does.
 
-An event's cause is what sets it off, such as a moment (a point that a trial passes, like the go
-cue). It is None if the hand's distance from the start, `at_radius`, does that. An event's chain is
-the events that lead to it by `after`, from the first to itself.
+An event's cause is the moment or the other event that sets it off. It is None if the hand's
+distance from the start, `at_radius`, does that. An event's chain is the events that lead to it by
+`after`, from the first to itself. Its `words` holds the keys that only name something, such as
+`end` and `until`, and its `values` those that may have to be computed.
 """
 
 from collections.abc import Sequence
@@ -37,7 +38,10 @@ class CertainEnd(NamedTuple):
     wait_s: float  # the longest that the waits in its chain can add up to
 
     def comes_before(self, other: TrialEvent, start_radius: float) -> bool:
-        """Whether the attempt is always ended before the cause of the event `other`."""
+        """Whether the attempt is always ended before the cause of the event `other`.
+
+        `start_radius` is that of the start circle, which the hand leaves as the movement starts.
+        """
         if self.wait_s:
             return False  # a quick hand may get anywhere in the meantime
         end_cause = self.first.cause
@@ -93,8 +97,8 @@ def largest(event: TrialEvent, key: str) -> float:
 
 def _bounds(value: Value) -> tuple[float, float]:
     """The least and the most that a time or a length can be."""
-    if isinstance(value, Cycle | Uniform | Ramp):
+    if isinstance(value, Cycle | Uniform | Ramp):  # generators, which stay within their parts
         numbers = [bound for part in value.parts() for bound in _bounds(part)]
     else:
-        numbers = value.possible() or [0.0, inf]
+        numbers = value.possible() or [0.0, inf]  # anything, if its values cannot be listed
     return min(numbers), max(numbers)

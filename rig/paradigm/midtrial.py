@@ -2,8 +2,8 @@
 
 Most settings are computed before their trial. An event or a question (each is an `Entry`) is
 computed when its time comes, so it may read the results so far. The engine, or a rehearsal, first
-calls `bring_up_to_date`, which copies those results into the `Scope`: the dict of names that
-expressions read. It then calls `work_out` for each value that it needs.
+calls `bring_up_to_date`, which copies those results into the scope. It then calls `work_out` for
+each value that it needs.
 
 `changes_of` and `changed_settings` then apply what an event sets to the trial's settings.
 """
@@ -27,7 +27,11 @@ class NoResult(Exception):
 
 
 def bring_up_to_date(scope: Scope, entry: Entry, row: Row) -> None:
-    """Let an entry's expressions see the columns that they read, as these are now."""
+    """Let an entry's expressions see the columns that they read, as these are now.
+
+    The name of a setting, factor or named value keeps its own meaning. But a column that an event
+    or a question adds (`declared_columns`) wins over a setting of the same name.
+    """
     paradigm = scope.state.paradigm
     for name in entry.names_read:
         is_setting = name in paradigm.settings and name not in paradigm.declared_columns

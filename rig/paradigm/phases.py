@@ -1,9 +1,8 @@
 """Find the names of a task's phases, and refuse scenery that names a phase which no task has.
 
-Scenery is the shapes, texts and pictures behind a task. One that has `during`, as in
-`during: [hold, move]`, is shown only in those phases. A task does not list its phases. It writes
-each as a Python generator function (one with `yield`) of the same name, so they are found by
-looking for those.
+A shape of the scenery that has `during`, as in `during: [hold, move]`, is shown only in those
+phases. A task does not list its phases. It writes each as a Python generator function (one with
+`yield`) that is named after the phase, so they are found by looking for those.
 """
 
 import inspect
@@ -21,6 +20,7 @@ def phases_of(task: type) -> set[str]:
         for _, function in inspect.getmembers(owner, inspect.isgeneratorfunction):
             name = function.__name__
             built_in = function.__module__.startswith("rig.")
+            # reachrig's own `run`, which leads through the phases, and its helpers are no phases.
             if not (built_in and (name == "run" or name.startswith("_"))):
                 phases.add(name)
     return phases
@@ -29,9 +29,11 @@ def phases_of(task: type) -> set[str]:
 def refuse_unknown_phases(paradigm: ParadigmFile) -> None:
     """Raise InputError for scenery whose `during` names a phase that no task here has."""
     written = {layer["scenery"] for layer in paradigm.layers() if "scenery" in layer}
+    # `walk` gives a value and all the values within it.
     named = [(phase, part) for value in written for part in value.walk() for phase in _during(part)]
     if not named:
         return
+    # The engine adds these two phases to every task's own.
     known = {"ask", "intertrial"}.union(*map(phases_of, paradigm.tasks.values()))
     for phase, value in named:
         if phase not in known:

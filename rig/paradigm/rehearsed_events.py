@@ -49,10 +49,11 @@ def rehearse_questions(
                 continue
             for key in ("text", "show", "timeout"):
                 midtrial.work_out(scope, question, key)
+            # `simulate` is a simulated participant's answer. `nearest` refuses an impossible one.
             with suppress(midtrial.NoResult):
                 if (wanted := midtrial.work_out(scope, question, "simulate")) is not None:
                     question.nearest(wanted)
-            # Any answer, whatever `simulate` says, since a person may give it.
+            # A random answer, whatever `simulate` says, since a person may give any.
             row[question.name] = question.answer_at(random.random())
             row[f"{question.name}_time_s"] = ANSWER_S
             seconds += ANSWER_S
@@ -60,7 +61,7 @@ def rehearse_questions(
 
 
 def rehearse_events(trial: Trial, row: Row, needs: Needs, *, late: bool) -> Iterator[Extent]:
-    """Fire the events that come before the outcome or, if `late`, those after it.
+    """Fire the events that come before the outcome or, if `late`, those after the movement's end.
 
     This yields what must fit on the screen while each is in force.
     """
@@ -97,6 +98,7 @@ def _fire(trial: Trial, event: TrialEvent, row: Row, needs: Needs) -> Iterator[E
         changed = midtrial.changed_settings(settings, midtrial.changes_of(event, values))
         if any(name.startswith(("target", "distance")) for name in changed):
             new_settings = settings | changed
+            # Work out the settings that follow from these, as if there were no earlier trial.
             new_settings |= trial.task.derive(new_settings, new_settings, lambda column: None)
             extent = trial.task.extent(new_settings, trial.compute_setting)
             if max(map(abs, extent)) > LARGEST_SCREEN_M:

@@ -5,8 +5,8 @@ A `Setting` is something that a paradigm can give to a trial, such as `rotation`
 settings, columns and faults, and `COMMON` holds the settings of every task. `Column` and `Fault`
 can be imported from here too, since a task declares them beside its settings.
 
-A moment is a named point in an attempt, such as the go cue. A trial is paced if it has a `period`,
-so that the clock decides when it begins.
+Of the kinds that are used here, a `Record` is a mapping with the given keys. `Off(kind, value)`
+also allows the word `off`, which then stands for `value`, or else for None.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -97,10 +97,10 @@ class Setting:
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
-        """The columns that log it: none, one, or one for each end of a pair."""
+        """The columns that log it: none, one, or one for each half of a pair, such as x and y."""
         if self.logged == "never" or self.computed in ("end", "tick"):
             return ()
-        kind = kinds.without_off(self.kind)
+        kind = kinds.without_off(self.kind)  # the kind within any `Off`
         ends = kind.ends if isinstance(kind, kinds.Pair) else ("",)
         names = ["_".join(filter(None, (self.stem or self.name, end, kind.unit))) for end in ends]
         return tuple(Column(name, self.doc, kind.column_type) for name in names)
@@ -232,7 +232,8 @@ class TaskSpec:
 def _complete_columns(declared: Iterable[Column], faults: Iterable[Fault]) -> tuple[Column, ...]:
     """A task's columns with one main measure among them, and those of its own faults.
 
-    The main one is the last that is marked, or else the first that holds a number.
+    The main one is what a learning curve shows. It is the last that is marked `main`, or else the
+    first that holds a number.
     """
     fault_columns = [fault.column for fault in faults]
     columns = [column for column in declared if column not in fault_columns]
@@ -244,6 +245,7 @@ def _complete_columns(declared: Iterable[Column], faults: Iterable[Fault]) -> tu
 
 SHAPES = ("circle", "ring", "arc", "rect", "box", "cross", "burst", "smile", "frown")
 _SIZE = kinds.length(0, 2)
+# The kind of one shape, text or picture. A pattern is a shape such as a grating.
 SHAPE = ShapeRecord(
     {
         "shape": Choice((*SHAPES, *PATTERNS), "shape"),
@@ -274,6 +276,7 @@ def _kinds_that_name_faults(faults: Iterable[str]) -> dict[str, kinds.Kind]:
     """The kinds of the settings whose choices include these faults."""
     faults = tuple(faults)
     messages = Record(dict.fromkeys((*MESSAGES, *faults), Off(SCREEN_TEXT, "")))
+    # The first fault is again `interrupted`.
     sounds = Record(dict.fromkeys((*SOUND_EVENTS, *faults[1:]), Off(kinds.Sound())))
     return {
         "messages": Off(messages, dict.fromkeys(faults, "")),
@@ -313,7 +316,7 @@ COMMON = (
         Off(kinds.duration(), 0.0),
         0.0,
         "The wait after the feedback.",
-        "attempt",
+        computed="attempt",
         needs=UNPACED,
     ),
     Setting(
@@ -343,20 +346,26 @@ COMMON = (
         Off(kinds.duration(), 0.0),
         0.5,
         "The wait, in the start circle for a reach, before the target appears.",
-        "attempt",
+        computed="attempt",
     ),
     Setting("feedback_time", Off(kinds.duration(), 0.0), 0.5, "How long the feedback is shown."),
-    Setting("reward", Off(FLAG), None, "Whether to reward. Overrules the reward zone.", "end"),
-    Setting("score", Off(NUMBER), None, "The trial's points.", "end"),
+    Setting(
+        "reward", Off(FLAG), None, "Whether to reward. Overrules the reward zone.", computed="end"
+    ),
+    Setting("score", Off(NUMBER), None, "The trial's points.", computed="end"),
     Setting(
         "missed_score",
         Off(NUMBER),
         None,
         "The points for a counted trial with no finished movement.",
-        "end",
+        computed="end",
     ),
     Setting(
-        "payment", Off(NUMBER), None, "What has been earned so far, this trial included.", "end"
+        "payment",
+        Off(NUMBER),
+        None,
+        "What has been earned so far, this trial included.",
+        computed="end",
     ),
     Setting(
         "show_score", FLAG, True, "Whether the participant sees the trial's points and any total."
@@ -374,7 +383,7 @@ COMMON = (
         Off(SCREEN_TEXT),
         None,
         "Shown with the feedback.",
-        "end",
+        computed="end",
         needs=FEEDBACK_SHOWN,
     ),
     Setting(
@@ -382,7 +391,7 @@ COMMON = (
         SHAPE_LIST,
         (),
         "Shapes that are shown with the feedback.",
-        "end",
+        computed="end",
         needs=FEEDBACK_SHOWN,
     ),
     Setting(

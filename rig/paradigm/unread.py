@@ -2,8 +2,8 @@
 
 A task reads a setting by its name, as in `self.given["speed"]`. So this collects every text in the
 code that the task's methods can reach, be it the lab's or the engine's. A setting whose name is
-among them is taken to be read, and so is one whose name the code could put together. `usage`
-refuses a paradigm that gives any other, since it would have no effect.
+among them is taken to be read, and so is one whose name the code could put together. The module
+`usage` refuses a paradigm that gives any other, since it would have no effect.
 
 The search does not read source files, but looks into Python's own objects. Each function has a code
 object, which lists its constants (`co_consts`), the global names and attributes that it uses
@@ -24,7 +24,7 @@ from rig.paradigm.settings import COMMON, Setting, TaskSpec
 
 # These attributes and methods only describe a task to `check`, so they are not searched.
 _DESCRIPTIONS = {*vars(TaskSpec), *TaskSpec.__annotations__}
-_DESCRIPTIONS -= {"derive", "offers_reward", "reward_by_task_rule"}
+_DESCRIPTIONS -= {"derive", "offers_reward", "reward_by_task_rule"}  # these act in a session too
 # Nor is the base class of all tasks. It reads only these settings, and its other texts could be
 # mistaken for the names of a lab's.
 _BASE_MODULE = "rig.engine.task"

@@ -1,7 +1,8 @@
 """What the report's draft of the Methods needs for a paradigm with two hands.
 
 A trial's `cursors` is 'shared' if both hands moved one cursor, 'separate' if each had its own, and
-empty if one hand moved alone.
+empty if one hand moved alone. `hand_of` gives a trial's 'left', 'right' or 'both', or None if its
+paradigm is not for two hands.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from rig.engine.records import Row
 from rig.paradigm.hands import hand_of, rows_of_each_hand
 
-SECOND_CURSOR = "second cursor"  # a key that `rows_for_each_cursor` adds to the right hand's row
+# A key that `rows_for_each_cursor` adds to the right hand's row, so that no trial is counted twice.
+SECOND_CURSOR = "second cursor"
 _WAYS_OF_MOVING = {
     "left": "the left hand alone",
     "right": "the right hand alone",

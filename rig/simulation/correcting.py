@@ -27,10 +27,7 @@ _HAND, _CURSOR, _VISIBLE = map(Tick._fields.index, ("hand_x_m", "cursor_x_m", "c
 
 
 def with_items_in_place(scene: Scene, tick: Sequence[float] | None) -> Scene:
-    """The scene as it was drawn, with each item that follows an anchor moved to that anchor.
-
-    An anchor is a named point that a task moves on every tick, such as that of a moving target.
-    """
+    """The scene as it was drawn, with each item that follows an anchor moved to that anchor."""
     if tick is None or not any(item.follows in scene.anchors for item in scene.items):
         return scene
     items = list(scene.items)
@@ -47,8 +44,9 @@ class Corrections:
     """Bends one planned reach towards a target that has moved, and against a cursor that has.
 
     `ask` holds this reach's reaction time and movement time, and `go_s` is the time of the go cue.
-    `plan` is when the reach begins, how many seconds it lasts, and its path. `goal` is the position
-    of the target with `target_id` or, if no target was seen, the point at which the reach aims.
+    `plan` is when the reach begins, how many seconds it lasts, and its path: a function from the
+    share of that time, from 0 to 1, to the hand's position. `goal` is the position of the target
+    with `target_id` or, if no target was seen, the point at which the reach aims.
     """
 
     def __init__(
@@ -151,6 +149,7 @@ class Corrections:
         """The planned path, with the changes that have begun by this share of its time."""
         t = self._from_s + share * self._seconds
         planned = complex(*self._planned_path(share))
+        # Each change sets in gradually: `eased` rises smoothly from 0 to 1.
         change = sum(
             step * eased(min((t - begins_s) / CORRECTION_S, 1.0))
             for begins_s, step in self._changes

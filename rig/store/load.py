@@ -130,11 +130,12 @@ class Sessions:
         trial_numbers = None if trials is None else pa.array(_as_list(trials), pa.int32())
         parts = [schema.empty_table()]
         for tables in chosen:
-            for piece in tables.in_pieces([table]):
-                if (rows := piece.get(table)) is None:
+            for stretch in tables.in_pieces([table]):
+                if (rows := stretch.get(table)) is None:
                     continue
                 if trial_numbers is not None:
                     rows = rows.filter(pc.is_in(rows["trial"], trial_numbers))
+                # `conform` gives the rows the schema's columns, and fills in whose they are.
                 parts.append(conform(rows, schema, tables.folder.record))
         return _to_pandas(pa.concat_tables(parts))
 

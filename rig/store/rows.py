@@ -1,9 +1,9 @@
 """Read a session's events and trial rows from its journals, and write the rows to trials.csv.
 
-A row is a dict of the results of one attempt, which the engine logs as the event 'trial_end'. Two
-other events change earlier rows. 'pause_answers' adds the answers given in a pause to the last
-counted row. 'rewind' says that the experimenter went back in the schedule, so that the attempts
-from that trial on no longer count.
+The engine logs each row as the event 'trial_end'. Two other events change earlier rows.
+'pause_answers' adds the answers given in a pause to the last counted row. 'rewind' says that the
+session went back in the schedule, as for a repeat, so that the attempts from that trial on no
+longer count.
 
 trials.csv is a copy of the rows for people to open, even during the session. `TrialsFile` keeps it
 up to date for the recorder.

@@ -5,11 +5,15 @@ Nothing here prints or asks anything. The commands and the launcher do that, wit
     study = load_study("savings.study.yaml")  # or Study(open_paradigm(name), data_folder)
     previewed = preview(study, Visit("P07"))  # what would happen; this changes nothing
     previewed.factors, previewed.day          # the group and the day; see `Preview` for the rest
-    previewed.questions                       # put the kinds that are agreed to in Visit.overruled
+    previewed.questions                       # what the experimenter should agree to first
     due(study)                                # who has a day to come, and when
     study.sessions()                          # a `Folder` for each stored session
     void(folder, "The cable came loose.")     # also relabel, correct, count_as_done and add_note
     back_up(folder)                           # after a session or a correction
+
+A `Visit` is what the experimenter has entered. Each question has a `kind`, such as 'early' for a
+day that comes too soon, and the kinds that are agreed to go in `Visit.overruled`. `admitted` gives
+the participant their group, and holds their place in it while the session runs.
 
 Bad input raises InputError. To start the session with no prompt:
 

@@ -1,9 +1,9 @@
 """Read a study file into a `Study`.
 
-A study file names a paradigm and a data folder, and may add an allocation table, fields to ask each
-participant (such as their age), the time between days, and a backup folder. docs/studies.md
-describes it. `load_study` reads and checks all of it. The smaller functions read a single key
-without opening the paradigm, or find the study file that belongs to a session or a paradigm.
+A study file names a paradigm and a data folder, and may add an allocation table, fields, the time
+between days, and a backup folder. docs/studies.md describes it. `load_study` reads and checks all
+of it. The smaller functions read a single key without opening the paradigm, or find the study file
+that belongs to a session or a paradigm.
 
 A `Node` is a value in a YAML file that knows its line, so that an error can point to it. Its method
 `fields` gives the entries of a mapping, and has nothing to do with a study's fields.

@@ -54,7 +54,7 @@ from rig.summaries.windows import (
 )
 
 MAX_GROUPS = 40
-MAX_CONTRASTS = 5000  # a contrast is the difference between two groups, or between two windows
+MAX_CONTRASTS = 5000
 _log = logging.getLogger("reachrig")
 _MAX_BINS = 120  # of a learning curve, roughly, where the paradigm names no bin
 _MAX_TARGETS_IN_CYCLE = 16  # with more targets, a bin is not made to hold whole cycles of them
@@ -141,7 +141,7 @@ def summary_of(
     table: pd.DataFrame, records: Sequence[SessionRecord], choices: Choices
 ) -> WindowSummary:
     """Summarise trials as `read_trials` gives them. `records` are those of its stored sessions."""
-    remarks = Remarks()
+    remarks = Remarks()  # collects the notes and warnings for the user
     table, measure = _with_measure(table, records, choices.measure)
     by = _grouping_columns(table, records, choices.by, remarks)
     stopped_early = {
@@ -175,6 +175,7 @@ def summary_of(
         warn_of_absolute_angles(trials, values, remarks)
     sign = signs.trial_signs(trials, measure, windows, choices.flip, remarks)
     values = wrapped(sign * values) if measure.is_angle else sign * values
+    # From here on, `sign` includes any flip that an aligned column had before it was read.
     sign = signs.total_signs(trials, measure, sign)
     signs.warn_of_cancelling(trials, measure, windows, values, sign, remarks)
 
@@ -182,6 +183,8 @@ def summary_of(
     counts = averager.counts()
     warn_of_missing_values(counts, by, remarks)
     positions = axis_positions(trials)
+    # Each group's mean at each target. If each person trained at one target, the column
+    # FROM_TRAINED gives the others as angles from it.
     generalisation = averager.generalisation(sign)
     has_trained_target = generalisation is not None and FROM_TRAINED in generalisation
     is_mirrored = has_trained_target and bool((sign[in_windows] < 0).any())
@@ -349,11 +352,12 @@ def _bin_size(trials: Trials, positions: Array, analyses: Mapping[str, AnalysisR
     """The number of trials in one point of a learning curve.
 
     It is the paradigm's `bin` if there is one. Otherwise it is large enough to keep within
-    _MAX_BINS, and holds whole cycles through the targets where those are few. `positions` has each
-    trial's position on the curve's axis.
+    _MAX_BINS, and holds whole cycles through the targets if those are few and the curve has at
+    least ten cycles. `positions` has each trial's position on the curve's axis.
     """
     if sizes := [analysis.bin for analysis in analyses.values() if analysis.bin]:
         return max(sizes)
+    # The number of different targets that the first person had.
     target_count = codes_for(numbers(trials.rows, "target_deg")[trials.person == 0]).max() + 1
     trials_in_cycle = (
         target_count if target_count <= min(_MAX_TARGETS_IN_CYCLE, positions.max() / 10) else 1

@@ -3,6 +3,11 @@
 The windows are those that the user chose, or else those in each paradigm's `analysis` section. Each
 becomes a `Mask`: an array with True for each of its trials. Whatever the user should know, such as
 who has no trial in a window, is added to `remarks`, the summary's notes and warnings.
+
+`Trials` has an array each of every trial's `person`, `session` and `group`, as codes from 0, and of
+its `day` and `trial` number. `codes_for` gives such codes to the combinations of some columns. A
+`Window` runs from its `first` to its `last` trial, within its `block` if it has one. If `last` is
+None, it takes them all.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +21,8 @@ from rig.fit.coordinates import Mask
 from rig.paradigm.windows import FORMS, Window
 from rig.store.record import AnalysisRecord
 from rig.summaries.trials import Remarks, Trials, codes_for, first_few, varies_within
+
+_LEAST_SHARE_ALIKE = 0.8  # a window is shaded if it begins alike in over this share of sessions
 
 
 def window_trials(
@@ -182,6 +189,6 @@ def window_spans(
         first, last, count = extents.median()
         begins_alike = (extents["min"] - first).abs() <= max(count / 2, 1)
         is_one_stretch = last - first < 2 * count
-        if begins_alike.mean() > 0.8 and is_one_stretch:
+        if begins_alike.mean() > _LEAST_SHARE_ALIKE and is_one_stretch:
             found[name] = first, last
     return found

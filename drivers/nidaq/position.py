@@ -7,7 +7,8 @@ pulses within the board. The samples wait in a buffer until `read` takes them.
 
 A task is NI's word for a group of channels that are set up and read together. In NI's names, 'ai'
 is analog input, 'ci' counter input and 'co' counter output. `setting_to_blame` is the setting of
-the rig file that an error points to, should NI refuse the next call.
+the rig file that an error points to, should NI refuse the next call. `self.constants` and
+`self.readers` are nidaqmx's modules of named values and of classes that read a task.
 """
 
 import re
@@ -119,6 +120,7 @@ class NiDriver(NiInputs[NiOptions]):
             hint = "Use an M or X Series board, or read the encoders with an Arduino or a QSB."
             raise refuse("counters", f"The {board.product_type} cannot read an encoder.", hint)
         counters = [self.counter_task(name) for name in options.counters]
+        # A counter has 32 bits, and rolls over when they are full. `Unwrap` undoes that.
         self._counters = [
             (self.readers.CounterReader(task.in_stream), Unwrap(32)) for task in counters
         ]
@@ -141,7 +143,7 @@ class NiDriver(NiInputs[NiOptions]):
             analog_tasks = tasks[len(counters) :]
             tasks += self._share_a_clock(board, counters, analog_tasks)
         # Reserve the hardware for all tasks before any starts. A module of NI's CompactDAQ range
-        # refuses to set up one task's lines while another task runs.
+        # refuses to set up one task's pins while another task runs.
         for task in tasks:
             task.control(constants.TaskMode.TASK_RESERVE)
         # The clock's task comes last, so that all take their first sample at the same instant.
@@ -206,7 +208,8 @@ class NiDriver(NiInputs[NiOptions]):
         If the buffer has overflowed, NI-DAQmx raises an error, as it does when the board is lost.
         """
         sample_count = max(1, self._first_stream.avail_samp_per_chan) if self._rate else 1
-        # `columns` gets a list of the times, and then a list of values for each channel.
+        # `columns` gets a list of the times, and then a list of values for each channel. Without a
+        # sample clock, the time is NO_CLOCK, which is NaN.
         if self._rate:
             columns = [[(self._samples_taken + i) / self._rate for i in range(sample_count)]]
             self._samples_taken += sample_count

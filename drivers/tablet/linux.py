@@ -7,6 +7,9 @@ changes are sent, so `EvdevPen` keeps the last value of each.
 
 Events of type EV_SYN are punctuation. SYN_REPORT ends the events of one reading, and SYN_DROPPED
 says that some events were lost.
+
+A `Report` is a time with the pen's position, pressure and tilt, or else the word 'lifted' or
+'lost'. `_lifted`, which belongs to the base class, notes that 'lifted' has been reported already.
 """
 
 import errno
@@ -145,7 +148,7 @@ class EvdevPen(Pen):
             self._state[EV_ABS, axis] = self._device.absinfo(axis).value
 
     def _report_state(self, time_s: float) -> list[Report]:
-        """The report for the state that the events so far have built up."""
+        """Report the state that the events have built up. A pen that stays lifted gives nothing."""
         state = self._state
         # Each axis has a `min`, a `max`, and a `resolution` in counts per millimetre.
         x, y = self._axes[ABS_X], self._axes[ABS_Y]

@@ -38,7 +38,8 @@ def with_kinematics_of_both(
     is_one_handed = np.array([cell is None for cell in cursors], bool)
     is_shared = np.array([cell == "shared" for cell in cursors], bool)
 
-    # A trial whose origin is NaN is not measured.
+    # An origin is the x and y from which a reach is measured: its start or, with `recentre`, where
+    # the hand rested. A trial whose origin is NaN is not measured.
     origins = kinematics.origins(trials)
     origins[~is_one_handed] = np.nan
     measures = kinematics.measures(trials, paths.get(""), origins)

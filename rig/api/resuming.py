@@ -59,7 +59,8 @@ def resume(
 ) -> Outcome:
     """Go on with a session. Without a `rig` or a `stand_in`, it takes those that it began with.
 
-    A dry run has no rig of its own, and goes on as a dry run.
+    A dry run that nobody watched has no rig file, and goes on as a dry run. A learner first does
+    the finished trials again, so that it goes on with what it had learned.
     """
     _refuse_voided_or_counted_as_done(folder)
     with folder.locked():
@@ -80,7 +81,7 @@ def resume(
                 "This session has no copy of its rig file.", remedy, Place(folder.path)
             )
         outcome = run_planned(plan, rig, observer, live=rig is not None, console=console)
-    return backed_up(outcome, observer)
+    return backed_up(outcome, observer)  # copies the session to its study's backup folder, if any
 
 
 def _refuse_voided_or_counted_as_done(folder: Folder) -> None:
@@ -124,7 +125,8 @@ def _stand_in_to_finish(folder: Folder, given: StandIn | None, allow_code: bool)
         raise InputError("This session played recorded movements.", remedy)
     if given:
         return given
-    # A spec is a learner written as text, such as 'two-rate:noise=0'.
+    # A spec is a learner written as text, such as 'two-rate:noise=0'. With `allow_code`, `allowed`
+    # marks one that names a Python file as free to run.
     spec = allowed(record.learner or DEFAULT_LEARNER, allow_code)
     try:
         read_spec(spec)

@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 _MODEL_HELP = (
     "state-space, two-rate and so on. Values that it gives are held. Several are compared."
 )
-_MAX_LISTED = 5  # participants in a line of the summary, or notes above it
+# The most participants in a line of the summary, or notes above it. Each table read has a note.
+_MAX_LISTED = 5
 
 
 def fit(
@@ -222,6 +223,7 @@ def _print_groups(results: "Results") -> None:
         print(f"{name}: {people} people together; typical value (95% interval), SD over people")
         for _, row in rows.iterrows():
             typical = f"{row['typical']:<9.4g} ({row['low']:.4g} to {row['high']:.4g})"
+            # The SD is of the value itself, its log or its log odds, as `spread_scale` says.
             spread = f"{row['spread']:.2g} ({row['spread_scale']})"
             print(f"  {row['parameter']:<24}{typical:<34}{spread}")
         if not rows["converged"].all():

@@ -40,6 +40,8 @@ class Feed:
     - `scene` is what the participant sees.
     - `ticks` holds the last seconds of the hand and the cursor, and `paths` the last movements.
     - `vitals` counts whether the device, the loop and the display keep up.
+    - `brief` is what was known before the session, such as its planned trials.
+    - `start_details` is what was learnt as it began, such as its folder and its timing.
     """
 
     def __init__(self, ring: Ring, brief: Brief, start_details: StartDetails) -> None:
@@ -49,7 +51,7 @@ class Feed:
         self.paths: deque[Ticks] = deque(maxlen=KEPT_PATHS)  # finished movements
         self.movements = 0  # how many have finished
         self._heard_s = perf_counter()
-        self._header: Header | None = None  # the journal's list of its tables and their columns
+        self._header: Header | None = None  # tells how to unpack a batch's ticks and readings
         self._forget_and_catch_up_soon()
 
     def _forget_and_catch_up_soon(self) -> None:
@@ -108,6 +110,7 @@ class Feed:
     def _take_batch(self, batch: Batch) -> None:
         """Take in a batch's ticks, scenes and events, and keep the path of a movement that ends."""
         events = decode_events(batch.events)
+        # Only the first batch of a segment has a header, in one of its events.
         self._header = Header.among(events) or self._header
         if self._header:
             self._take_ticks(batch, self._header)

@@ -13,10 +13,13 @@ _CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j, 1 + 1j])
 
 
 def outline(item: Item) -> NDArray[np.complex128]:
-    """The closed outline of an item about its centre, as x + iy, and a NaN that ends the line."""
+    """The closed outline of an item about its centre, as x + iy, and a NaN that ends the line.
+
+    Any shape but a line, a rectangle or a polygon is outlined as a circle.
+    """
     points = np.array([complex(*point) for point in item.points])
     if item.shape == "line" and len(points) > 1:
-        # Go along one edge of the thick line, and back along the other.
+        # Go along one edge of the line, whose thickness is `item.line`, and back along the other.
         sideways = 1j * item.line / 2 * np.exp(1j * np.angle(np.gradient(points)))
         points = np.concatenate([points + sideways, (points - sideways)[::-1]])
     elif item.shape in ("rect", "box"):

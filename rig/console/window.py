@@ -13,6 +13,10 @@ From top to bottom it has:
 It draws from a `Brief`, which is what was known before the session, and a `Feed`, which is what the
 session has logged since. The keyboard belongs to the participant's window, and the console borrows
 it only while a note is typed.
+
+A `Label` has a text and a role, such as 'alarm' or 'muted', which chooses its style, and `say`
+changes them. In a `row` or a `column`, a pair such as (widget, 5) gives that part its share of the
+spare room, and None is empty space.
 """
 
 from collections.abc import Callable
@@ -152,7 +156,7 @@ class Console(QWidget):
     def refresh(self, feed: Feed) -> None:
         """Show what the session has logged so far."""
         progress = feed.progress
-        self.keys.mark_alive()
+        self.keys.mark_alive()  # a long gap between two calls shows that the console was frozen
         self.commands.follow(progress)
         self.motors.follow(feed)
         self._show_health(feed)
@@ -197,6 +201,7 @@ class Console(QWidget):
 
     def _show_progress(self, progress: SessionProgress) -> None:
         """Bring the tiles, the outcomes and the plots over trials up to date."""
+        # The rows of the trials that have counted, and the planned rows of those still to come.
         done, ahead = progress.counted(), progress.ahead()
         last = done[-1] if done else {}
         score, payment = last.get("total_score"), last.get("payment")
@@ -271,11 +276,11 @@ class Console(QWidget):
     def _intercept(self, key: str) -> bool:
         """Act on a key that the console uses itself. Returns whether to keep it from the session.
 
-        Escape first backs out of a question or a note, and otherwise stops the session.
+        Escape backs out of a confirmation or a note, and otherwise stops the session.
         """
         if key == NOTE_KEY:
             self._open_note()
-        # These keys must be pressed twice: the first press only shows a question.
+        # These keys must be pressed twice: the first press only asks for confirmation.
         if key in KEYS_TO_CONFIRM and key not in self.brief.trigger_keys:
             self.commands.key_pressed(COMMAND_KEYS[key])
             return True

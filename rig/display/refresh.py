@@ -58,7 +58,8 @@ class RefreshGrid:
             self._latest_s, self.off_grid = time_s, 0
             return
         # A refresh can be seen late but never early, so the grid follows an early observation at
-        # once, and a late one only as fast as an error in the period could explain.
+        # once, and a late one only as fast as an error in the period could explain. That error is
+        # taken to be a tenth of the tolerance, spread over all the time that has been observed.
         drift = _CLOCK_DRIFT + self.tolerance_s / self.known_for_s / 10
         self._latest_s = min(time_s, expected_s + drift * refreshes * self.period_s)
         if not self.off_grid:

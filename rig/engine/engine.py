@@ -1,11 +1,8 @@
 """The engine: it takes each tick's inputs, and gives back the tick to be logged and drawn.
 
 The loop in `rig.running` calls `Engine.step` once a tick. The engine puts the inputs on the
-`Stage`, the object that holds all that a task reads and sets. It then lets the `Sequencer`, which
-leads the session through its trials and pauses, run for that one tick.
-
-The inputs are the readings of the hands, the flips of the screen, and signals. A signal is any
-other input, such as a key press or a command from the experimenter.
+`Stage`: the readings of the hands, the flips of the screen, and signals. It then lets the
+`Sequencer`, which leads the session through its trials and pauses, run for that one tick.
 
 A dry run saves time by not stepping through ticks on which nothing would happen. It uses
 `is_settled`, `skip` and `glide` for that.
@@ -33,7 +30,7 @@ class Engine:
 
     `status` is 'running' until the session ends as 'complete', 'stopped' or 'failed'. `wake` is the
     time at which the engine must be stepped again even if no input arrives, for example because a
-    hold is over.
+    hold is over. `setup` says what the rig has, such as which hands and motors.
 
     `tick_fields` names the numbers that `step` returns: the fields of a `Tick`, then those of the
     anchors that tasks have added, then those of the other hands, then those of the motors.
@@ -45,14 +42,14 @@ class Engine:
         tasks = progress.paradigm.tasks.values()
         # A dict serves here as a set that keeps its order.
         anchors = dict.fromkeys(name for task in tasks for name in task.anchors)
-        if setup.hands == TWO_HANDS:
+        if setup.hands == TWO_HANDS:  # ('hand', 'left', 'right'), of which tasks read the first
             anchors |= dict.fromkeys(f"{side}_cursor" for side in TWO_HANDS[1:])
         self.progress = progress
         self.stage = stage = Stage(timing, start_s, setup, anchors)
         self.status = "running"
         self.wake = 0.0
         self._sequencer = Sequencer(stage, progress, self._set_status)
-        self._pacing = self._sequencer.pacing
+        self._pacing = self._sequencer.pacing  # knows when a paced trial must be cut short
         self._session = self._sequencer.session()  # a generator: each next() runs one tick
         self._task_anchors = [stage.anchors[name] for name in anchors]
         self._other_hands = [stage.hands[name] for name in setup.hands[1:]]
@@ -172,7 +169,9 @@ class Engine:
         if flip_s > stage.last_flip_s:
             if stage.stall_interrupts:
                 stage.frame_gap_s = max(stage.frame_gap_s, stage.timing.frame_s)
-            if stage.feedback_kind:
+            if (
+                stage.feedback_kind
+            ):  # a visible cursor now counts as 'online' or 'endpoint' feedback
                 stage.note_feedback()
         stage.last_flip_s = flip_s
 

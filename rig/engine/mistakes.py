@@ -2,7 +2,8 @@
 
 `Task` calls these checks on its faults, on the items (shapes and texts) that it draws, and on its
 row. They run in the engine, so a dry run finds the mistakes too. Otherwise these would first show
-in the display or the journal, with a participant in the chair.
+in the display or the journal, with a participant in the chair. The checks raise `TaskMistake`, and
+not an `InputError`.
 """
 
 import re
@@ -45,7 +46,7 @@ def check_scene(items: Iterable[Item], ask: Ask, stage: Stage, paradigm: Paradig
         if not isinstance(item, Item):
             raise TaskMistake(f"items() gave {item!r}, which is not an Item")
         _check_known("shape", item.shape, _SHAPES)
-        if item.follows:
+        if item.follows:  # with 'radius', its radius is the hand's distance from it
             _check_known("anchor", item.follows, ["radius", *stage.anchors])
         if item.shape == "picture":
             _check_known("picture of this paradigm", item.text, paradigm.media.pictures)

@@ -33,7 +33,7 @@ class Piece:
     """
 
     def on_moment(self, name: str, at_s: float) -> None:
-        """React to a moment, which is a named point in the attempt. It came at the time `at_s`.
+        """React to a moment, which came at the time `at_s`.
 
         The moments are hold, target_on, go, movement_start, movement_end and feedback. A named
         region adds 'entering NAME' and 'leaving NAME', and a named target adds 'reaching NAME'.
@@ -50,7 +50,7 @@ class Piece:
         """React to an event's change of these settings. `task.given` has their new values."""
 
     def on_tick(self) -> float:
-        """Run on each tick, after the phase. To end the attempt with a fault, raise `Missed`.
+        """Run on each tick, after the phase. To end the movement with a fault, raise `Missed`.
 
         Returns the time at which it must run again even if no input arrives: 0.0 for the next tick,
         or inf if it only waits for input.

@@ -85,7 +85,7 @@ class Signal(NamedTuple):
     point    [x, y] of a click on the screen, in metres
     command  pause, continue, repeat, skip_block, restart_block or stop
     note     the experimenter's text
-    device   ok, lost, lifted or unhomed. For any hand but the first, the name is device.HAND.
+    device   ok, lost, lifted or unhomed. For a named hand, the name is like device.left.
     display  lost
     sleep    the seconds for which the computer slept or stalled
 

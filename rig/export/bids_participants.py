@@ -77,7 +77,7 @@ def _answer_column(name: str, cells: list[Any]) -> tuple[str, list[Any], Row]:
     BIDS prescribes the values of age, sex and handedness. A field with such a name whose answers do
     not fit gets '_value' added to its name.
     """
-    entry: Row = {"Description": ANSWER}
+    entry: Row = {"Description": ANSWER}  # one fixed sentence describes every field
     bids_name = name.lower()
     filled = [cell for cell in cells if cell is not None]
     if bids_name == "age":

@@ -1,7 +1,7 @@
 """Write a compressed MATLAB file ("level 5"), as MathWorks' "MAT-File Format" lays it out.
 
-`mat` uses this in place of SciPy's writer, which stores text in a form that Octave cuts short
-wherever it is not ASCII, and is slow on the hundred thousand small arrays of a session.
+`rig.export.mat` uses this in place of SciPy's writer, which stores text in a form that Octave cuts
+short wherever it is not ASCII, and is slow on the hundred thousand small arrays of a session.
 
 In the format's words, every value is a *matrix*, which is a list of *elements*. An element is a
 *tag* of eight bytes, which gives its kind and its size, and then its data, padded to a multiple of
@@ -135,7 +135,7 @@ def _element(kind: int, data: bytes) -> bytes:
 
 @lru_cache(maxsize=4096)
 def _matrix_header(matrix_class: int, rows: int, columns: int, name: str) -> bytes:
-    """The elements with which every matrix begins: its class, its size and its name."""
+    """The elements with which every matrix begins: its class, its shape and its name."""
     flags = _element(_UINT32, struct.pack("<II", matrix_class, 0))
     return (
         flags + _element(_INT32, struct.pack("<ii", rows, columns)) + _element(_INT8, name.encode())

@@ -48,7 +48,8 @@ def with_baseline(
     gives it to all the days. Outliers are left out of it.
 
     `who` names the person in messages. `has_earlier_trials` says that a session came before these
-    rows. Rows that have neither a baseline nor day 1 get the column `baseline_lost`.
+    rows. Rows that have neither a baseline nor day 1 get the column `baseline_lost`, which tells
+    the fit to estimate the hand's bias instead.
     """
     if baseline and baseline.strip().casefold() == "none":
         return rows.assign(baseline_deg=0.0)
@@ -122,6 +123,7 @@ def _logged_baselines(
             is_logged = np.abs(logged - mean_of_all) < _SAME_MEAN_DEG
             is_logged |= np.abs(logged - mean_of_naive) < _SAME_MEAN_DEG
             made_from = in_level_block & kept & naive
+            # If the perturbation has left too few trials of the block, there is no baseline.
             if made_from.sum() < min((in_level_block & kept).sum(), LEAST_BASELINE_TRIALS):
                 made_from = np.zeros(len(rows), bool)
             yield _Baseline(made_from, taken_off=is_logged)
@@ -135,7 +137,10 @@ def baseline_levels(rows: pd.DataFrame) -> NDArray[np.str_]:
 
 
 def _blocks(rows: pd.DataFrame) -> Iterator[Mask]:
-    """Give a mask of the trials of each block on each day."""
+    """Give a mask of the trials of each block on each day, for the first MAX_BLOCKS blocks.
+
+    A trial's `block_path` names its block and those around it, as in 'training/rotation'.
+    """
     if "block_path" not in rows:
         return
     paths = rows["block_path"].dropna().astype(str).unique()

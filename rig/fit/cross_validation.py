@@ -24,6 +24,7 @@ def cross_validate(fit: Fit, folds: int) -> dict[str, float]:
     residual is kept from the fit.
     """
     assert fit.likelihood
+    # `residuals` is a function that gives each trial's residual and variance, for any candidates.
     residuals, parameters, held = fit.likelihood
     space = ParameterSpace(parameters, held)
     # Each fit begins at the values that suit all the trials best.
@@ -34,6 +35,8 @@ def cross_validate(fit: Fit, folds: int) -> dict[str, float]:
     for fold in np.unique(fold_of):
         held_out = fold_of == fold
         best = climb_from(_of_trials(residuals, ~held_out), space, start)
+        # The climb ends at a point in the search's own coordinates. This turns it into the
+        # parameters' values, as a single candidate.
         best_values = space.values(space.to_scaled(best.point[None]))
         error, variance = _of_trials(residuals, held_out)(best_values)
         errors[held_out], variances[held_out] = error[0], variance[0]

@@ -8,7 +8,8 @@ variances, which come from running the model once on a batch of nearby values.
 
 `climb` repeats such steps, for `rig.fit.maximise`. *Damping* shortens a step and turns it towards
 the steepest slope. It is raised after a step that fails, and eased after one that gains. A *point*
-is a set of the fitted parameters' values, in the search coordinates of `ParameterSpace`.
+is a set of the fitted parameters' values, in the search coordinates of `ParameterSpace`. Those are
+the values transformed to act smoothly within simple bounds, such as the log of a time constant.
 """
 
 from collections.abc import Callable
@@ -28,6 +29,10 @@ _CONVERGED_GAIN = 3e-5
 STALLED = 1e-3  # the same limit, for a climb in which no step gains anything any more
 SLIGHT_DAMPING = 1e-6  # hardly changes a step, but keeps its equations solvable
 HOPELESS_DAMPING = 1e4  # if even a step that is damped so much fails, the climb is over
+_LEAST_DAMPING = 1e-9
+_LEAST_DAMPING_AFTER_FAILURE = 0.05
+_NEARLY_UNDAMPED = 1e-4  # with more damping, a step may be short though the peak is still far
+_EXACT_RESIDUAL = 1e-3  # a fit whose residuals are all smaller is taken to be exact
 
 
 class Derivatives:
@@ -94,17 +99,17 @@ def climb(
         step = bounded_step(curvature, here.gradient, room_below, room_above, damping)
         moved = np.minimum(np.maximum(point + step, space.low), space.high)
         expected_gain = -float(step.dot(here.gradient))
-        if damping <= 1e-4 and 0 <= expected_gain < _CONVERGED_GAIN:
+        if damping <= _NEARLY_UNDAMPED and 0 <= expected_gain < _CONVERGED_GAIN:
             return Peak(moved, here.cost, True)
         there = derivatives_at(moved)
         gained = here.cost - there.cost
         if gained <= 0:
             if damping > HOPELESS_DAMPING:
                 # Data without noise leave only rounding error to climb on.
-                fits_exactly = float(np.abs(here.residual).max()) < 1e-3
+                fits_exactly = float(np.abs(here.residual).max()) < _EXACT_RESIDUAL
                 converged = fits_exactly or abs(expected_gain) * damping < STALLED
                 return Peak(point, here.cost, converged)
-            damping = max(damping * 10, 0.05)
+            damping = max(damping * 10, _LEAST_DAMPING_AFTER_FAILURE)
             curvature = here.information
             continue
         curvature = there.information
@@ -113,7 +118,7 @@ def climb(
         if gained < _CONVERGED_GAIN / 100 and expected_gain < _CONVERGED_GAIN:
             return Peak(moved, there.cost, True)
         point, here = moved, there
-        damping = max(damping / 10, 1e-9)
+        damping = max(damping / 10, _LEAST_DAMPING)
     return Peak(point, here.cost, False)
 
 

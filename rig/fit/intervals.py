@@ -4,8 +4,9 @@
 curvature of the cost (minus the log likelihood) and is held in `Derivatives`. Its inverse is the
 covariance of the estimates. The intervals are then widened for what that leaves out:
 
-- The noises are estimated too, above all the slow drift of a state that planning noise causes.
-  `DriftGrid` allows for that where it can, and `_allow_for_noise` elsewhere.
+- The noises (the parameters that are SDs) are estimated too, above all planning noise, which makes
+  a state drift slowly. `DriftGrid` allows for that where it can, by estimating the other parameters
+  again at several sizes of drift. Elsewhere `_allow_for_noise` does.
 - Residuals may be correlated, a baseline has an error of its own, and people differ.
   `OtherUncertainty` says which of these apply.
 
@@ -151,7 +152,8 @@ def _allow_for_noise(
         return SamplingDistribution(
             variances, degrees_of_freedom, np.zeros(parameter_count), np.zeros(parameter_count)
         )
-    # The parameters that move the predictions, and not only their variances.
+    # The parameters that move the predictions, and not only their variances. PLANNING_SHARED is
+    # not among them: it names the share of the drift that all targets have in common.
     moves_mean = ~space.is_sd & np.array([p.name != PLANNING_SHARED for p in space.free])
     here = point
     for steps_left in range(_MOST_STEPS, -1, -1):
@@ -267,10 +269,11 @@ def _estimate(
 ) -> Estimate:
     """Make an estimate from a value and its two margins, which are in the scaled coordinate.
 
-    `mse` is the fit's mean squared residual.
+    `mse` is the fit's mean squared residual. The plausible range is the span of values that the
+    parameter might have had, in that coordinate, against which the interval's width is judged.
     """
     low, high = scaled(parameter, parameter.low), scaled(parameter, parameter.high)
-    if parameter.widest_interval:
+    if parameter.widest_interval:  # the model itself says how wide an interval is useless
         plausible_range = 2 * parameter.widest_interval
     elif parameter.scale == "sd":
         # No one source of noise exceeds the whole scatter by much.

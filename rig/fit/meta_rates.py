@@ -44,9 +44,12 @@ def group_rates(trials: pd.DataFrame) -> list[dict[str, Any]]:
         raise InputError(problem, "Give the sessions of both groups.")
     in_probe = trials["block"] == "probe"
     begins_probe = in_probe & ~in_probe.shift(fill_value=False)
+    # The column `first` marks each probe's first trial.
     probes = trials[in_probe].assign(first=begins_probe[in_probe])
     blocks_before = numbers(probes, "block_number") - 1
     promote = probes["group"] == "promote"
+    # A second fit lets each change by a fixed amount a block. Its estimates are that amount in the
+    # group 'suppress', and how much greater it is in 'promote'.
     linear_changes = {}
     for name in ("retention", "rate"):
         linear_changes[f"{name}_a_block_suppress"] = name, blocks_before
@@ -60,6 +63,7 @@ def _by_reward(trials: pd.DataFrame, probes: pd.DataFrame) -> Changes:
     updates = trials[followed_by_score & (trials["block"] == "training")]
     if updates.empty:
         raise InputError("No training trial was scored.", "Give whole sessions.")
+    # A pair is a trial of type E and the scored trial after it. `updates` has the first of each.
     pair_number = updates.groupby(["participant", "block_number"]).cumcount()
     # The paper's memory is minus the hand angle, and its error is the rotation less the memory.
     terms = pd.DataFrame(
@@ -93,6 +97,7 @@ def _estimate(probes: pd.DataFrame, changes: Changes) -> list[dict[str, Any]]:
         keep = current["retention"] - current["rate"] * unclamped
         # Unrotated trials come before each probe, and leave the state scattered about 0. So after a
         # probe's last trial the state is forgotten, and the step has the variance of that scatter.
+        # The floor keeps it finite where the state would never settle.
         scatter = 1 / np.maximum(1 - np.roll(keep, -1, axis=1) ** 2, 0.05)
         drift = values["planning_noise"] ** 2 * np.where(ends_probe, scatter, 1.0)
         push = np.where(ends_probe, 0.0, -current["rate"] * rotation * unclamped)
@@ -110,6 +115,7 @@ def _estimate(probes: pd.DataFrame, changes: Changes) -> list[dict[str, Any]]:
     parameters += [Parameter(name, 0, -1, 1, "", (0,)) for name in changes]
     ends = probes[has_hand].groupby("participant", sort=False).size().cumsum().tolist()
     spans = [slice(first, end) for first, end in zip([0, *ends], ends, strict=False)]
+    # The trials are not averaged over people, so each person has a span of residuals to themselves.
     people = [PersonContribution(span, 1.0, partial(residuals, span=span)) for span in spans]
     optimum = maximise(residuals, parameters, {}, uncertainty=OtherUncertainty(people=people))
     return [

@@ -27,6 +27,7 @@ from rig.models.model import AHEAD, Parameter
 from rig.models.search import Search
 
 _GRID_POINTS = 81
+_TINY = 1e-9  # keeps an error above 0, so that its log exists
 
 
 class Searches:
@@ -38,7 +39,7 @@ class Searches:
         moved = numbers(rows, "target_deg") + numbers(rows, "hand_angle_deg")
         self.moves = AHEAD + wrapped(moved - AHEAD)
         self.zone_widths = numbers(rows, "reward_high_deg") - numbers(rows, "reward_low_deg")
-        # A search begins wherever `block_trial` starts again.
+        # A search begins wherever `block_trial`, the trial's number within its block, starts again.
         block = np.cumsum(np.diff(numbers(rows, "block_trial"), prepend=np.inf) < 0)
         usable = np.flatnonzero(~np.isnan(self.moves + self.rewarded))
         runs = np.split(usable, np.flatnonzero(np.diff(block[usable])) + 1)
@@ -70,7 +71,7 @@ class Searches:
     def errors(self, values: Mapping[str, Any], name: str, candidates: Array) -> Array:
         """The mean absolute error of each candidate for the parameter `name`."""
         predicted = self.predict({**values, name: candidates[:, None]}, len(candidates))
-        means: Array = np.abs(predicted - self.moves)[:, self.predicted_trials].mean(1) + 1e-9
+        means: Array = np.abs(predicted - self.moves)[:, self.predicted_trials].mean(1) + _TINY
         return means
 
 
@@ -95,6 +96,7 @@ def _on_a_grid(
     not_rejected = np.r_[grid[errors <= limit], finer[finer_errors <= limit], next_to_best]
     share_of_range = ((grid >= not_rejected.min()) & (grid <= not_rejected.max())).mean()
     value = np.nan if np.ptp(errors) < 1e-9 else float(finer[best])
+    # The last number is the interval's width over half the range. Below 1, the interval is of use.
     estimate = Estimate(value, not_rejected.min(), not_rejected.max(), 2 * share_of_range)
     return float(finer[best]), estimate
 
@@ -114,12 +116,12 @@ def fit_search(request: Request, dataset: Dataset, outliers: Mask) -> Fit:
     states: dict[str, Array] = {}
     predicted = searches.predict(values, 1, states)[0]
     errors = (searches.moves - predicted)[searches.predicted_trials]
-    mean_absolute_error = float(np.abs(errors).mean()) + 1e-9
-    if "noise" not in values:
+    mean_absolute_error = float(np.abs(errors).mean()) + _TINY
+    if "noise" not in values:  # the SD of Laplace noise is sqrt(2) times its mean absolute value
         values["noise"] = sd = sqrt(2) * mean_absolute_error
         factor = float(np.exp(Z_95 / sqrt(trial_count)))
         estimates["noise"] = Estimate(sd, sd / factor, sd * factor, 0.0)
-    scale = max(values["noise"] / sqrt(2), 1e-9)
+    scale = max(values["noise"] / sqrt(2), _TINY)
     # This is the likelihood of Laplace noise, which the least absolute error maximises.
     log_likelihood = -trial_count * (log(2 * scale) + mean_absolute_error / scale)
     optimum = Optimum(values, estimates, log_likelihood, float(np.mean(errors**2)), True)

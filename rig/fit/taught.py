@@ -1,9 +1,14 @@
 """Predict hand angles by a `Taught` model, whose state learns from something other than the error.
 
 Such a model has a *teacher*: a rule that turns a reach's hand angle and error into a *signal*, from
-which the state learns in place of the error. All else is as in `LinearPredictor`, which explains
-the attributes that are used here. As there, many sets of parameter values are run at once, as the
-rows of the arrays.
+which the state learns in place of the error. All else is as in `LinearPredictor`, from which these
+attributes come:
+
+- `design.curve` says that the fit is as a curve.
+- `uses_model_hand` is 1 on the trials where the cursor followed the hand, and the model's hand
+  stands in for the real one. It is 0 on the others.
+- `error` is each trial's error. Where the model's hand stands in, it is only the perturbation, to
+  which that hand must be added.
 """
 
 from copy import deepcopy
@@ -46,6 +51,8 @@ class TaughtPredictor(LinearPredictor):
         `bias` is the hand's constant error at each trial's target. `estimated_drift` is how far
         planning noise is thought to have moved the state. This also sets `noise_in_error`, the
         share of motor noise that gets into the signal of a trial without a hand angle.
+
+        Returns each candidate's sum of states on each trial, and the first candidate's states.
         """
         assert issubclass(self.model, Taught)
         teacher = self.model.teacher(values)
@@ -60,7 +67,10 @@ class TaughtPredictor(LinearPredictor):
         seen, errors = series.seen.tolist(), self.error.tolist()
 
         def signal(trial: int, total: Array) -> Any:
-            """One trial's signal: from the measured hand if it is used, and else the model's."""
+            """One trial's signal: from the measured hand if it is used, and else the model's.
+
+            `total` is each candidate's sum of states on that trial.
+            """
             error = errors[trial] if seen[trial] else None
             if uses_real_hand[trial]:
                 trial_signal = teacher.signal(hands[trial], error)

@@ -1,14 +1,16 @@
 """Forces that would push the waiting hand out of the start, which would look like a reach.
 
-Such a trial has no reaction time and no movement time. It is refused if its outcome or its score
-depends on them.
+A trial with such a force has no reaction time and no movement time. It is refused if its outcome or
+its score depends on them.
 
-Two things can do that: a `load`, which is a constant force, and the wall of a channel whose line
+Two things can push so: a `load`, which is a constant force, and the wall of a channel whose line
 misses the start. `rig.engine.forces.needs` calls the `refuse_...` functions before a session, and
 adds the paradigm's file and line to their errors. During a session, `rig.engine.forces.pieces` uses
 `moves_waiting_hand` to leave the two times empty.
 
 A `Force` is the value of the setting `force`, and a `Line` runs from the start to the target.
+`phases_of` gives the phases in which a force acts. `guide_phase` is the one in which the robot
+carries the hand, if it does: with 'react', the robot makes the movement in the person's place.
 """
 
 from collections.abc import Collection

@@ -3,8 +3,6 @@
 The setting `cursor_cloud`, such as `{dots: 25, sd: 1 cm}`, replaces the cursor with randomly
 scattered dots, which makes its position uncertain. `Cloud` does that. With `feedback: path`,
 `CursorPath` records the cursor's path and shows it after the movement.
-
-Both read the trial's current settings from `task.given`.
 """
 
 import json
@@ -48,7 +46,7 @@ class _CloudKind(kinds.Record):
 
 CURSOR_CLOUD = Setting(
     "cursor_cloud",
-    kinds.Off(
+    kinds.Off(  # it may also be written as `off`, which gives None
         _CloudKind(
             {
                 "dots": kinds.Number(1, MAX_DOTS, whole=True),
@@ -110,7 +108,11 @@ class Cloud:
 
 
 class CursorPath(CursorFollower):
-    """Runs beside a task's phases: keeps the cursor's path, and shows it in the feedback."""
+    """A piece that keeps the cursor's path, and shows it in the feedback.
+
+    During the movement, the base class calls `take` with each of the cursor's points, measured from
+    the start, and then `end`.
+    """
 
     def __init__(self, task: TaskWithStart) -> None:
         super().__init__(task)
@@ -137,6 +139,7 @@ class CursorPath(CursorFollower):
         task, given = self.task, self.task.given
         if not self._ended or task.screen != "feedback" or given["feedback"] != "path":
             return []
+        # The path begins where the cursor is while the hand is in the start.
         points = [task.cursor.to_cursor(0.0, 0.0), *((x, y) for _, x, y in self._points)]
         rounded = tuple((round(x, 6), round(y, 6)) for x, y in points)
         color = given["cursor_color"]

@@ -1,9 +1,11 @@
 """Let two reaches, one for each hand, share the one real stage and screen.
 
-A task reads its hand from the `Stage`, and sends its scenes and events there. With separate cursors
-(see `separate_cursors.py`), each hand runs an ordinary `Reach`, which knows nothing of the other.
-So each is given a `HandStage`, which looks like the stage but has that hand and its cursor. The
-scenes of both go to one `SharedScreen`, which merges them into one scene.
+With separate cursors (see `separate_cursors.py`), each hand runs an ordinary `Reach`, which knows
+nothing of the other. So each is given a `HandStage`, which looks like the stage but has that hand
+and its cursor. The scenes of both go to one `SharedScreen`, which merges them into one scene.
+
+A `Showing` is what a task gets back for a scene that it sends. It has the scene's number and, once
+a flip has shown the scene, that flip's time.
 """
 
 from collections import Counter
@@ -74,6 +76,7 @@ class SharedScreen:
         stage = self.stage
         left, right = self._items.values()
         items = sorted((*left, *(item for item in right if item not in left)), key=_layer)
+        # Each hand's own ask overrules the scene's, and is set for this one scene only.
         stage.hand_asks = tuple(HandAsk(side, ask) for side, ask in self._asks.items())
         stage.show(items, self._asks["right"], self._settings, self._sounds)
         stage.hand_asks = tuple(map(HandAsk, SIDES))
@@ -97,8 +100,8 @@ class HandStage:
 
     Any attribute that it lacks is read from the real stage, through `__getattr__`. What a reach
     assigns stays here, and `SeparateCursors` combines it for both hands: `stall_interrupts`, which
-    says that a stall would now spoil the attempt, and `feedback_kind`, which says what a cursor
-    counts as.
+    says that a stall would now spoil the attempt, and `feedback_kind`, which says whether a visible
+    cursor now counts as 'online' or 'endpoint' feedback.
     """
 
     def __init__(self, side: str, screen: SharedScreen) -> None:

@@ -4,8 +4,11 @@ A task reads a single hand. Here the stage's `HandPair` makes that hand the mean
 right, so `SharedCursor` can be an ordinary `Reach`. It adds only what concerns each hand by itself:
 a start to wait in, manipulations and forces of its own, and its columns in the row.
 
-A `side` is 'left' or 'right', and `given` holds the trial's current settings. Each hand also has a
-`SideTrial`, which holds the trial's settings as they apply to that hand.
+A `side` is 'left' or 'right'. Each hand has a `SideTrial`, which holds the trial's settings as they
+apply to that hand. `settings[SIDE_TRIALS]` has the two, by side.
+
+In the class methods, `error` is how many degrees off a rehearsed reach is to be, and `ask` is a
+function that computes a setting which changes with time.
 """
 
 from collections.abc import Callable, Collection
@@ -63,7 +66,8 @@ class SharedCursor(Reach):
             side: settings.get("start", self.start_at)
             for side, settings in self._hand_settings.items()
         }
-        # Where each hand's movement is measured from. With `recentre`, it is wherever that rests.
+        # Where each hand's movement is measured from. With the setting `recentre`, it is wherever
+        # that hand is at the onset.
         self.origins: dict[str, XY] = dict(self.starts)
         self._paths: dict[str, list[Reading]] = {side: [] for side in SIDES}
         self._time_of: dict[HandAndCursor, float] = {}  # when each measurement was taken
@@ -195,6 +199,8 @@ class SharedCursor(Reach):
         """Work out where the start and the targets are, and take the forces off the mean.
 
         Forces, and the robot's carrying a hand home, act on each hand through its `HandUnderForce`.
+        `written` names the settings that the paradigm gives, and `earlier(column)` reads the last
+        counted trial.
         """
         derived = super().derive(settings, written, earlier) | {"force": None}
         if settings["return_guide"] in ROBOT_RETURNS:
@@ -203,7 +209,10 @@ class SharedCursor(Reach):
 
     @classmethod
     def validate(cls, settings: Settings) -> Conflict | None:
-        """Refuse what a reach refuses, and a robot that makes the movement."""
+        """Find what a reach does not allow, or a robot that makes the movement.
+
+        Returns the setting to blame, the problem and a hint, or None if all is well.
+        """
         for side_trial in settings[SIDE_TRIALS].values():
             if "guide" in (side_trial.settings["force"] or ()):
                 problem = "A robot cannot guide a hand that shares the cursor."
@@ -212,7 +221,10 @@ class SharedCursor(Reach):
 
     @classmethod
     def rehearse_optional(cls, settings: Settings, error: float) -> dict[str, Any]:
-        """Make up a reach's optional columns for `check`. `rehearse` does those of the forces."""
+        """For `check`: make up the columns that a reach has only with certain settings.
+
+        Those of the forces are left to `rehearse`.
+        """
         of_forces = rehearsed_forces(settings, error)
         made_up = super().rehearse_optional(settings, error)
         return {name: cell for name, cell in made_up.items() if name not in of_forces}

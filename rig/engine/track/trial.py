@@ -4,9 +4,8 @@ The input is a position that changes with time. In pursuit tracking it moves the
 compensatory tracking it pushes the cursor off a fixed target.
 
 Each phase is a generator that runs once a tick, and returns the next phase: see `rig.engine.task`,
-which also has the feedback phase. `self.given` holds the trial's settings as they are now, and
-`self.trial.compute_setting` works out one that changes with time. `self.stage` is where the task
-reads its inputs and puts what is to be shown.
+which also has the feedback phase. A phase yields the time at which it must next run, or 0.0 for the
+next tick. `self.trial.compute_setting` works out a setting that changes with time.
 """
 
 from collections.abc import Callable, Collection
@@ -54,9 +53,11 @@ class Track(Task, TrackSpec):
 
     def track(self) -> Phase:
         """Move the cursor and the target for `duration`, and add up error and acceleration."""
-        stage, given, hand, ask = self.stage, self.given, self.hand, self.trial.compute_setting
+        stage, given, hand = self.stage, self.given, self.hand
+        compute_setting = self.trial.compute_setting
         cursor, moving_input = stage.cursor, stage.input
         has_y = self.trial.gives("input_y") or bool(given["sines_y"])
+        # An input may include sine waves. `response` then fits the hand's motion at each frequency.
         input_sines = sines.sines_of(given)
         response = sines.FrequencyResponse(given) if input_sines else None
         pursuit = given["tracking"] == "pursuit"
@@ -75,8 +76,8 @@ class Track(Task, TrackSpec):
             now = 0.0 if cue.at is None else min(stage.t - cue.at, duration)
             seconds = now - elapsed
             elapsed = now
-            input_x = ask("input_x", t=now)
-            input_y = ask("input_y", t=now) if has_y else None
+            input_x = compute_setting("input_x", t=now)
+            input_y = compute_setting("input_y", t=now) if has_y else None
             # While input_y is off, the cursor keeps to the x axis and the hand's y is ignored.
             x_only = input_y is None and not given["sines_y"]
             input_y = input_y or 0.0
@@ -131,7 +132,10 @@ class Track(Task, TrackSpec):
             self.stage.cursor.visible = self.given["feedback"] == "online"
 
     def _pipeline(self) -> CursorPipeline:
-        """Make what turns the hand's position into the cursor's or, by rate, into its velocity."""
+        """Make what turns the hand's position into the cursor's.
+
+        With `control: rate`, the hand's position sets the cursor's velocity instead.
+        """
         to_cursor = hand_to_cursor(self.given)
         origin = self.origin_x, self.origin_y
         pipeline = CursorPipeline(self.hand, origin, to_cursor, self.given["delay"])

@@ -30,7 +30,7 @@ def launch(default_data: Path, source: str | None = None, rig: str | None = None
         window.setup.choose("paradigm", source)
     if rig:
         window.setup.choose("rig", rig)
-    # Show an uncaught error in the window. Qt, the library of the windows, would abort at one.
+    # Show an uncaught error in the window. Qt would abort at one.
     sys.excepthook = lambda _, error, __: window.fail(error)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # so that Ctrl-C in a terminal ends it
     show_fitted(window)

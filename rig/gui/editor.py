@@ -10,7 +10,8 @@ form, and the YAML text itself (`source`). The text is the only copy of what is 
   whether it has a mistake.
 
 A path, where it is not a file's, is the chain of keys that leads to a value in the YAML, such as
-('display', 'size').
+('display', 'size'). A role, such as 'muted', 'figure' or 'main', chooses the style of a label or a
+button.
 """
 
 import shutil
@@ -298,7 +299,8 @@ class FileEditor(QWidget):
             copy = path.with_name(source.name)
             if not copy.exists() and copy != path:
                 shutil.copyfile(source, copy)
-            # The schema only helps text editors, so any that is there already will do.
+            # SCHEMA is the file that lets a text editor check a paradigm, and any that is there
+            # already will do.
             elif source.name != SCHEMA and (copy == path or not _have_same_content(source, copy)):
                 problem = f"This needs its own {source.name}, and that name is taken."
                 raise InputError(problem, "Save it under another name or in another folder.")

@@ -1,8 +1,8 @@
 """The process that checks and simulates a paradigm while it is edited, so typing never waits.
 
-The designer, which is the launcher's editor of paradigms, starts `serve` in a new process. After
-each change it sends a `PreviewRequest` with the paradigm's YAML text, which need not have been
-saved. `rig.gui.preview` shows the answers. This module does not import Qt, the windows' library.
+The designer starts `serve` in a new process. After each change it sends a `PreviewRequest` with the
+paradigm's YAML text, which need not have been saved. `rig.gui.preview` shows the answers. This
+module does not import Qt.
 """
 
 from collections.abc import Callable

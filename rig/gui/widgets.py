@@ -1,7 +1,6 @@
 """Small widgets, layouts and dialogs that the launcher's windows share.
 
-They are built on the library Qt, and on `row`, `column` and `Label` from `rig.console.look`. No
-dialog here makes its caller wait for the answer. It opens and returns at once, and calls the
+No dialog here makes its caller wait for the answer. It opens and returns at once, and calls the
 function `then` later, if the user confirms.
 """
 
@@ -126,7 +125,11 @@ def pick_folder(parent: QWidget, folder: Path, then: Callable[[Path], object]) -
 def pick_new_file(
     parent: QWidget, offered: Path, then: Callable[[Path], object], replace: bool = True
 ) -> None:
-    """Ask for a new YAML file's name. With `replace`, one that is taken must be confirmed."""
+    """Ask for a new YAML file's name.
+
+    With `replace`, the user must confirm a name that is taken. Without it, `then` gets such a name
+    as it is, and has to deal with it.
+    """
     with suppress(OSError):
         offered.parent.mkdir(exist_ok=True)  # on the very first start, it may not be there
     dialog = QFileDialog(parent, "Name the file", str(offered.parent), _YAML)

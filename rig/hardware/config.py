@@ -70,7 +70,12 @@ class Latency(Model):
 
 
 class _RigFile(HandSections):
-    """The top level of a rig file."""
+    """The top level of a rig file, which the library pydantic checks against these types.
+
+    A `Rate` or a `Time` is written like '200 Hz' or '50 ms', and held in hertz or seconds.
+    `OneOrMore` lets a single value stand for a list. `HandSections` adds `device`, `geometry`,
+    `homing` and `motors`.
+    """
 
     name: str = ""
     description: str = ""
@@ -152,9 +157,9 @@ class Rig:
     is the file's `usual_hand`. If the file has only one hand, `hands` and `side` are empty.
 
     `rate` is the number of ticks in a second. `max_gap` is the longest time, in seconds, that may
-    pass without a reading or a tick. `realtime` asks the operating system to run the loop ahead of
-    other programs. An MRI scanner's pulses come either as presses of the `trigger_keys`, or through
-    the device `trigger`.
+    pass without a reading, a tick or a flip. `realtime` asks the operating system to run the loop
+    ahead of other programs. An MRI scanner's pulses come either as presses of the `trigger_keys`,
+    or through the device `trigger`.
     """
 
     path: Path
@@ -167,7 +172,7 @@ class Rig:
     trigger_keys: tuple[str, ...]
     device: DeviceConfig[Driver[Any]] | None = None
     geometry: Geometry | None = None  # None: the driver's default geometry is used
-    homing: Homing = "never"
+    homing: Homing = "never"  # when the device needs it: 'always', 'after_loss' or 'never'
     motors: Motors | None = None
     markers: tuple[MarkerConfig, ...] = ()
     drops_markers: bool = False  # True in a dry run, which sends no markers

@@ -21,7 +21,7 @@ BETWEEN_TRIALS = ("intertrial", "pause", "paused", "homing", "ask")  # the engin
 
 
 def check_rig(rig: Rig, paradigm: ParadigmFile) -> None:
-    """Raise InputError for a marker that could never be sent, or a scale that is not known."""
+    """Refuse a marker for an unknown phase, an unknown scale, or needed motors never approved."""
     if errors := unknown_phases(rig, paradigm.tasks.values()) + missing_calibration(rig):
         raise errors[0]
     # The force process never switches on motors that have not passed commissioning, so a session
@@ -43,7 +43,7 @@ def rig_for(rig: Rig, paradigm: ParadigmFile) -> Rig:
     If the paradigm names no hand, a rig with two keeps only the one that its file gives as
     `usual_hand`. Raises InputError if the paradigm names a hand, and the rig has only one.
     """
-    if paradigm.two_hands is None:
+    if paradigm.two_hands is None:  # otherwise it is the place where a hand is first named
         return rig.for_hand(rig.side) if rig.hands else rig
     if not (rig.hands or rig.simulated):
         problem = f"This paradigm is for two hands, but the rig '{rig.name}' has one."
@@ -58,7 +58,7 @@ def rig_for(rig: Rig, paradigm: ParadigmFile) -> Rig:
 def unknown_phases(rig: Rig, own_tasks: Iterable[type] = ()) -> list[InputError]:
     """An error for each 'phase:NAME' among the rig file's markers that names no task's phase.
 
-    `own_tasks` are the tasks that a lab has written for the paradigm. The built-in tasks always
+    `own_tasks` are the paradigm's tasks, which may include a lab's own. The built-in tasks always
     count too, so that one rig file serves all of a lab's paradigms.
     """
     known = set(BETWEEN_TRIALS)
@@ -89,6 +89,8 @@ def never_calibrated(rig: Rig) -> str:
             driver = hand.device.build()
             if isinstance(driver, Robot) and driver.factory_calibrated:
                 continue
+            # A driver that takes its scale from the screen, as a mouse's pointer does, has nothing
+            # to calibrate unless the file gives it a geometry.
             if hand.geometry or not driver.follows_screen:
                 return "This rig was never calibrated, as far as its file says."
     return ""

@@ -1,7 +1,7 @@
 """Read a trigger input: a wire on which an MRI scanner sends a pulse with each image.
 
-`RigSource` polls it on every tick, and passes each pulse to the engine as a `Signal`, which is the
-class of all inputs other than positions.
+A real rig's source polls it on every tick, and passes each pulse to the engine as a `Signal`. The
+`Reconnector` keeps the device open, and its `take` returns what was read since the last call.
 """
 
 from typing import Any
@@ -29,7 +29,10 @@ class Trigger:
         self._reconnector.take()
 
     def poll(self, t_s: float) -> list[Signal]:
-        """The pulses since the last call, and any loss or return of the input."""
+        """The pulses since the last call, and any loss or return of the input.
+
+        `t_s` is this tick's time on the session's clock. No pulse is given a later one.
+        """
         signals = []
         for report in self._reconnector.take():
             if report == DEVICE_FAILED:

@@ -26,7 +26,9 @@ class Cue(NamedTuple):
 
     t_s: float  # the time, on a clock that runs on from day to day in a dry run
     target_deg: float | None  # as first shown; None if it is hidden
-    # The target's colour. With no target, it is the start's colour before the go cue and at it.
+    # What tells contexts apart, usually the target's colour. With no target it is the start's
+    # colour, or both of its colours if it changes at the go cue. The directions of any targets
+    # that are still to come are added, as in '#ffffff then 45'.
     color: str
     no_aiming: bool = False  # the instructions say to go straight for the target
 

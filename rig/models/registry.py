@@ -66,7 +66,7 @@ def register(model: type[LearningModel]) -> str:
 
 def split_spec(spec: str) -> tuple[type[LearningModel], str]:
     """Find the model that a spec names. Returns it, and its values' text: 'rate=0.2,noise=1'."""
-    if match := OWN_SPEC.fullmatch(spec):
+    if match := OWN_SPEC.fullmatch(spec):  # a lab's own model: FILE.py:Class[:key=value,...]
         if not isinstance(spec, AllowedSpec):
             problem = f"This model runs the Python file '{match['file']}', which can do anything."
             remedy = Remedy("Read it, and if you trust it use {}.", Option("allow_code", True))
@@ -83,7 +83,8 @@ def split_spec(spec: str) -> tuple[type[LearningModel], str]:
 def read_spec(spec: str) -> tuple[type[LearningModel], dict[str, float]]:
     """Read NAME[:key=value,...] into the model and the values that it gives.
 
-    In place of the name may stand FILE.py:Class, if the spec has been `allowed`.
+    In place of the name may stand FILE.py:Class, if the spec has been `allowed`. The value 'off' is
+    read as infinity, as for a limit that never acts.
     """
     model, values_text = split_spec(spec)
     values: dict[str, float] = {}
@@ -101,7 +102,10 @@ def read_spec(spec: str) -> tuple[type[LearningModel], dict[str, float]]:
 
 
 def write_spec(model: type[LearningModel], values: Mapping[str, float]) -> str:
-    """Write a model and its values as NAME:key=value,..., without the features that are off."""
+    """Write a model and its values as NAME:key=value,...
+
+    An optional parameter is left out while it has its default, at which it does nothing.
+    """
     items = []
     for name, value in values.items():
         parameter = model.parameter(name)

@@ -2,8 +2,8 @@
 
 Python's own `==` is too strict for a paradigm, in which one value can be written in several ways.
 Here 'Left' equals 'left', 'red' equals '#ff0000', 'yes' equals true, and `350 * ms` equals a
-setting of '350 ms' in spite of rounding. `expressions` replaces the operators `==`, `<`, `in` and
-`[]` with calls of these functions.
+setting of '350 ms' in spite of rounding. The module `expressions` replaces the operators `==`, `<`,
+`in` and `[]` with calls of these functions.
 """
 
 import math
@@ -47,7 +47,7 @@ def equal(a: Any, b: Any, distinct_spellings: Collection[str] = ()) -> bool:
         return len(a) == len(b) and all(
             equal(x, y, distinct_spellings) for x, y in zip(a, b, strict=True)
         )
-    if a is None or b is None:
+    if a is None or b is None:  # a setting that is off holds None, which equals false but not 0
         return a is False or b is False
     return close(a, b)
 

@@ -2,13 +2,15 @@
 
 An event is accepted if it can work on any one of the trials that it is given to. `_EventCheck`
 looks for obstacles on one set of similar trials, with a method for each sort of obstacle. A value
-that is not certain beforehand is taken to allow the event, as `cases` explains.
+that is not certain beforehand is taken to allow the event. A *case* is one way in which the values
+could turn out, such as one level of each factor on one day.
 
 The module `events` describes how an event is written. Its `words` are its fields that are plain
 names, such as `after`, and its `values` are those that may be computed. Its `cause` is what sets it
-off: a moment (a point that a trial passes, such as the go cue), another event, or a passage
-(entering or leaving a region, or reaching a target). Its chain is the events that lead to it by
-`after`, from the first to itself.
+off: a moment, another event, or a passage (entering or leaving a region, or reaching a target). The
+cause is None if `at_radius` sets it off. Its chain is the events that lead to it by `after`, from
+the first to itself. Its `paths` say what it sets: `set: {targets.near.color: red}` has the path
+('targets', 'near', 'color').
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -57,6 +59,7 @@ def refuse_impossible_events(paradigm: ParadigmFile) -> None:
     for trials in similar_trials(paradigm):
         lists = trials.values["events"].walk() if "events" in trials.values else ()
         check = _EventCheck(ranges, trials)
+        # A generator may choose among several lists of events. Each list is an `Entries`.
         for events in (part.entries for part in lists if isinstance(part, Entries)):
             ends = check.ends_among(events)
             for event in events:
@@ -73,7 +76,12 @@ def refuse_impossible_events(paradigm: ParadigmFile) -> None:
 
 
 class _EventCheck:
-    """A check of events on the trials of one step that have one trial type and one task."""
+    """A check of events on the trials of one step that have one trial type and one task.
+
+    `values` holds the settings that are written for these trials. `ranges` knows which values the
+    paradigm's named values and trial numbers can have. A method that refuses something only yields
+    the error, since the event may still work on other trials.
+    """
 
     def __init__(self, ranges: NameRanges, trials: SimilarTrials) -> None:
         self.ranges, self.paradigm, self.step = ranges, ranges.paradigm, trials.step
@@ -155,7 +163,7 @@ class _EventCheck:
 
     def _missing(self, setting: str, name: str, event: TrialEvent) -> Iterator[InputError]:
         """Refuse the event if the list under `setting` has nothing that is called `name`."""
-        names = item_names(self.values.get(setting))
+        names = item_names(self.values.get(setting))  # None if they are computed
         if names is not None and name not in names:
             hint = suggest(name, names) if names else f"Give them '{setting}'."
             problem = f"These trials have nothing called '{name}' under '{setting}'."
@@ -171,6 +179,7 @@ class _EventCheck:
                 yield InputError(
                     problem, f"An event can set: {', '.join(changeable)}.", value.place
                 )
+            # A region or a target is set by its name and one field, and cannot be renamed.
             elif name in _NAMED_IN.values() and (len(path) != 2 or path[1] == "name"):
                 problem = f"An event changes one thing about one of the {name}."
                 yield InputError(problem, f"Write it like '{name}.NAME.color: red'.", value.place)
@@ -324,5 +333,5 @@ def _moments_before(cause: str | None) -> tuple[str, ...]:
 
 
 def _visits(trial: Settings, name: str) -> bool:
-    """Whether `visit` lets the cursor reach this target."""
+    """Whether `visit`, which is 'any', 'in_order' or a list of names, allows this target."""
     return isinstance(trial["visit"], str) or name in trial["visit"]

@@ -1,12 +1,12 @@
 """Paradigms for two hands: which hand a trial is for, and each hand's settings and columns.
 
 `left: {rotation: 30}` is read as a separate setting, `left_rotation`. So it is inherited, drawn,
-crossed and read from a table as any other is. In the same way, the trials table gets a copy of a
-column for each hand, such as `left_hand_angle_deg`. The plain name of such a setting or column is
-the one without `left_` or `right_`.
+combined under `cross` and read from a table as any other is. In the same way, the trials table gets
+a copy of a column for each hand, such as `left_hand_angle_deg`. The plain name of such a setting or
+column is the one without `left_` or `right_`.
 
-A side is 'left' or 'right'. A paradigm's `layers` are its sets of settings: the defaults, those of
-each trial type and those of each step.
+A setting of the kind `Off(...)` may also be written as `off`, and then holds None. A value's
+`possible()` lists all that it can give, or is None if that cannot be told beforehand.
 
 The functions come in three sets: those that make and pick out each hand's settings, those that add
 each hand's columns to a paradigm, and those that read them from a table of trials.
@@ -64,13 +64,15 @@ def side_settings(settings: Mapping[str, Setting], task: type[TaskSpec]) -> dict
         for name, setting in settings.items()
         if (task.takes(name) or name == "events")
         and name not in (*common, *_ALWAYS_FOR_BOTH)
-        and setting.computed != "attempt"
+        and setting.computed != "attempt"  # drawn anew for each attempt, as a random wait is
     ]
     made = {}
     for side in SIDES:
         for setting in per_hand:
             name = f"{side}_{setting.name}"
             if name not in settings:
+                # Its columns are added later, as copies of the plain ones. `falls_back` would name
+                # another setting for expressions to read while this one is not given.
                 made[name] = replace(setting, name=name, logged="never", falls_back="")
     return made
 
@@ -123,6 +125,7 @@ def _all_written_text(paradigm: "ParadigmFile") -> str:
     values = [layer[HAND.name] for layer in paradigm.layers() if HAND.name in layer]
     for step in paradigm.root.walk():
         values += [*step.let.values(), *step.each.values(), *filter(None, [step.block])]
+    # A value's identity holds its constant, or the text of its expression.
     written = [part.identity() for value in values for part in value.walk()]
     return repr([written, paradigm.factors, list(paradigm.trial_types)])
 
@@ -145,9 +148,7 @@ def add_side_columns(paradigm: "ParadigmFile") -> None:
     after_task = 1 + [column.name for column in paradigm.columns].index("task")
     for setting in (CURSORS, HAND):
         name = setting.name
-        if (
-            name in paradigm.factor_and_value_names
-        ):  # a factor or named value has this name, and keeps it
+        if name in paradigm.factor_and_value_names:  # the factor or named value keeps the name
             name = f"rig_{name}"
             paradigm.renamed_columns[setting.name] = name
         paradigm.columns.insert(after_task, Column(name, _COLUMN_DOCS[setting.name], "text"))

@@ -48,7 +48,7 @@ class LimitedShuffler:
     """Draws the orders of one shuffle that has a `max_run`, each to fit on to the one before."""
 
     def __init__(self, run_limit: RunLimit, key: str) -> None:
-        self.run_limit, self.key = run_limit, key
+        self.run_limit, self.key = run_limit, key  # the key is a text that serves as the seed
         self._passes_drawn = 0
         self._order: list[int] = []
         self._tail: list[int] = []  # the last labels of the pass before
@@ -61,6 +61,7 @@ class LimitedShuffler:
             hint = "Raise 'max_run', or add more of the rarer values."
             raise InputError(problem, hint, run_limit.place)
         while self._passes_drawn <= pass_index:
+            # Each call of `draw` gives another random number from 0 up to 1.
             draw = draws.stream(f"{self.key}|{self._passes_drawn}")
             self._order = _arrange(run_limit, self._tail, draw)
             _mix(self._order, run_limit, self._tail, draw)
@@ -74,30 +75,30 @@ class LimitedShuffler:
 def _arrange(run_limit: RunLimit, tail: list[int], draw: Callable[[], float]) -> list[int]:
     """Find one order that keeps the limit, drawing an item at a time."""
     labels, longest = run_limit.labels, run_limit.longest
-    pool = list(range(len(labels)))  # the items that are still to be drawn
+    undrawn = list(range(len(labels)))  # the indices of the items that are still to come
     remaining = Counter(labels)
     # A heap is a list that keeps its least entry first. With negated counts, that is the commonest.
     heap = [(-count, label) for label, count in remaining.items()]
     heapq.heapify(heap)
     sequence = list(tail)  # the labels so far
     order = []
-    while pool:
+    while undrawn:
         negated_count, commonest = heap[0]
         if -negated_count != remaining[commonest]:  # this entry is out of date
             heapq.heappop(heap)
             continue
         # If this value does not come now, too few others will be left to break up its runs.
-        must_come = remaining[commonest] > longest * (len(pool) - remaining[commonest])
+        must_come = remaining[commonest] > longest * (len(undrawn) - remaining[commonest])
         fits = False
         while not fits:
-            position = int(draw() * len(pool))
-            drawn = labels[pool[position]]
+            position = int(draw() * len(undrawn))
+            drawn = labels[undrawn[position]]
             if must_come:
                 fits = drawn == commonest
             else:
                 fits = _run_ending_at(sequence, len(sequence), drawn) < longest
-        pool[position], pool[-1] = pool[-1], pool[position]
-        order.append(pool.pop())
+        undrawn[position], undrawn[-1] = undrawn[-1], undrawn[position]
+        order.append(undrawn.pop())
         sequence.append(drawn)
         remaining[drawn] -= 1
         heapq.heappush(heap, (-remaining[drawn], drawn))

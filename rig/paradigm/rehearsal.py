@@ -5,9 +5,8 @@ trial might last, so a rehearsal is quick enough to precede every session. It sh
 can be computed, how long the session will take, and what it needs of the rig.
 
 `rehearse` is the way in, and returns a `Rehearsal`. The results come from a made-up participant: a
-function that gives each trial's error in degrees, or a miss, which is an attempt with no finished
-movement. An extent is the rectangle that has to fit on the screen: left, bottom, right and top, in
-metres.
+function that gives each trial's error in degrees, or a miss. An extent is the rectangle that has to
+fit on the screen: left, bottom, right and top, in metres.
 """
 
 import math
@@ -38,7 +37,7 @@ from rig.paradigm.value_reader import MAX_TRIALS
 from rig.paradigm.values import Constant, Expression
 
 KEY_WAIT_S = 5.0  # allowed for a pause that waits for a key, the experimenter or a scanner
-FAULTY_DEG = 40  # a made-up trial that is this far off also has one of these faults
+FAULTY_DEG = 40  # a made-up trial that is this far off may also get one of the TIMING_FAULTS
 TIMING_FAULTS = ("too_early", "too_late", "too_fast", "too_slow")
 RETRY_DEG = 25.0  # the error of the attempt that follows a made-up miss
 # The settings that are blamed if a trial does not fit on the screen, the likeliest first.
@@ -78,7 +77,7 @@ class Rehearsal:
     pauses: int = 0
     seconds: float = 0.0
     extent: Extent = (0.0, 0.0, 0.0, 0.0)
-    # For each side of the extent, where the paradigm asks for the trial that reaches it.
+    # For each edge of the extent, where the paradigm asks for the trial that reaches it.
     extent_places: list[Place] = field(default_factory=lambda: [NOWHERE] * 4)
     texts: dict[str, None] = field(default_factory=dict)  # that are shown; only the keys matter
     sound_is_cue: bool = False  # in some trial, so that the session cannot run without sound
@@ -86,7 +85,8 @@ class Rehearsal:
     # When each trial and pause is expected to begin, in seconds, in the order of the schedule.
     starts: list[float] = field(default_factory=list)
     sampled: bool = False  # whether some rows are copies that stand in for rows of a long table
-    # Each block path and column in which the schedule follows what the participant does.
+    # Each block path and column in which the schedule follows what the participant does. `check`
+    # fills this in, by comparing the rehearsals of different made-up participants.
     adaptive: set[tuple[str | None, str]] = field(default_factory=set)
 
 
@@ -96,6 +96,9 @@ class TableSampler:
     One sampler serves all the rehearsals of a paradigm. It rehearses every row of a table once.
     After that, it skips those that `sampling` has marked as skippable, and counts each as a copy of
     the last rehearsed row of the same trial type.
+
+    Rows with the same `type_key` have the same trial type, unless a cycle or a shuffle chooses it.
+    That is then the row's `type_generator`, and the type has to be drawn from it.
     """
 
     def __init__(self, paradigm: ParadigmFile) -> None:
@@ -189,7 +192,8 @@ def rehearsal_steps(
     result = result or Rehearsal()
     random = Random(conditions.seed)
     trigger_s = 0.0  # when the scanner's last trigger came
-    checked_template = None  # trials that share a template need only one check for a clash
+    # A template holds what the trials of one step and trial type share, so one check serves all.
+    checked_template = None
     asked: dict[tuple[int, str], Place] = {}  # where pauses asked questions, by trial and name
     try:
         while item := schedule.advance(command):
@@ -249,6 +253,7 @@ def _rehearse_trial(trial: Trial, error: float | None, result: Rehearsal, random
     if trial.is_paced or trial.due:
         row.update(due_s=result.seconds, lateness_s=0.0)
     asking_s = _ask(trial, "before", row, result, random)
+    # A miss that would be repeated leaves no row here: only its retry is made up.
     missed = error is None and not trial.repeats({"timeout"})
     if not missed:
         if trial.gives("missed_score"):  # which only a miss would compute
@@ -279,16 +284,16 @@ def _rehearse_trial(trial: Trial, error: float | None, result: Rehearsal, random
     row["end_s"] = result.seconds + min(length_s, settings["period"] or math.inf)
     result.seconds += settings["period"] or length_s + settings["intertrial"]
     _widen_extent(result, task.extent(settings, trial.compute_setting), trial, _LAYOUT_SETTINGS)
-    trial.close(row)
+    trial.close(row)  # renames any column whose name the paradigm uses for a value of its own
     trial.record(row)
     result.rows.append(row)
 
 
-def _ask(trial: Trial, asked: str, row: Row, result: Rehearsal, random: Random) -> float:
-    """Answer the questions that are `asked` at this point of the trial. Return their seconds."""
+def _ask(trial: Trial, when: str, row: Row, result: Rehearsal, random: Random) -> float:
+    """Answer the questions that are asked at this point of the trial. Return their seconds."""
     if not trial.questions:
         return 0.0
-    questions = [question for question in trial.questions if question.asked == asked]
+    questions = [question for question in trial.questions if question.asked == when]
     return rehearse_questions(trial.scope, questions, row, random, result.needs)
 
 
@@ -308,15 +313,15 @@ def _widen_extent(result: Rehearsal, extent: Extent, trial: Trial, blamed: Seque
     if wider != result.extent:
         written = trial.scope.written
         cause = next((written[name] for name in blamed if trial.gives(name)), None)
-        for side in range(4):
-            if wider[side] != result.extent[side]:
-                result.extent_places[side] = (cause or trial.scope.active_step.step).place
+        for edge in range(4):
+            if wider[edge] != result.extent[edge]:
+                result.extent_places[edge] = (cause or trial.scope.active_step.step).place
         result.extent = wider
 
 
 def union(a: Extent, b: Extent) -> Extent:
     """The smallest extent that holds both."""
-    # The sides are left, bottom, right and top.
+    # The edges are left, bottom, right and top.
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 

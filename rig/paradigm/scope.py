@@ -5,8 +5,8 @@ for as long as one step is under way. A `Scope` lasts for one trial, pause or co
 the dict in which expressions look up their names, and it tells generators which value to give.
 
 A generator's turn is how many values it has given since it started. To move it on is to add one to
-its turn. Generators are told apart by their keys, which are their paths in the file. A group here
-is a step that holds other steps.
+its turn. Generators are told apart by their keys. A ramp, such as `{ramp: [0, 30]}`, is a generator
+that goes evenly from one value to the other over its step, and so must know that step's length.
 """
 
 import weakref
@@ -126,7 +126,8 @@ class Scope(dict[str, Any]):
     """The names at one point of the schedule. A setting is worked out when it is first read.
 
     `active_step` is the innermost step that is under way. In a trial for two hands, each hand has a
-    scope of its own, which `of_side` gives.
+    scope of its own, which `of_side` gives. `of_trial` says that the scope is a trial's, and not
+    that of a pause or of a step's own value.
     """
 
     def __init__(self, state: ScheduleState, active: ActiveStep, *, of_trial: bool = False) -> None:
@@ -195,9 +196,7 @@ class Scope(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         """Work out a setting. A dict calls this when it is asked for a name that it lacks."""
         setting = self.state.paradigm.settings.get(name)
-        if (
-            setting is None or name in self.state.paradigm.factor_and_value_names
-        ):  # a factor or named value
+        if setting is None or name in self.state.paradigm.factor_and_value_names:
             hint = "Give it a value with 'let', on this step or a group around it."
             raise InputError(f"'{name}' has no value here.", hint)
         value = self.written.get(name)
@@ -226,6 +225,7 @@ class Scope(dict[str, Any]):
             self._written = None
             self._sides.clear()
             paradigm = self.state.paradigm
+            # `payment` is a setting too, but here that name holds the total so far.
             for name in paradigm.settings.keys() & self.keys():
                 if name != "payment" and name not in paradigm.factor_and_value_names:
                     del self[name]
@@ -236,7 +236,10 @@ class Scope(dict[str, Any]):
             self.state.turns[key] = turn + 1
 
     def draw_key(self, place: str) -> str:
-        """Return the text that decides a random draw made now, at this place in the file."""
+        """Return the text that decides a random draw made now.
+
+        `place` tells this draw from the trial's others. It is usually the key of a value or a step.
+        """
         return f"{self.state.conditions.seed}|{place}|{self.trial}|{self.draw_suffix}"
 
     def past(self, column: str, where: dict[str, Any]) -> list[Any]:

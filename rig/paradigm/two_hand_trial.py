@@ -6,7 +6,7 @@ whole trial.
 
 `cursors` is 'separate' if each hand has a cursor, and 'shared' if both move one. A column such as
 `hand_angle_deg` has a copy for each hand, with 'left_' or 'right_' in front. The one without that
-prefix is called the plain column.
+prefix is called the plain column, and a paradigm's `side_columns` lists those that have copies.
 """
 
 import weakref
@@ -40,7 +40,11 @@ def _is_never_both(step_settings: Values) -> bool:
 
 
 class TwoHandTrial(Trial):
-    """A trial whose `hand` is left, right or both. With both, `sides` has each one's own trial."""
+    """A trial whose `hand` is left, right or both. With both, `sides` has each one's own trial.
+
+    `template_of` gives what a scope's trial shares with the others of its step and trial type, such
+    as its constant settings. `due` is when the trial should begin, if the paradigm says so.
+    """
 
     def __init__(
         self, scope: Scope, template_of: Callable[[Scope], TrialTemplate], due: DueTime | None
@@ -63,7 +67,9 @@ class TwoHandTrial(Trial):
         else:
             self.cursors = None
         super().__init__(scope, template_of(scope), due)
-        for trial in self.sides.values():  # by now the other hand may have read its settings
+        # An expression must not read the default of a setting that the task then works out from
+        # others. Each hand is checked again, since by now the other may have read its settings.
+        for trial in self.sides.values():
             trial._refuse_early_reading()
 
     def _earlier(self, column: str) -> Any:

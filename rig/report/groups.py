@@ -101,7 +101,8 @@ def curve(
 ) -> Curve:
     """Average one column over the sessions whose indices are `members`.
 
-    Each participant counts once in a bin, however many trials or sessions they have there.
+    Each participant counts once in a bin, however many trials or sessions they have there. For each
+    session, `axis` gives its trials' `positions` along x, and the `bins` in which they fall.
     """
     circular = PlottedColumn(name, "").is_angle
     bins = np.concatenate([axis.bins[i] for i in members])
@@ -188,13 +189,15 @@ def _chart(
                 cancelling_angles[key] = -curve(sessions, axis, indices, rotation).mean
     x = 0.5, max(positions[-1] for positions in axis.positions) + 0.5
     y = measure.label, _limits(measure, curves.values(), cancelling_angles.values())
-    chart = trial_chart(x, y, (PAGE_WIDTH, 260 if measure == REWARDED else 360), title, axis.spans)
+    height = 260 if measure == REWARDED else 360
+    chart = trial_chart(x, y, (PAGE_WIDTH, height), title, axis.spans)  # the spans are the blocks
     for (_, color), one in curves.items():
         low = measure.scale * (one.mean - one.margin)
         high = measure.scale * (one.mean + one.margin)
         chart.band(one.x, low, high.clip(max=100) if measure == REWARDED else high, color)
     for (label, color), one in curves.items():
-        # Channel trials may be a few bins apart, and a line would then have only gaps.
+        # Force compensation is measured only on channel trials. Those may be a few bins apart, and
+        # a line would then have only gaps.
         shown = np.isfinite(one.mean) if measure == trials.COMPENSATION else slice(None)
         name = f"{label} (n = {one.participants})"
         chart.line(one.x[shown], measure.scale * one.mean[shown], color, name)

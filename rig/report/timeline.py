@@ -19,6 +19,7 @@ from rig.fonts import fonts_for
 from rig.store.load import Sessions
 
 LETTERS_ACROSS = 130  # how many letters fit side by side across the whole timeline
+_LINE_INCHES = 0.36  # the height of one line of the upper panel
 
 
 class TimelineEntry(NamedTuple):
@@ -32,7 +33,10 @@ class TimelineEntry(NamedTuple):
 
 
 def draw_timeline(data: Sessions, trial: int, title: str) -> Figure:
-    """Draw the counted attempt at this trial of one session. Times count from its go cue."""
+    """Draw the counted attempt at this trial of one session.
+
+    Times count from its go cue or, if it had none, from its start.
+    """
     rows = data.trials[(data.trials["trial"] == trial) & (data.trials["counted"] == 1)]
     if rows.empty:
         last = int(data.trials["trial"].max())
@@ -52,9 +56,11 @@ def draw_timeline(data: Sessions, trial: int, title: str) -> Figure:
     end_s = row["end_s"] - zero_s
     entries = [*_phases(events, end_s), *_cursor(samples), *_events(events, end_s)]
     lines = list(dict.fromkeys(entry.line for entry in entries))
-    figure = Figure((11, 2.8 + 0.36 * len(lines)), layout="constrained")
+    figure = Figure((11, 2.8 + _LINE_INCHES * len(lines)), layout="constrained")
     figure.suptitle(title, parse_math=False, fontfamily=fonts_for(title))
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=(0.36 * len(lines) + 0.2, 1.8))
+    top, bottom = figure.subplots(
+        2, sharex=True, height_ratios=(_LINE_INCHES * len(lines) + 0.2, 1.8)
+    )
     _draw_entries(top, entries, lines, end_s - (row["start_s"] - zero_s))
     start = [row.get(f"start_{axis}_m", 0.0) for axis in "xy"]
     distance_m = np.hypot(samples["hand_x_m"] - start[0], samples["hand_y_m"] - start[1])
@@ -69,7 +75,7 @@ def draw_timeline(data: Sessions, trial: int, title: str) -> Figure:
 
 
 def _phases(events: pd.DataFrame, end_s: float) -> Iterator[TimelineEntry]:
-    """Give an entry for each phase that took any time, in two alternating colours."""
+    """Give an entry for each phase but `intertrial` that took any time, in alternating colours."""
     phases = events[(events["name"] == "phase") & (events["value"] != "intertrial")]
     spans = zip(phases["value"], phases["t_s"], [*phases["t_s"][1:], end_s], strict=True)
     lasting = [(name, from_s, to_s) for name, from_s, to_s in spans if to_s > from_s]

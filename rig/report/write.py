@@ -50,7 +50,7 @@ def write_report(
         from rig.report.whole_study import study_page  # brings SciPy, which takes a moment
 
         page = study_page(pool, by, on_progress)
-        page.warnings += paradigm_changes(pool.folders)
+        page.warnings += paradigm_changes(pool.folders)  # edits that were made mid-study
     on_page = {folder.path for folder in pool.folders}
     for path, problem in pool.damaged.items():
         fate = "is shown as far as it can be read" if path in on_page else "is left out"
@@ -93,7 +93,7 @@ def _left_out(on_page: Sequence[Folder], paths: Sequence[Path]) -> list[Folder]:
 
 
 def _not_on_page(path: Path, on_page: set[Path], simulated: bool) -> list[Folder]:
-    """The sessions below a path that are not on the page, and are simulated only if its own are."""
+    """The simulated, or else the real, sessions below a path that are not on the page."""
     others = []
     for folder in folders_below(path):
         with suppress(InputError):  # a damaged session has a warning of its own

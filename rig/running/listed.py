@@ -88,7 +88,10 @@ class _ValuePerTrial(Value):
 
 @cache
 def _template() -> Paradigm:
-    """A paradigm of one reach with no needless wait, whose rows have the column `no_aiming`."""
+    """A paradigm of one reach with no needless wait, whose rows have the column `no_aiming`.
+
+    That is a named value which the reach task reads, to tell the learner not to aim.
+    """
     step = {
         "trials": 1,
         "each": {"no_aiming": 0},
@@ -118,4 +121,5 @@ def _paradigm_of(reaches: Sequence[ReachToSimulate]) -> Paradigm:
         each={"no_aiming": per_trial("no_aiming", FLAG)},
         settings=step.settings | settings,
     )
+    # `templates` caches what a step's trials have in common, so the copy needs one of its own.
     return replace(template, root=replace(template.root, children=[step]), templates={})

@@ -94,9 +94,10 @@ def prepare(
         replaced_values,
         _earlier_sessions(paradigm, stored),
     )
-    extra: dict[str, Any] = {"pilot": pilot}
+    extra: dict[str, Any] = {"pilot": pilot}  # more keys for session.json
     if stand_in:
         extra |= stand_in.describe()
+        # Its learner first goes through the earlier sessions, so that it has learned from them.
         stand_in = after_earlier_days(
             stand_in, paradigm, conditions, add_to_earlier=simulate_earlier
         )
@@ -292,8 +293,9 @@ def next_day(paradigm: ParadigmFile, participant: str, same_paradigm: Sequence[F
 def _earlier_sessions(paradigm: ParadigmFile, stored: list[Folder]) -> EarlierSessions:
     """The counted trials of the stored sessions that the paradigm reads, by paradigm name.
 
-    Each of a paradigm's `lookbacks` is a call of past() in one of its expressions, with its place
-    in the file. It has `elsewhere` set if it may read another session.
+    Each of a paradigm's `lookbacks` is a call of past(), by which an expression reads a column of
+    earlier trials, with its place in the file. It has `elsewhere` set if it may read another
+    session.
     """
     names = {
         lookback.paradigm or paradigm.name
@@ -312,7 +314,10 @@ def _earlier_sessions(paradigm: ParadigmFile, stored: list[Folder]) -> EarlierSe
 
 
 def _with_needed_columns(paradigm: ParadigmFile, earlier: EarlierSessions) -> EarlierSessions:
-    """Keep only the columns that past() reads, since these rows are all stored in the journal."""
+    """Keep only the columns that past() reads, since these rows are all stored in the journal.
+
+    Refuses a past() that names a paradigm whose stored session lacks the column.
+    """
     columns = sorted({lookback.column for lookback, _ in paradigm.lookbacks if lookback.elsewhere})
 
     def narrowed(row: Row) -> Row:

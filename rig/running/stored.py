@@ -59,6 +59,7 @@ def stored_conditions(folder: Folder, events: list[Event]) -> Conditions:
         (event.value for event in events if event.name == "earlier"), {}
     )
     day = record.day_as_run or record.day  # a corrected day does not change what ran
+    # `record.given` holds the values that the experimenter gave in place of those under `let`.
     return Conditions(record.seed, record.factors, day, record.given, earlier)
 
 
@@ -78,7 +79,7 @@ def plan_resume(folder: Folder, allow_code: bool = False) -> Plan:
     # A corrected paradigm, or a later release, may record columns that the session lacked.
     known = {column.name for column in folder.record.columns}
     if new := [column._asdict() for column in plan.paradigm.columns if column.name not in known]:
-        folder.info["columns"] = [*folder.info["columns"], *new]  # the recorder stores this
+        folder.info["columns"] = [*folder.info["columns"], *new]  # saved to session.json later
     return plan
 
 
@@ -87,10 +88,10 @@ def stored_plan(folder: Folder, allow_code: bool = False) -> Plan:
     record = folder.record
     events: list[Event] = []
     last_s = 0.0  # the time of the last tick
-    for piece in read_pieces(folder):
-        events += piece.events
-        if len(piece.ticks):
-            last_s = float(piece.ticks["t_s"][-1])
+    for stretch in read_pieces(folder):  # the journals, a stretch at a time
+        events += stretch.events
+        if len(stretch.ticks):
+            last_s = float(stretch.ticks["t_s"][-1])
     paradigm = stored_paradigm(folder, allow_code)
     conditions = stored_conditions(folder, events)
     return Plan(
@@ -115,6 +116,8 @@ def _require_same_trials_so_far(folder: Folder, plan: Plan) -> None:
     try:
         check_schedule(plan.paradigm, plan.conditions, plan.events)
         if edited:
+            # Run the engine again on the logged inputs, and compare the rows. What was shown can be
+            # compared too only if this same release ran the session.
             recompute(folder, plan.paradigm, plan.conditions, edited=True, scenes=same_release)
     except JobError as error:
         if edited:

@@ -1,8 +1,8 @@
 """Play recorded movements as a device's readings.
 
-`Playback` is the stand-in that takes a person's place when a file of movements is given. Like every
-`Body`, it is shown each frame, and obeys the scene's `ask`, which says what the instructions want
-now: to reach, to watch the feedback, to report a direction, and so on.
+`Playback` is the stand-in that takes a person's place when a file of movements is given. Its base
+class, `Body`, takes the hand back to the start (`home`) and presses keys. It calls `asked` whenever
+a scene asks for something new: to reach, to watch the feedback, to report a direction, and so on.
 """
 
 from collections import deque
@@ -56,7 +56,7 @@ class Playback(Body):
         """Note a go cue, or drop the rest of a recording once its trial is over."""
         action = scene.ask.action
         if action.startswith("reach") or action == "track":
-            self._go_s, self._path = t, None
+            self._go_s, self._path = t, None  # drops any movement that the base class has planned
         elif action != "watch":
             self._rows.clear()
             self._to_report = action.startswith("report")
@@ -67,7 +67,7 @@ class Playback(Body):
         return min(super().still_until(), self._rows[0][0]) if self._rows else super().still_until()
 
     def has_more_to_do(self) -> bool:
-        """Whether any row of this trial, a return or a key is still to come."""
+        """Whether any row of this trial, a return to the start or a key press is still to come."""
         return bool(self._rows) or super().has_more_to_do()
 
     def poll(self, t_s: float) -> tuple[Sequence[Reading], Sequence[Signal]]:

@@ -1,8 +1,8 @@
 """Write and read a journal: the file in which one segment of a session logs all that happens.
 
-The recorder writes it with a `JournalWriter`, one batch at a time. A batch is all that was logged
-in a short stretch of time (see `rig.engine.log`). `read_journal` gives the batches back, and every
-table is made from them. The first batch holds the `Header`, which tells how to unpack the streams.
+The recorder writes it with a `JournalWriter`, one batch at a time. `read_journal` gives the batches
+back, and every table is made from them. The first batch holds the `Header`, which tells how to
+unpack the streams.
 
 The file is in Apache Arrow's IPC stream format, which is made for a table that is written a part at
 a time. Each batch is one row. Its columns are a checksum, the bytes of each stream, the events and
@@ -43,6 +43,7 @@ _READ_BYTES = 2**20  # a file is read this much at a time
 # Some rows of one stream, as a NumPy structured array, whose fields are read by name: rows["t_s"].
 StreamRows = NDArray[np.void]
 # Format 1 is how the first release stored sessions. Its headers do not give the engine's setup.
+# After a repeat or a skip, that release went through the schedule in one tick, which None asks for.
 FORMAT_1_SETUP = Setup(planned_per_s=None)
 _DEFAULT_TIMING = Timing()
 

@@ -38,7 +38,8 @@ class SafetyCopy:
         """Whether the folder still has every file, and its earlier journals at their full size."""
         for name, size in self._sizes.items():
             path = folder.path / name
-            if not path.is_file() or (path.suffix == ".arrows" and path.stat().st_size != size):
+            is_journal = path.suffix == ".arrows"
+            if not path.is_file() or (is_journal and path.stat().st_size != size):
                 return False
         return True
 
@@ -55,7 +56,7 @@ class SafetyCopy:
                 Path.home() / RECOVERY_FOLDER_IN_HOME / lost.record.participant / name
             )
         folder = Folder(path)
-        folder.info = dict(lost.info)
+        folder.info = dict(lost.info)  # the content of session.json, which the archive lacks
         return folder
 
     def close(self) -> None:

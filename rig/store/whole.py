@@ -1,9 +1,9 @@
 """Decide whether a stored session is damaged. Everything that reads a session asks here.
 
 A session is damaged if its session.json cannot be read, if its journals hold less than session.json
-or trials.csv shows that they once did, or if one of the journals is another session's. A crash
-alone does not damage a session: the journal ends early, but no other file has anything that it
-lacks.
+or trials.csv shows that they once did, or if one of the journals is another session's. So is a
+folder that was changed while the session ran, which then went on in a new one. A crash alone does
+not damage a session: the journal ends early, but no other file has anything that it lacks.
 
 `damage` makes these comparisons. They need the journals' ticks and attempts to be counted, which
 means reading the journals through, so the counts are cached (see `rig.store.cache`).

@@ -7,7 +7,10 @@ group, and plans the session.
 
 Two kinds of asking are involved. *Fields* are asked of the participant, such as their age.
 *Questions* are put to the experimenter, such as whether to start although it is too early. To agree
-is to *overrule* the question.
+is to *overrule* the question. Only a `strict` question stops the session if it is not overruled.
+
+`study.path` is the study file. It is None for a paradigm that is run by itself, for which no groups
+are assigned and no places reserved.
 """
 
 import re
@@ -113,6 +116,7 @@ def _study_record(study: Study, previewed: Preview) -> dict[str, Any]:
     """The keys that the study adds to the new session's session.json."""
     record: dict[str, Any] = {}
     if any(question.kind == "outside_study" for question in previewed.questions):
+        # Slips are departures from the study's rules.
         record["slips"] = ["It was run without the study file that lies beside its paradigm."]
     if study.path:
         record["study"] = study.name
@@ -145,6 +149,7 @@ def _sessions_of_participant(study: Study, visit: Visit, voided: bool = False) -
 
 
 def _places(study: Study, visit: Visit) -> GroupPlaces:
+    """The places in the groups that are reserved by the rigs which share this data folder."""
     return GroupPlaces(study.data, study.paradigm.name, visit.simulated, visit.pilot)
 
 
@@ -238,8 +243,9 @@ def _assign_group(
     """Return the participant's group, and add to `warnings` what is odd about it.
 
     The levels come first from their earlier sessions and from `set_levels`, which were given with
-    --set. Next come the study's allocation table and its `set`. Any factor that is still undecided
-    is balanced against `others_groups`, the groups of everyone else.
+    --set. Next come the study's allocation table, and the levels that the study file's `set` gives
+    to everyone (`study.fixed`). Any factor that is still undecided is balanced against
+    `others_groups`, the groups of everyone else.
     """
     paradigm = study.paradigm
     who = visit.participant

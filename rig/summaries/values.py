@@ -6,6 +6,10 @@ chooses the baseline and calls the two in turn.
 
 A paradigm's `baseline_by` can ask for separate baselines, such as one for each hand. The column
 `baseline_level` then says which of them applies to each trial.
+
+A *code* is a whole number that stands for a person, a session or the like. `trials.person` and
+`trials.session` have one for each trial, and `codes_for` gives one to each distinct combination of
+some columns. `remarks` gathers the notes and warnings that go with the summary.
 """
 
 import re
@@ -52,6 +56,7 @@ class Measure(NamedTuple):
     @property
     def is_of_hand(self) -> bool:
         """Whether it is a direction of the hand, to which a paradigm's baseline applies."""
+        # `hand_angle_2_deg` is the hand's angle at a second radius, `measure_also_at`.
         return self.column in (HAND_ANGLE, "hand_angle_2_deg", "peak_speed_angle_deg")
 
     @property

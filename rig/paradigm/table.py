@@ -143,8 +143,9 @@ class TableReader:
         return ColumnMeaning("named value", name)
 
     def _value(self, text: str, meaning: ColumnMeaning, place: Place, table_key: str) -> Value:
-        """Read one cell. A text that was read before is reused, if it always gives the same
-        value.""" value = self._read_before.get((meaning, text)) if isinstance(value, Expression):
+        """Read one cell. A text that was read before is reused, unless it draws or looks back."""
+        value = self._read_before.get((meaning, text))
+        if isinstance(value, Expression):
             return replace(value, place=place)
         if value is not None:
             return value

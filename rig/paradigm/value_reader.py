@@ -207,8 +207,9 @@ class ValueReader:
         return GENERATORS[name](kind, node.place, key, items)
 
     def _note_media(self, kind: Kind, value: Any, place: Place) -> None:
-        """Note a picture, sound, text, font or pattern, so that the display can prepare it
-        ahead.""" kind = kinds.without_off(kind) if not isinstance(value, str):
+        """Note a picture, sound, text, font or pattern, for the display to prepare ahead."""
+        kind = kinds.without_off(kind)
+        if not isinstance(value, str):
             return
         if isinstance(kind, kinds.Picture):
             self.media.pictures[value] = self.sources.locate(value, place)

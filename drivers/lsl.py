@@ -36,7 +36,7 @@ class LslMarkers(MarkerOutput[LslOptions]):
     """Sends one text channel: the event's name, or its code where the rig file gives one."""
 
     Options = LslOptions
-    needs_codes = False
+    needs_codes = False  # the rig file need not give each event a number
     highest_code = 2**31 - 1
 
     _outlet: Any = None
@@ -80,7 +80,7 @@ class LslInlet(Driver[InletOptions]):
     """Reads a stream of numbers that another program sends, such as an eye tracker's."""
 
     Options = InletOptions
-    blocks = True
+    blocks = True  # `read` waits, so it is called on a thread of its own
 
     _inlet: Any = None
 

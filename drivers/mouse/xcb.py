@@ -17,7 +17,7 @@ class _ScreenIterator(ctypes.Structure):
     `screen` points to the current one's description, whose first number is its root window.
     """
 
-    _fields_ = (("screen", POINTER(c_uint32)), ("left", c_int), ("index", c_int))
+    _fields_ = (("screen", POINTER(c_uint32)), ("remaining", c_int), ("index", c_int))
 
 
 class XConnection:

@@ -3,7 +3,9 @@
 The setting `protocol` says what the device sends. It is `lines` of text, the binary `frames` of the
 Arduino program that comes with reachrig, or `qsb`, for US Digital's QSB adapter for encoders.
 `protocols` has a decoder for each. The setting `fields` names the numbers of a reading in the order
-in which they come, such as [time_ms, x, y] for the line '1200,35,-8'.
+in which they come, such as [time_ms, x, y] for the line '1200,35,-8'. Two kinds of name are
+special: one of `CLOCK_FIELDS`, such as time_ms, is the device's clock, and `SEQUENCE_FIELD` numbers
+the lines, so that missing ones can be counted.
 
 Wrong settings are common, so `open` listens until it has understood a few readings, and otherwise
 works out from what it heard which setting is at fault.
@@ -76,6 +78,7 @@ class SerialDriver(SerialDevice[SerialOptions], Driver[SerialOptions]):
         if self._is_qsb and "fields" not in options.model_fields_set:
             self.channels = ("count",)
         self.checked = options.protocol == "frames"  # only frames have a checksum
+        # The handle is homed whenever the device was lost and, if 'always', at the start too.
         self.homing = "after_loss" if options.protocol == "lines" else "always"
         self._decoder = self._new_decoder()
         self._stale_until = 0.0
@@ -165,6 +168,7 @@ class SerialDriver(SerialDevice[SerialOptions], Driver[SerialOptions]):
         if not heard:
             problem = f"Nothing came from {name} in {self.options.wait:g} s."
             hint = "Check that it is the right port and baud rate, and that the device is sending."
+            # The rig file has chosen the port with one of these two settings.
             return refuse("port" if self.options.port else "usb", problem, hint)
         # Each binary frame begins with the two bytes SYNC, and then the number of its channels.
         channel_counts = [

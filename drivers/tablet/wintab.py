@@ -112,7 +112,12 @@ def _tilt_deg(azimuth: float, altitude: float) -> tuple[float, float]:
 
 
 class WintabPen(Pen):
-    """A pen that is read through Wintab."""
+    """A pen that is read through Wintab.
+
+    The base class's `report(near, touching, time_s, *channels)` returns a list: of one sample if
+    the pen is down, of the word 'lifted' if it has just left, and otherwise empty. It keeps
+    `_lifted`, and `_time_s`, which is the newest sample's time.
+    """
 
     _handle: int | None = None
     _window: HiddenWindow | None = None
@@ -218,7 +223,7 @@ class WintabPen(Pen):
                     self.missed += 1
                 else:
                     self.missed += max(1, serial_number - self._serial_number - 1)
-                self._lifted = False
+                self._lifted = False  # so that a pen that is still up is reported as lifted again
                 reports.append("lost")
             self._serial_number = serial_number
             reports += self.report(

@@ -58,7 +58,9 @@ class KeyFilter(QObject):
         super().__init__(note)
         self._note, self._trigger_keys = note, trigger_keys
         self._send, self._intercept = send, intercept
-        self._alive_s, self._fresh_from_s, self._typed_s = perf_counter(), -inf, -inf
+        self._alive_s = perf_counter()  # when the console was last seen to be running
+        self._fresh_from_s = -inf  # a key that arrives before this time queued up during a freeze
+        self._typed_s = -inf  # when a key was last typed that was meant for the note
 
     def mark_alive(self) -> None:
         """Notice whether the console has been frozen. Call this several times a second."""
@@ -84,6 +86,7 @@ class KeyFilter(QObject):
         """Act on a key press. Returns whether it is used up, so that no widget gets it."""
         self.mark_alive()
         name, now = key_name(event), perf_counter()
+        # The experimenter's own keys, such as Escape to stop and F4 to mark the moment in the data.
         is_command = name in COMMAND_KEYS or name == NOTE_KEY
         if name == "return" and self._note.hasFocus():
             # Save the note. Left to Qt, the key would travel on from the note, reach the session,

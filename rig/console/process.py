@@ -43,7 +43,7 @@ def run(parent: Parent, brief_ring: Ring, links: SessionLinks) -> None:
     def refresh() -> None:
         if parent.wants_stop():
             return app.exit()
-        parent.send(SignOfLife(window.note.text()))
+        parent.send(SignOfLife(window.note.text()))  # with the note that is being typed
         feed.poll()
         window.refresh(feed)
         timer.start(REDRAW_MS)  # only now, so that it rests even if redrawing is slow
@@ -54,6 +54,7 @@ def run(parent: Parent, brief_ring: Ring, links: SessionLinks) -> None:
     timer.setSingleShot(True)
     timer.timeout.connect(refresh)
     refresh()
+    # The start's place on the desktop tells which screen is the participant's, to be kept clear.
     show_aside(window, brief, start_details.screen.start_px)
     app.exec()
     timer.stop()

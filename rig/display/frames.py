@@ -2,13 +2,12 @@
 
 `rig.display.process` calls `Frames.show_next` once for each frame. That call does three things:
 
-- It waits for the latch: the moment, just before the screen's refresh, at which drawing begins.
-  Meanwhile it reads keys, and builds the shapes and texts of any new scene.
+- It waits for the latch. Meanwhile it reads keys, and builds the shapes and texts of any new scene.
 - It draws the newest tick. A tick gives the cursor's position, and the number of its scene.
-- It tells the control process the time of the flip, at which the frame reached the screen.
+- It tells the control process the time of the flip.
 
 Scenes, ticks and flips travel through `links`, the rings in shared memory between the processes.
-Anything else, such as a key press, goes to the control process as a `Signal`: a name with a value.
+Anything else, such as a key press, goes to the control process as a `Signal`.
 """
 
 from __future__ import annotations
@@ -88,7 +87,11 @@ class _Scenes:
 
 
 class Frames:
-    """The display's loop, one frame at a time. `send` passes a signal to the control process."""
+    """The display's loop, one frame at a time.
+
+    `behaviour` is what was measured of the window's flips before the session, such as the lead and
+    the time between refreshes. `send` passes a signal to the control process.
+    """
 
     def __init__(
         self,

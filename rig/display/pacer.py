@@ -6,10 +6,8 @@ that the hand's position on the screen is as recent as it can be. One frame goes
 
     latch ---- drawing ----> swap ---- at least the lead ----> flip
 
-At the latch, the newest tick is taken. The swap hands the finished frame to the graphics driver.
-The flip is the refresh at which it appears, and the lead is how long before that refresh the driver
-needs it. The margin is the whole time that is allowed from the latch to the flip. A frame is
-punctual if its drawing ended at least the lead before the refresh that it aimed at.
+The margin is the whole time that is allowed from the latch to the flip. A frame is punctual if its
+drawing ended at least the lead before the refresh that it aimed at.
 
 Some graphics drivers keep a queue of frames. The pacer keeps it empty, since a frame grows older
 while it waits there. How it learns a flip's time depends on the driver. There are four methods:
@@ -54,8 +52,9 @@ class Pacer(Generic[Content]):
     """Times the frames of a window, and follows changes in how its graphics driver behaves.
 
     `chain` is the window, and `behaviour` is what was measured of it before the session. Its `grid`
-    predicts the times of the refreshes. `draw` draws the newest tick and returns what it drew.
-    `send` tells the control process of each change of behaviour, so that it is logged.
+    predicts the times of the refreshes, and `system_refreshes` says whether the operating system
+    reports them too. `draw` draws the newest tick and returns what it drew. `send` tells the
+    control process of each change of behaviour, so that it is logged.
     """
 
     def __init__(
@@ -111,7 +110,7 @@ class Pacer(Generic[Content]):
         movement, routine checks are put off.
         """
         content = self._draw()
-        drawn_s = self._chain.finish()
+        drawn_s = self._chain.finish()  # waits until the graphics card has done the drawing
         self._drawing.add(drawn_s - draw_at_s)  # waking late costs the same as drawing slowly
         match self.behaviour.method:
             case "presentation":
@@ -153,6 +152,7 @@ class Pacer(Generic[Content]):
     def _flip_by_swap(self, content: Content, drawn_s: float) -> list[tuple[float, Content]]:
         """Swap, and take the swap's return for the flip, unless it came too soon to be one."""
         returned_s, slack_s = self._chain.swap(), self._extra_margin_s / 2
+        # A `variable` screen (G-Sync or FreeSync) has no fixed times for its refreshes.
         if returned_s < self._grid.after(drawn_s - slack_s) - slack_s and not self._grid.variable:
             # No refresh can have shown it yet, so the driver has begun to queue frames.
             self._change_to("predicted", 1)
@@ -293,4 +293,6 @@ class Pacer(Generic[Content]):
         if self.behaviour.system_refreshes:
             return not timing_matters and unchecked_s > _CHECK_EVERY_S
         longest_s = _LONGEST_UNCHECKED_S if timing_matters else _CHECK_EVERY_S
+        # `off_grid` counts the latest flips that did not fit the predicted refreshes, and
+        # `known_for_s` is the time over which the period has been measured.
         return self._grid.off_grid > 0 or unchecked_s > min(longest_s, self._grid.known_for_s / 2)

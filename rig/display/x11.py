@@ -35,13 +35,16 @@ class TaskWindow(XlibWindow):  # type: ignore[misc]
         super()._map()
 
     def _update_exclusivity(self) -> None:
-        """Do nothing. On a lone screen, pyglet would keep all clicks from the console."""
+        """Do nothing, where pyglet would confine the pointer to a full-screen window.
+
+        It does that if there is only one screen, and the console could then not be clicked.
+        """
 
     def has_focus(self) -> bool:
         """Whether keys go to this window."""
         focus, revert_to = xlib.Window(), ctypes.c_int()
         xlib.XGetInputFocus(self._x_display, ctypes.byref(focus), ctypes.byref(revert_to))
-        return focus.value in (self._window, self._view)
+        return focus.value in (self._window, self._view)  # pyglet draws in `_view`, a child window
 
     def real_place(self) -> tuple[int, int, int, int]:
         """The left, top, width and height that the window manager has given it."""

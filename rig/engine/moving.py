@@ -1,12 +1,13 @@
 """Keep the screen in step with what a paradigm's event moves, such as a drifting target.
 
 An event's value can depend on the time `t` or on the hand, and is then computed on every tick.
-`rig.engine.events` then calls `MovingItems.follow`, which compares the task's items (the shapes and
-texts of its scene) with those that were last drawn.
+`rig.engine.events` then calls `MovingItems.follow`, which compares the task's items with those that
+were last drawn.
 
 An item that changes only its place is tied to an anchor. An anchor's position is sent to the
 display and logged with every tick, so the item then moves without a new scene. Any other change,
-such as one of colour, needs a new scene, and gets at most one per frame.
+such as one of colour, needs a new scene, and gets at most one per frame. So does a moving item once
+the few `MOVING_ANCHORS` are all taken.
 """
 
 from __future__ import annotations
@@ -22,8 +23,8 @@ from rig.paradigm.within_trial import MOVING_ANCHORS
 if TYPE_CHECKING:
     from rig.engine.task import Task
 
-# A key identifies an item from one scene to the next. It is the item's role and id, and a count
-# that tells apart the items which share these.
+# A key identifies an item from one scene to the next. It is the item's role (what it is for, such
+# as 'target') and id, and a count that tells apart the items which share these.
 _Key = tuple[str, int]
 # A target's role changes as a trial goes on: it is previewed, waits its turn, is reached for, and
 # then shows the reward. It keeps one key throughout.

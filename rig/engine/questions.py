@@ -35,9 +35,9 @@ Activity = Generator[float, None, None]
 class Interview:
     """Asks questions in turn, and writes the answers into `row`.
 
-    `scope` holds the names that a question's expressions can read. `show` puts items on the screen,
-    and returns a `Showing`, whose `at` becomes the time at which they appeared. No question stays
-    up beyond `until_s`.
+    `show` puts items on the screen, and returns a `Showing`, whose `at` becomes the time at which
+    they appeared. No question stays up beyond `until_s`. `midtrial.work_out` computes one of a
+    question's fields, and its fourth argument is the default for a field that is not written.
     """
 
     def __init__(
@@ -81,6 +81,7 @@ class Interview:
             return self._show([*fixed_items, *looks.moved(form.items(), 0.0, MIDDLE_M)], ask)
 
         showing = draw()
+        # `stage.ends` is the time at which a scene that is to last this long must be replaced.
         while stage.t < (end_s := min(stage.ends(showing, timeout_s), self._until_s)):
             yield end_s
             items_before = form.items() if stage.signals else None
@@ -156,14 +157,14 @@ class TrialQuestions:
         """
         task = self._task
         if not task.begun:  # the target has not yet appeared
-            place = "before" if following else ""
+            asked = "before" if following else ""
         elif not self.are_outstanding:
-            place = ""
+            asked = ""
         elif following == task.feedback:
-            place = "after_movement"
+            asked = "after_movement"
         else:
-            place = "after_feedback" if following is None else ""
-        questions = [question for question in self._unasked if question.asked == place]
+            asked = "after_feedback" if following is None else ""
+        questions = [question for question in self._unasked if question.asked == asked]
         if not questions:
             return following
 
@@ -178,7 +179,7 @@ class TrialQuestions:
             self._unasked = [question for question in self._unasked if question not in questions]
             task.question_items = None
             cursor.visible = was_visible
-            if place == "after_movement":  # work out the score again, since it may read the answers
+            if asked == "after_movement":  # work out the score again, since it may read the answers
                 task.trial.judge(task.row, task.faults, missed=bool(task.row["missed"]))
             return following
 

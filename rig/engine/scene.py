@@ -1,8 +1,8 @@
 """What the participant sees and hears. The display draws it, and a simulated person reads it.
 
-A `Scene` is one screen. It holds `Item`s, which are the shapes and texts, and an `Ask`, which says
-what the participant is to do. The engine makes a new scene only when something changes: an item
-that merely moves, such as the cursor, follows an anchor, whose position is sent with every tick.
+A `Scene` holds `Item`s and an `Ask`. The engine makes a new scene only when something changes: an
+item that merely moves, such as the cursor, follows an anchor, whose position is sent with every
+tick.
 
 The classes are msgspec `Struct`s, a fast kind of dataclass. With `omit_defaults`, a field that has
 its default is left out when the object is stored.
@@ -44,7 +44,8 @@ class Item(Struct, frozen=True, omit_defaults=True):
 
     `follows` makes an item change with every tick, without a new scene. It can be:
 
-    An anchor's name    The item is centred on that anchor: 'cursor', 'input' or a task's own.
+    An anchor's name    The item is centred on that anchor: 'cursor', 'input' (the motion that a
+                        tracking trial makes) or a task's own.
     'radius'            The item stays in place, and its radius is the hand's distance from it.
     'radius of ANCHOR'  The same with that anchor's distance, whether it is visible or not.
 

@@ -1,8 +1,8 @@
 """`Task`, the base class of every kind of trial: `reach`, `track` and a lab's own.
 
 Each attempt at a trial is one `Task` object. It reads the hand and the time from the `Stage`, sends
-its scenes and events there, and writes its results into `row`, its line in the table of trials. The
-sequencer makes the object and calls `run`. docs/own-task.md shows how to write a task.
+its scenes and events there, and writes its results into `row`. The sequencer makes the object and
+calls `run`. docs/own-task.md shows how to write a task.
 
 An attempt is a series of phases, and each phase is a generator method whose name is logged. A phase
 runs once a tick, up to its next `yield`. It yields the time at which it must run again even if no
@@ -10,10 +10,10 @@ input changes: 0.0 for the next tick, or inf if it only waits for input. A dry r
 in between. The phase returns the next phase, or None when the attempt is over.
 
 The phases call `begin` as the target appears, `go` to give the go cue, and `finish` to judge the
-attempt, which means to work out its outcome, reward and score. The phase `feedback` shows these.
+attempt. The phase `feedback` shows the result.
 
 Further features, such as regions and a paradigm's events, run beside the phases as `Piece`s. They
-are told of each "moment", which is a named point in the attempt, such as 'go'.
+are told of each moment.
 """
 
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
@@ -37,7 +37,6 @@ from rig.paradigm.trial import Trial
 # A running phase. It yields times, and returns the method of the next phase, or None.
 Phase = Generator[float, None, "Callable[[], Phase] | None"]
 POINTS_POSITION_M = (0.0, 0.045)  # where the points that a trial has won are shown, by default
-# Each scene carries an `Ask`, which says what the participant is to do. A simulated one obeys it.
 REST, WATCH = Ask("rest"), Ask("watch")
 
 
@@ -92,6 +91,7 @@ class Task(TaskSpec):
         self.phase_name = ""
         self.last_drawn: Showing | None = None
         self.question_items: list[Item] | None = None  # shown in place of the task, while it asks
+        # The scenery's items, and the phases of those that are shown in some phases only.
         self._scenery, self._scenery_phases = scenery_items(self)
         self._events = Events(self, trial.events) if trial.events else None
         self._questions = TrialQuestions(self, trial.questions) if trial.questions else None
@@ -252,10 +252,11 @@ class Task(TaskSpec):
         self.begun = True
         self.reveal()
         # `takes` says whether this kind of task has such a setting at all.
+        # With `recentre`, wherever the hand is now becomes the start.
         if self.takes("recentre") and self.given["recentre"] and stage.ready:
             row["origin_x_m"] = self.origin_x = self.hand.x
             row["origin_y_m"] = self.origin_y = self.hand.y
-        if self.takes("noise") and self.given["noise"]:
+        if self.takes("noise") and self.given["noise"]:  # the cursor's random offsets
             row["noise_deg"], row["noise_x_m"], row["noise_y_m"] = self.given["noise"]
         if not stage.ready:
             raise Abort("interrupted")
@@ -265,8 +266,8 @@ class Task(TaskSpec):
         """Give the go cue. From here to `finish`, a stall of the rig interrupts the attempt."""
         stage = self.stage
         stage.stall_interrupts = True
-        stage.tick_gap_s = stage.frame_gap_s = 0.0
-        stage.feedback_kind = "online"  # from now on, a visible cursor counts as online feedback
+        stage.tick_gap_s = stage.frame_gap_s = 0.0  # the longest gaps since the go cue
+        stage.feedback_kind = "online"  # a cursor that is visible now is seen during the movement
         self.moment("go")
         if self._events:
             ask = self._events.extend_ask(ask)
@@ -281,7 +282,7 @@ class Task(TaskSpec):
         if stage.stall_interrupts:
             row["max_tick_gap_s"], row["max_frame_gap_s"] = stage.tick_gap_s, stage.frame_gap_s
         stage.stall_interrupts = False
-        stage.feedback_kind = "endpoint"
+        stage.feedback_kind = "endpoint"  # a cursor that is visible now is seen after the movement
         if not self.judged:
             for piece in self.pieces:
                 piece.on_finish()
@@ -310,7 +311,7 @@ class Task(TaskSpec):
         self.revealed = True
         self._renew_backdrop()
         fault_message = "" if row["outcome"] == "ok" else self._fault_message(row["outcome"])
-        # `trial.look` computes a setting that may depend on this attempt's results.
+        # The feedback's text and shapes are computed only now, since they may read the results.
         words = "\n".join(
             filter(None, (fault_message, self.trial.compute_feedback_setting("feedback_text")))
         )
@@ -389,7 +390,7 @@ class Task(TaskSpec):
         seen = self.stage.feedback_seen
         kinds_seen = [kind for kind in ("online", "endpoint") if kind in seen]
         self.row["feedback_seen"] = kinds_seen[0] if kinds_seen else "none"
-        self.trial.close(self.row)
+        self.trial.close(self.row)  # renames a result whose name the paradigm uses for itself
         return mistakes.plain_row(self.row) if self.is_lab_code else self.row
 
     def rest(self) -> None:

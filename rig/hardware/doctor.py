@@ -55,12 +55,13 @@ def run_doctor(
 
 def _file_checks(rig: Rig) -> list[Check]:
     """What is wrong or missing in the rig file, as far as that can be told with no paradigm."""
+    # An uncalibrated device fails if the length of its count is unknown, and else gets a warning.
     checks = [_failure("calibration", error) for error in missing_calibration(rig)]
     if not checks and (warning := never_calibrated(rig)):
         remedy = Remedy("Measure it with {}.", Command("calibrate --rig", rig.path))
         checks.append(Check("calibration", "warning", warning, InputError(warning, remedy).hint))
     checks += [_failure("motors", error) for error in unapproved_motors(rig)]
-    for error in unknown_phases(rig):
+    for error in unknown_phases(rig):  # a marker is to be sent at a phase that no task here has
         hint = f"{error.hint} Only a paradigm whose own task has that phase will start."
         checks.append(_failure("markers", error)._replace(status="warning", hint=hint))
     return checks
@@ -79,6 +80,7 @@ def _measure(rig: Rig, seconds: float, tell: Callable[[str], object]) -> Iterato
         try:
             window = children.enter_context(closing(GuideWindow(rig.display, links=links)))
             yield from screen_checks(rig, window.screen)
+            # Without a sensor to measure them again, the saved delays may be out of date.
             if rig.light_sensor is None:
                 yield from stale_latency(rig, window.screen)
         except (InputError, JobError) as error:
@@ -87,7 +89,7 @@ def _measure(rig: Rig, seconds: float, tell: Callable[[str], object]) -> Iterato
             probe.wait(CHILD_TIMEOUT_S)  # until it has opened the devices
             outputs = [marker_config.output for marker_config in rig.markers]
             inputs = [hand.device for hand in rig.each_hand().values()]
-            inputs += [signal.device for signal in rig.record]
+            inputs += [recorded.device for recorded in rig.record]  # such as EMG
             devices = {config.key: config for config in inputs if config}.values()  # each only once
             names = [config.name for config in (*devices, *outputs, rig.trigger) if config]
             yield Check("device", "ok", f"Opened: {', '.join(names) or 'the mock encoder'}.")

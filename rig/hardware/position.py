@@ -2,8 +2,8 @@
 
 On each tick, `HandPosition.follow` takes what a `DeviceReader` has read: runs of raw samples, and
 the breaks between them. It adds the offsets that homing found to each sample's counts, and applies
-the geometry. The result is a reading: three times, the hand's x and y (see
-`rig.engine.records.READING_FIELDS`), and then the raw channels.
+the geometry. The result is a reading: when it arrived, when it was measured, the device's own time,
+the hand's x and y, and then the raw channels.
 
 It also tells the engine, with a `Signal`, whenever the hand's status changes.
 """
@@ -31,6 +31,9 @@ class HandPosition:
     The status is 'ok', 'lost' (the device gives no position), 'lifted' (the pen is off the tablet)
     or 'unhomed' (it waits for homing). This class reads no device itself, so that two hands can
     share one.
+
+    `homing` says when the device must be homed: 'always' (at the start and after a loss),
+    'after_loss' or 'never'.
     """
 
     def __init__(self, driver: Driver[Any], geometry: Geometry | None, homing: Homing) -> None:
@@ -48,7 +51,7 @@ class HandPosition:
         self._just_homed = False
         self._status_changes: deque[str] = deque(maxlen=4)  # those that are yet to be logged
         self._signals: list[Signal] = []
-        self._spikes = SpikeFilter()
+        self._spikes = SpikeFilter()  # drops single readings that jump away and come straight back
         self._logged_spikes, self._logged_s = 0, 0.0
         self._update_status()
 

@@ -2,9 +2,6 @@
 
 `Source` lists the methods. `rig.hardware.connect.RigSource` has them for real devices, and the
 classes in `rig.simulation` for a simulated participant.
-
-A source gives readings of the hand's position, and `Signal`s. A `Signal` is any other input to the
-engine, such as a scanner's pulse or the news that a device was lost.
 """
 
 from collections.abc import Mapping, Sequence

@@ -4,9 +4,8 @@
 only returns the trials, for cohorts, fits and previews. `simulate_days` and `simulate_missing` take
 one learner through several sessions, so that it carries its learning from each to the next.
 
-In all of them, `body` is the stand-in that moves the hand: a simulated participant, or recorded
-movements. `conditions` holds the seed, the factors' levels and the day. Its `earlier` holds the
-results of earlier sessions, which the paradigm's expressions can read with past().
+`conditions` holds the seed, the factors' levels and the day. Its `earlier` holds the results of
+earlier sessions, which the paradigm's expressions can read with past().
 """
 
 from collections.abc import Callable
@@ -178,7 +177,7 @@ def run_dry(
     as often whether the session should stop early.
     """
     folder = plan.folder or plan.create_folder(None)
-    progress = Progress(plan.paradigm, plan.conditions, plan.events)
+    progress = Progress(plan.paradigm, plan.conditions, plan.events)  # a resume has events
     body = with_hands_for(plan.paradigm, body)
     body = on_robot(plan.paradigm, plan.conditions, body, plan.motors)
     log = _start_log(progress, timing, plan.start_s(), body, rig="virtual")

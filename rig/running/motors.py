@@ -41,7 +41,7 @@ def needs_switching_on(plan: Plan) -> bool:
 def motors_of(rig: Rig | None, paradigm: ParadigmFile) -> dict[str, Limits]:
     """The limits of each hand that has motors, by the engine's name for it: left, right or hand.
 
-    With no rig, or a simulated one that sets no limits, every hand has a simulated robot.
+    With no rig, or a simulated one without the section `hands`, every hand has a simulated robot.
     """
     names = SIDES if paradigm.two_hands else (ONE_HAND_NAME,)
     if rig is None:
@@ -50,5 +50,6 @@ def motors_of(rig: Rig | None, paradigm: ParadigmFile) -> dict[str, Limits]:
 
     if rig.simulated and not rig.hands:
         return dict.fromkeys(names, rig.motors.limits if rig.motors else DRY_RUN_LIMITS)
+    # For a paradigm with one hand, `rig_for` keeps only one of the rig's two.
     hands = rig_for(rig, paradigm).each_hand() if rig.hands else dict.fromkeys(names, rig)
     return {name: hand.motors.limits for name, hand in hands.items() if hand.motors}

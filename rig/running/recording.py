@@ -1,9 +1,8 @@
 """Carry a live session's data from the control process to the disk, on background threads.
 
-Control puts its log in a ring, which is a queue in shared memory, as batches that each hold a short
-stretch of time. One thread hands these to the `Recorder`. Another syncs the journal: it forces what
-has been written onto the disk itself, so that it outlasts a power cut. Neither thread ever prints,
-since a terminal can hold up whoever prints to it.
+Control puts its log in a ring, batch by batch. One thread hands the batches to the `Recorder`.
+Another syncs the journal: it forces what has been written onto the disk itself, so that it outlasts
+a power cut. Neither thread ever prints, since a terminal can hold up whoever prints to it.
 """
 
 import errno
@@ -30,7 +29,7 @@ class Recording:
     def __init__(self, recorder: Recorder, ring: Ring) -> None:
         self.recorder, self._reader = recorder, ring.reader()
         self.failure = ""
-        recorder.waits_for_sync = True
+        recorder.waits_for_sync = True  # a row enters trials.csv only after the journal is synced
         # A threading.Event is a flag that one thread sets and another can wait for.
         self._closing, self._sync_wanted = threading.Event(), threading.Event()
         self._threads = [

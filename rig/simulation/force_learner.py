@@ -40,7 +40,10 @@ class ForceLearner(Learner):
         self._learner.learn(seen)
 
     def report(self, about: str, cue: Cue, hand_deg: float | None) -> float:
-        """Report as the learner does, of a passive movement too."""
+        """Report as the learner does, of a passive movement too.
+
+        `about` is 'before' for the aim before a reach, or 'after' for where the hand went.
+        """
         if about == "after" and self.carried_deg is not None:
             hand_deg = self.carried_deg
         return self._learner.report(about, cue, hand_deg)

@@ -1,12 +1,14 @@
 """A simulated robot with a stand-in's hand on its handle, behind the same guard as a real one.
 
-`SimulatedRobot` wraps a `Body`, the stand-in for the person. The movement that the body would make
-with no force on it is the *plan*. The forces come from the same `Controller` that drives a real
-robot, and push a simulated arm off that plan (see `rig.simulation.arm`). The hand is at the plan
-plus the arm's offset. The arm's *grip* is how firmly it holds to the plan.
+`SimulatedRobot` wraps a `Body`. The movement that the body would make with no force on it is the
+*plan*. The forces come from the same `Controller` that drives a real robot, and push a simulated
+arm off that plan (see `rig.simulation.arm`). The hand is at the plan plus the arm's offset.
+
+The arm's *grip* is how firmly it holds to the plan: from the loosest, `RELAXED`, `REACHING`,
+`CORRECTING` or `BRACING`. With the last it also builds up an *effort*, a lasting force of its own.
 
 Among the forces, a `Guide` is the robot carrying the hand to a point, and a `Load` is a constant
-force. A scene's `ask` says what the participant is to do now.
+force.
 """
 
 from collections.abc import Mapping, Sequence
@@ -107,7 +109,7 @@ class SimulatedRobot(Body):
         self._force_learner: ForceLearner | None = None  # None if the body plays a recording
         if isinstance(body, Participant):
             body.learner = self._force_learner = ForceLearner(body.learner, learns_field=bool(curl))
-            body.manner.on_robot = True
+            body.manner.on_robot = True  # the arm bends and corrects the path, so the body does not
         body.return_s = RETURN_S
         self._t = -inf  # of the last poll
         self._step_s = 1 / RATES_HZ[0]  # the length of a step of the force loop
@@ -302,6 +304,7 @@ class SimulatedRobot(Body):
                 self._lateral_error.take(self.x, self.y)
         if self._may_replan(t_s):
             self._replan(t_s)
+        # One reading, which arrived and was measured now, and has no device's time.
         return ((t_s, t_s, nan, self.x, self.y),), signals
 
     def _choose_grip(self, t: float) -> None:
@@ -353,7 +356,7 @@ class SimulatedRobot(Body):
 
 
 def _stable_rate_hz(stiffness: float, damping: float) -> float:
-    """The lowest rate at which the held handle is stable under these forces."""
+    """The lowest rate at which the held handle is stable under these forces, or the highest."""
     for rate_hz in RATES_HZ:
         loop = msgspec.structs.replace(
             DRY_RUN_LIMITS,

@@ -1,11 +1,12 @@
 """Passive movements: the robot carries the hand back to the start, or as a trial's `guide` says.
 
-Both classes are pieces, features that run beside a task's phases: the engine calls their `on_...`
-methods as the attempt goes on. They move the hand by giving the motors a `Guide`, which names a
-point and a time. The motors' `guide_result` later says whether it was 'done' or 'given_up'.
+Both classes are pieces, so the engine calls their `on_...` methods as the attempt goes on. They
+move the hand by giving the motors a `Guide`, which names a point and a time. The motors'
+`guide_result` later says whether it was 'done' or 'given_up'.
 
-A task's `scheduled` holds the settings with which the trial began, and its `given` holds the
-settings as they are now. Its `row` is the attempt's row in the table of trials.
+A task's `scheduled` holds the settings with which the trial began, and its `screen` chooses which
+of its items it draws. `HOME` and `WATCH` are Asks. The setting `return_guide` says what leads the
+hand home now. The column `returned_by` holds 'robot', or 'ring' once the robot has given up.
 """
 
 from __future__ import annotations
@@ -48,8 +49,8 @@ class RobotReturn(Piece):
         self._let_go()
         self._has_arrived = False
         given = self._task.given
-        # Someone whom a load has pushed out of the start must come back against it by themselves.
-        # Carried there, they would relax, and be pushed out again.
+        # Someone whom the trial's force has pushed out of the start must come back against it by
+        # themselves. Carried there, they would relax, and be pushed out again.
         left_during_hold = self._phase == "hold" and name == "home"
         self._phase = name
         force = given["force"] or {}
@@ -58,6 +59,7 @@ class RobotReturn(Piece):
         elif self._task.row["returned_by"] == "robot":
             given["return_guide"] = "robot"
         by_robot = name == "home" and given["return_guide"] == "robot"
+        # LONGEST_SWING_S is how long a hand that does not slow is waited for.
         self._begin_by_s = self._task.stage.t + LONGEST_SWING_S if by_robot else None
 
     def on_tick(self) -> float:
@@ -127,7 +129,7 @@ class TrialGuide(Piece):
         """Carry the hand out and back, and then hold as usual."""
         task = self._task
         task.screen = "hold"
-        task.reveal()
+        task.reveal()  # this trial's scenery and colours replace the last trial's
         task.draw(HOME)
         # In a paced trial, the clock sets a time at which the target appears whatever happens.
         was_done = yield from self._out_and_back(task.forced_onset_s())
@@ -150,7 +152,7 @@ class TrialGuide(Piece):
         task, stage = self._task, self._task.stage
         task.screen = "movement"
         task.go(WATCH)
-        task.start = Point(stage.t, 0.0, 0.0)
+        task.start = Point(stage.t, 0.0, 0.0)  # when and where the movement began, from the start
         self._motors.carry(self._guide())
         while not self._motors.guide_result:
             task.follow_hand()

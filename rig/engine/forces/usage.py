@@ -1,7 +1,7 @@
 """Whether a paradigm uses the motors, and the pieces that an attempt then needs.
 
-A piece is a feature that runs beside a task's phases. Home is the start position. The hand is led
-back to it by the robot, or by a ring on the screen that shows how far away it is.
+Home is the start position. The hand is led back to it by the robot, or by a ring on the screen that
+shows how far away it is.
 """
 
 from __future__ import annotations
@@ -32,13 +32,13 @@ def returns_by_robot(paradigm: ParadigmFile) -> bool:
 
 def force_pieces(task: Reach) -> list[Piece]:
     """Make the pieces for an attempt's forces, and settle what leads its hand home."""
-    given = task.given  # the trial's settings
+    given = task.given
     motors = task.hand.motors  # None if this hand has none
     uses_forces = has_forces(task.trial.paradigm)
     if motors is None and (given["force"] or given["return_guide"] == "robot"):
         raise InputError("This trial needs motors, and the rig has none.", "Use a robot's rig.")
     pieces: list[Piece] = []
-    if given["return_guide"] in ROBOT_RETURNS:
+    if given["return_guide"] in ROBOT_RETURNS:  # 'robot' or 'robot_or_ring'
         given["return_guide"] = task.row["returned_by"] = "robot" if motors else "ring"
     if motors is None:
         return pieces
@@ -46,7 +46,7 @@ def force_pieces(task: Reach) -> list[Piece]:
     motors.required = uses_forces or given["return_guide"] == "robot"
     if uses_forces:
         pieces += [TrialForce(task, motors), ForceMeasures(task, motors)]
-    if given["force"] and guide_phase(given["force"]):
+    if given["force"] and guide_phase(given["force"]):  # the robot carries the hand out
         pieces.append(TrialGuide(task, motors))
     if given["return_guide"] == "robot":
         pieces.append(RobotReturn(task, motors))

@@ -2,12 +2,11 @@
 
 There are three layers here. A `Region` is only a shape, such as a `Circle`. A `RegionWatch` follows
 a path through one, and notes when the path enters and leaves. `CursorRegion` is what a task adds to
-its `pieces`, the features that run beside its phases: it feeds the cursor's path to a watch, and
-writes the results into the trial's row.
+its `pieces`: it feeds the cursor's path to a watch, and writes the results into the trial's row.
 
 The path is taken to run straight from one reading to the next, so even a fast cursor cannot jump
-over a thin region. A place on such a line from a to b is given as a fraction of the way: 0 at a,
-and 1 at b.
+over a thin region. A position on such a line from a to b is given as a fraction of the way: 0 at a,
+and 1 at b. An `XY` is a pair (x, y), and a `Point` is a time `t` with an `x` and a `y`.
 """
 
 from abc import ABC, abstractmethod
@@ -351,11 +350,13 @@ class CursorFollower(Piece):
         """Begin the path with the movement's start, and end it with the movement's end."""
         task = self.task
         if name == "movement_start":
+            # `task.start` and `task.end` are the hand's points at the movement's two ends.
             x, y = task.cursor.to_cursor(task.start.x, task.start.y)
             self._last = Point(at_s + task.cursor.delay_s, x, y)
             self.take(self._last)
         elif name == "movement_end" and self._last:
             end_s = at_s + task.cursor.delay_s
+            # `path` has this tick's points, and `path_to_come` those that the delay holds back.
             self._extend([*task.cursor.path(), *task.cursor.path_to_come()], end_s)
             if task.end:
                 x, y = task.cursor.to_cursor(task.end.x, task.end.y)

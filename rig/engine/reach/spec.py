@@ -43,6 +43,9 @@ CLEAR_OF_LIMITS_S = 0.1  # how far inside a time's limits the participant aims
 # Fitts's law: a movement into a target takes the intercept, plus a time for each bit of
 # difficulty.
 FITTS_INTERCEPT_S, FITTS_S_PER_BIT = 0.1, 0.08
+# These two scale the times of a made-up reach: see `ReachSpec.rehearse`.
+ERROR_THAT_DOUBLES_TIME_DEG = 15
+PERFECT_SLOWNESS = 0.4
 
 
 def usual_times(settings: Settings) -> tuple[float, float]:
@@ -158,7 +161,7 @@ class ReachSpec(TaskSpec):
         if settings["withhold"]:  # a no-go trial, on which the hand stays put for that long
             reaction_s, movement_s = settings["withhold"], 0.0
         # The time from the movement's end to the feedback.
-        ending_s = settings["delay"] + settings["dwell"]
+        ending_s = settings["delay"] + settings["dwell"]  # `dwell` is the stay inside a target
         if settings["ends_by"] == "stop":
             ending_s += settings["end_time"]
         # How much of `feedback_delay` is over by the movement's end, for each `feedback_from`.
@@ -195,6 +198,7 @@ class ReachSpec(TaskSpec):
         for target in targets:
             x, y = target.position
             half_width = target.width / 2
+            # Only the targets that are listed under `targets` have names.
             half_height = target.height / 2 if target.name else target.radius
             corners += [(x - half_width, y - half_height), (x + half_width, y + half_height)]
         for region in written_regions.active_regions(settings):
@@ -214,6 +218,8 @@ class ReachSpec(TaskSpec):
         """Make up the row of a straight reach whose cursor is about `error` degrees off target.
 
         `ask` computes a setting that depends on the time, which only a lab's subclass may have.
+        `rehearsed_offsets` gives the columns of the settings `noise` and `recentre`, and
+        `rehearsed_choice` the index of the target that the reach is taken to aim at.
         """
         lab_cells = cls._rehearse_lab_columns(settings, error, ask) if cls.is_lab_code else {}
         if settings["withhold"]:  # a no-go trial has no movement to measure
@@ -226,7 +232,7 @@ class ReachSpec(TaskSpec):
         row |= end_columns(settings, end, target)
         # A reach that is far off is also made slow, and a perfect one quick, so that a paradigm's
         # rules are tried on both slow and quick reaches.
-        slowness = 1 + abs(error) / 15 if error else 0.4
+        slowness = 1 + abs(error) / ERROR_THAT_DOUBLES_TIME_DEG if error else PERFECT_SLOWNESS
         reaction_s, movement_s = usual_times(settings)
         row["reaction_time_s"] = slowness * reaction_s
         row["movement_time_s"] = slowness * movement_s

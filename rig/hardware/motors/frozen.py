@@ -29,7 +29,10 @@ class FreezeDetector:
         self._speed = 0.0  # of the handle along this channel, in m/s, as last measured
 
     def is_frozen(self, t: float, count: float, metres_per_count: float, force_n: float) -> bool:
-        """Take in one tick, and say whether the channel has frozen. `force_n` acts along it."""
+        """Take in one tick, and say whether the channel has frozen.
+
+        `force_n` is the size of the force along it, without any gravity compensation.
+        """
         if count != self._count:
             self._count, self._changed_s, self._still_under_force_since_s = count, t, inf
             if t - self._interval_start_s >= SPEED_INTERVAL_S:

@@ -56,8 +56,8 @@ class Pusher:
     def switch_on(self) -> None:
         """Enable the motors with no force, and wait until they are on and the handle is still."""
         servo = self.servo
-        servo.controller.ease_off(self.clock.now())
-        servo.controller.forget_position()
+        servo.controller.ease_off(self.clock.now())  # ends the last test's forces
+        servo.controller.forget_position()  # so that the guard allows a jump since the last tick
         self._began_at = _hand(self.read())
         if refusal := servo.enable():
             raise StepFailed(refusal, "Put that right, and run this again.")
@@ -158,9 +158,9 @@ def fit_response(rows: Sequence[ForceRow], direction: XY) -> PushResponse:
 
     fits = []
     for delay_s in CANDIDATE_DELAYS_S:
-        # The force is a sum of steps, and a step that has acted for a time T adds its size times T²
-        # / 2 to the double integral. This is T, with a row for each used tick and a column for each
-        # step.
+        # The force is a sum of steps, and a step that has acted for a time T adds its size times
+        # T²/2 to the double integral. This is T, with a row for each used tick and a column for
+        # each step.
         acted_s = np.maximum(0.0, t[used, None] - t - delay_s)
         terms = np.column_stack([acted_s**2 / 2 @ force_steps, other_terms])
         weights = np.linalg.lstsq(terms, moved[used], rcond=None)[0]

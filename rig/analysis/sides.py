@@ -2,7 +2,7 @@
 
 Such a table has columns like `left_hand_angle_deg`. In a *view* of the left hand, that column is
 called plain `hand_angle_deg`. So code that analyses the trials of one hand can be given either
-hand's view.
+hand's view. `side_names` gives those plain names, and a `side` is 'left' or 'right'.
 """
 
 from collections.abc import Callable, Collection, Iterable

@@ -1,8 +1,8 @@
 """Work with a paradigm that is being edited: preview it, and try one of its blocks.
 
-These serve the designer, which is the launcher's editor of paradigms. For its preview,
-`rehearse_steps` quickly gives the schedule, and `simulate_trials` gives each trial's screen and
-paths from a dry run. `try_step` lets the user do one step of the schedule on a rig.
+These serve the designer. For its preview, `rehearse_steps` quickly gives the schedule, and
+`simulate_trials` gives each trial's screen and paths from a dry run. `try_step` lets the user do
+one step of the schedule on a rig. `conditions` holds a session's seed, factors' levels and day.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -80,7 +80,7 @@ def simulate_trials(
         fresh,
         body,
         on_batch=lambda batch: on_trials(collector.finished(batch)),
-        only_movements=True,
+        only_movements=True,  # ticks outside the movements may be left out of the log
     )
 
 
@@ -138,7 +138,7 @@ def try_step(
 
     Returns how many trials were done. Nothing is kept.
     """
-    with unsaved(path, text):
+    with unsaved(path, text):  # in here, reading `path` gives `text`
         draft = open_paradigm(path, allow_code=allow_code)
         steps: Sequence[Any] = Sources().read(path).plain()["schedule"]
     if not 0 <= step < len(steps):
@@ -148,10 +148,12 @@ def try_step(
     with TemporaryDirectory(prefix="reachrig-", ignore_cleanup_errors=True) as temporary:
         base, excerpt = Path(temporary, "draft.yaml"), Path(temporary, "block.yaml")
         base.write_text(text, encoding="utf-8")
+        # The block that the draft names as its baseline may be among the steps left out.
         sections = {"extends": base.name, "analysis": {"baseline": None, "baseline_by": None}}
         excerpt.write_text(to_yaml({**sections, "schedule": [alone]}), encoding="utf-8")
         draft_files = draft.files | {"": base}  # a paradigm's own file has the name ''
         files = {_name_when_extended(name): file for name, file in draft_files.items()}
+        # With `stored`, each file is taken from this dict, and not looked for beside the excerpt.
         paradigm = open_paradigm(excerpt, allow_code=allow_code, stored=files)
         out = Path(temporary, "sessions")
         data = run(

@@ -25,6 +25,7 @@ def analyze(
     from rig.study.file import data_folder
 
     check_outside_sessions(out)
+    # `data_folder` replaces a study file by its data folder, and leaves any other path alone.
     found = analyze_paper(
         paper, [data_folder(path) for path in inputs], columns=read_columns(column or []),
         sheet=sheet, include=include or (),
@@ -32,6 +33,7 @@ def analyze(
     written = found.save(out)
     for note in found.notes:
         print(note)
+    # These are the means of each group, and what is estimated from everyone together.
     for table in (found.groups, found.estimates):
         if table is not None:
             if table["paradigm"].nunique() == 1:

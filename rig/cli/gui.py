@@ -28,4 +28,4 @@ def gui(
     except ImportError as error:
         problem = f"The window needs a library that cannot be loaded: {error}."
         raise InputError(problem, "Install it.") from None
-    raise typer.Exit(launch(SESSIONS, source, rig))
+    raise typer.Exit(launch(SESSIONS, source, rig))  # SESSIONS is the default data folder

@@ -36,11 +36,12 @@ LABEL_WIDTH = 17  # characters, in the summary
 
 def open_terminal() -> "Terminal":
     """Make the observer for this process: the launcher's kind if the launcher started it."""
+    # `Wording.current` words errors for the front end that is in use, and so tells which that is.
     return LauncherTerminal() if isinstance(Wording.current, LauncherWording) else Terminal()
 
 
 class Terminal(StopOnSignal):
-    """Shows a session in the terminal.
+    """Shows a session in the terminal. The base class stops it in good order on Ctrl-C.
 
     The progress bar is printed only by Rich's own thread. On Windows, printing waits for as long as
     someone has text selected in the terminal, and that must not hold up the session.
@@ -122,7 +123,11 @@ class Terminal(StopOnSignal):
         print(RUNNING, flush=True)
 
     def _say_ended(self, recorder: Recorder) -> None:
-        """Say which trials are stored, unless the session is complete and in its first folder."""
+        """Say which trials are stored, unless the session is complete and in its first folder.
+
+        `recorder.kept` is that sentence. `moved_from` is set if the session's folder was removed or
+        changed while it ran, so that the data went to another.
+        """
         if recorder.status != "complete":
             print(f'{recorder.kept} To go on: reachrig resume "{recorder.folder.path}"')
         elif recorder.moved_from:

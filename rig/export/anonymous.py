@@ -1,9 +1,8 @@
 """Make sessions fit for sharing: with no dates, notes, paths or free text.
 
-For an anonymous export, `anonymize` changes the pool (the sessions to be exported) before any
-format writes it, so the formats need to know nothing of this. The keys of session.json, and the
-events that may keep their text, are listed here by name, so that one that is added later cannot
-leak.
+For an anonymous export, `anonymize` changes the pool before any format writes it, so the formats
+need to know nothing of this. The keys of session.json, and the events that may keep their text, are
+listed here by name, so that one that is added later cannot leak.
 """
 
 from collections import Counter

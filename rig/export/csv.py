@@ -1,7 +1,7 @@
 """Export to CSV files, with UTF-8 text, commas between cells, and decimal points.
 
-`tidy` decides which tables there are and feeds in their rows. This module only says how a CSV file
-is opened and added to.
+`rig.export.tidy` decides which tables there are and feeds in their rows. This module only says how
+a CSV file is opened and added to.
 """
 
 import csv
@@ -26,6 +26,7 @@ def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
 
     @contextmanager
     def opener(name: str, schema: pa.Schema) -> Iterator[Callable[[pa.Table], object]]:
+        """Begin a table's file, and give the function that adds rows to it."""
         header = io.StringIO()
         csv.writer(header, lineterminator="\n").writerow(map(without_formula, schema.names))
         with (folder / f"{name}.csv").open("wb") as file:

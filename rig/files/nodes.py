@@ -6,6 +6,9 @@ nothing and `007` as 7. `to_yaml` goes the other way, from Python's data to YAML
 
 In YAML, `&name` (an anchor) labels a value, `*name` (an alias) repeats it, and `<<: *name` merges
 it into a mapping. A list or mapping that is written in brackets is in *flow style*.
+
+A place's `path` is not its file, but the keys and list indices that lead to the value, as in
+'/schedule/0/rotation'.
 """
 
 import re
@@ -156,16 +159,16 @@ class _Builder:
 
     def document(self) -> Node:
         """Build the file's one document."""
-        root = None
+        document = None
         for event in self.events:
             if isinstance(event, yaml.DocumentStartEvent):
                 node = self.build(next(self.events), self.root, 0)
-                if root is not None and node.value != "":
+                if document is not None and node.value != "":
                     raise node.error("The file holds a second document.", "Remove the '---'.")
-                root = root or node
-        if root is None:
+                document = document or node
+        if document is None:
             raise InputError("The file is empty.", "Start from a shipped one.", Place(self.file))
-        return root
+        return document
 
     def count_value(self, place: Place, depth: int) -> None:
         """Count one more value, and refuse it if it is too deep or one too many."""
@@ -276,6 +279,7 @@ def _syntax_error(path: Path | None, text: str, error: yaml.MarkedYAMLError) -> 
         hint = "Remove the lines with ```, which only frame the text in a page."
     elif re.search(r"[\[{].*=", line):
         hint = _QUOTE_IT
+    # "hexdecimal" is how PyYAML's parser spells it.
     elif "escape" in (error.problem or "") or "hexdecimal" in (error.problem or ""):
         hint = "Put text with a backslash in single quotes, or use / in paths."
     else:

@@ -15,6 +15,8 @@ throughout:
   real hand angle less that prediction.
 - A fit by *likelihood* predicts each trial from the errors that the person really saw. A fit as a
   *curve* runs the model on the schedule alone, so that it learns from its own errors.
+
+`analyze` repeats a published paper's analysis on a lab's own trials.
 """
 
 from rig.fit.analyzing import PaperAnalysis, analyze

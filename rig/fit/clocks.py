@@ -66,4 +66,5 @@ def _clock_of(first_s: Array, last_s: Array) -> Clock:
         return "starts again"
     # A time of day may be later on each day too, but it stays under 24 h and begins far from 0.
     may_be_time_of_day = first_s[0] > _HOUR_S and last_s[-1] < DAY_S
+    # NIGHT_S is the shortest gap between trials that counts as a night.
     return "runs on" if gaps.max() >= NIGHT_S and not may_be_time_of_day else "unclear"

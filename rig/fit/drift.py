@@ -1,8 +1,9 @@
 """Work out intervals that allow for every size of drift that the data cannot rule out.
 
-Drift is the slow random wander of a state, caused by planning noise. It looks much like slow
-learning. So maximum likelihood often finds none where there is a little, and yet a little can
-treble the error of a retention.
+Drift is the slow random wander of a state. It is caused by planning noise, which stays in the
+state, whereas motor noise affects one reach only. Drift looks much like slow learning. So maximum
+likelihood often finds none where there is a little, and yet a little can treble the error of a
+retention.
 
 `DriftGrid`, which `rig.fit.intervals` uses, therefore holds the drift at several sizes in turn, and
 estimates the other parameters again at each. Their intervals come from all those estimates
@@ -11,7 +12,9 @@ the noise that fitted parameters absorb, and so does not favour too little drift
 
 Values here are in scaled coordinates, in which an SD is replaced by its variance and a time
 constant by its log. `Derivatives` holds the cost, which is minus the log likelihood, and its
-derivatives at one set of values. Its `information` is the cost's curvature.
+derivatives at one set of values. Its `information` is the cost's curvature, and `standardised` has
+each residual in units of its SD. `residual_slopes` and `log_variance_slopes` say how each parameter
+(rows) moves each trial's (columns) standardised residual and the log of its variance.
 """
 
 from collections.abc import Callable
@@ -54,7 +57,8 @@ class DriftGrid:
     """The fits of one series at several sizes of drift.
 
     `peak` holds the values with the highest likelihood, and `derivatives` are taken there.
-    `derivatives_at` works them out for other values.
+    `derivatives_at` works them out for other values. `space` has the free parameters and their
+    bounds.
 
     A drift's *size* is the fourth root of its variance over motor noise's. The standard error of
     that is nearly the same at any drift, so the sizes can be evenly spaced. With several targets,
@@ -112,7 +116,7 @@ class DriftGrid:
         refits = [refit for size in sizes for refit in refits_by_size[size]]
         log_likelihoods, centres, errors = map(np.array, zip(*refits, strict=True))
         # A row for each size and a column for each share, weighted by the range it stands for.
-        by_share = log_likelihoods.reshape(len(sizes), -1) + np.log(_interval_shares(self.shares))
+        by_share = log_likelihoods.reshape(len(sizes), -1) + np.log(_range_fractions(self.shares))
         log_likelihood_by_size = np.logaddexp.reduce(by_share, axis=1)
         weights_within_size = np.exp(by_share - log_likelihood_by_size[:, None])
         weights = _weights_of_sizes(sizes, log_likelihood_by_size)[:, None] * weights_within_size
@@ -159,12 +163,12 @@ class DriftGrid:
         the cost's slope and curvature.
         """
         derivatives = self.derivatives_at(point)
-        free = self.moves_mean
+        refitted = self.moves_mean
         squares = float(derivatives.standardised.dot(derivatives.standardised))
         # Both noises' variances are multiplied by this, to suit the size of the residuals.
         scale = squares / self.trials
-        residual_slopes = derivatives.residual_slopes[free]
-        log_variance_slopes = derivatives.log_variance_slopes[free]
+        residual_slopes = derivatives.residual_slopes[refitted]
+        log_variance_slopes = derivatives.log_variance_slopes[refitted]
         cost_per_log_variance = (1 - derivatives.standardised**2 / scale) / 2
         through_mean = residual_slopes.dot(derivatives.standardised) / scale
         gradient = through_mean + log_variance_slopes.dot(cost_per_log_variance)
@@ -172,8 +176,8 @@ class DriftGrid:
         information = (
             information_of_mean / scale + log_variance_slopes.dot(log_variance_slopes.T) / 2
         )
-        room_below = (self.space.scaled_low - point)[free]
-        room_above = (self.space.scaled_high - point)[free]
+        room_below = (self.space.scaled_low - point)[refitted]
+        room_above = (self.space.scaled_high - point)[refitted]
         step = bounded_step(information, gradient, room_below, room_above, SLIGHT_DAMPING)
         gain = -step.dot(gradient) - step.dot(information).dot(step) / 2
         # REML adds the log determinant of the information to the cost. It is taken as a ratio to
@@ -192,8 +196,8 @@ class DriftGrid:
         unbiased_scale = residuals_after_step.dot(residuals_after_step) / self.degrees_of_freedom
         centres = point.copy()
         errors = np.full(len(point), _SHARE_ERROR)
-        centres[free] += step
-        errors[free] = np.sqrt(unbiased_scale / scale * invert(information)[0].diagonal())
+        centres[refitted] += step
+        errors[refitted] = np.sqrt(unbiased_scale / scale * invert(information)[0].diagonal())
         centres[self.noise_index] = (
             log(unbiased_scale * point[self.noise_index]) + 1 / self.degrees_of_freedom
         )
@@ -201,13 +205,13 @@ class DriftGrid:
         return Refit(-deviance / 2, centres, errors)
 
 
-def _interval_shares(values: Array) -> Array:
-    """The share of their whole range that is nearest to each of these sorted values."""
+def _range_fractions(values: Array) -> Array:
+    """The fraction of their whole range that is nearest to each of these sorted values."""
     if len(values) == 1:
         return np.ones(1)
     gaps = np.diff(values, prepend=values[0], append=values[-1])
-    shares: Array = (gaps[:-1] + gaps[1:]) / (2 * gaps.sum())
-    return shares
+    fractions: Array = (gaps[:-1] + gaps[1:]) / (2 * gaps.sum())
+    return fractions
 
 
 def _weights_of_sizes(sizes: Array, log_likelihood_by_size: Array) -> Array:
@@ -220,11 +224,11 @@ def _weights_of_sizes(sizes: Array, log_likelihood_by_size: Array) -> Array:
         # Equally likely SDs would make the intervals of people who have no drift three times as
         # wide as they need be. So where there is no sign of one, small sizes and the evidence count
         # for more.
-        weights = _interval_shares(sizes) * np.exp(_NO_SIGN_WEIGHT * evidence)
+        weights = _range_fractions(sizes) * np.exp(_NO_SIGN_WEIGHT * evidence)
     else:
-        weights = _interval_shares(sizes**2) * np.exp(evidence)
-    shares: Array = weights / weights.sum()
-    return shares
+        weights = _range_fractions(sizes**2) * np.exp(evidence)
+    normalised: Array = weights / weights.sum()
+    return normalised
 
 
 def _ends_of_mixture(

@@ -45,7 +45,8 @@ def force_field_as_rotation(rows: pd.DataFrame, who: str) -> pd.DataFrame:
     Trials that never met a curl field keep their angles, apart from those on which the robot
     carried the hand, which tell nothing of the person's aim. `who` names the person in messages.
     """
-    # Only a paradigm with forces has force_limited. Elsewhere `guided` may be a lab's own column.
+    # `guided` is 1 where the robot carried the hand. Without forces it may be a lab's own column,
+    # and only a paradigm with forces has force_limited.
     if "force_limited" in rows and "guided" in rows:
         rows = rows.assign(hand_angle_deg=rows["hand_angle_deg"].mask(rows["guided"] == 1))
     if not has_field(rows):
@@ -86,7 +87,10 @@ def force_field_as_rotation(rows: pd.DataFrame, who: str) -> pd.DataFrame:
 
 
 def _check_sign(error: Array, curl: Array, who: str) -> None:
-    """Refuse errors that go against the field: the table counts one of the two the other way."""
+    """Refuse errors whose mean is against the field's push by over three standard errors.
+
+    The table then counts either the errors or the curls in the wrong direction.
+    """
     with_field = (error * np.sign(curl))[(curl != 0) & ~np.isnan(error)]
     if len(with_field) > 1 and with_field.mean() < -3 * with_field.std() / len(with_field) ** 0.5:
         remedy = Remedy(

@@ -13,7 +13,7 @@ states of the trial's context, plus the hand's constant bias at that target.
 retention, rate and error, and `_run` works out the states from those. `_follow_drift` then adds the
 drift: the sum of past planning noise, which stays in the state, unlike motor noise.
 
-Each set of values is a *candidate*, and has its own row in the arrays.
+Each candidate has its own row in the arrays.
 """
 
 from collections.abc import Callable
@@ -57,8 +57,10 @@ class Rules(NamedTuple):
 class LinearPredictor:
     """Predicts the hand angles of one series by a linear model.
 
-    If `design.curve` is set, the model runs on the schedule alone, and learns from its own errors.
-    Otherwise it learns from the errors that the participant saw, and follows the drift.
+    `design` says what this fit includes: the model, the names of its `biases`, and whether it tells
+    targets (`by_target`) and cues (`by_cue`) apart. If `design.curve` is set, the model runs on the
+    schedule alone, and learns from its own errors. Otherwise it learns from the errors that the
+    participant saw, and follows the drift.
     """
 
     linear_in_error = True  # whether learning is in proportion to the error
@@ -96,7 +98,8 @@ class LinearPredictor:
         first_trials = np.unique(self.context, return_index=True)[1]
         contexts = [design.context(series, trial) for trial in first_trials]
         # Each state's key is its process, its cue (-1 if it serves all) and its direction. Its
-        # value is a context in which it is used.
+        # value is a context in which it is used. A process's `cue_transfer` is the share of its
+        # learning that passes to other cues.
         states = {}
         for index, process in enumerate(design.processes):
             for context_cue, direction in contexts:
@@ -108,7 +111,8 @@ class LinearPredictor:
         process_of, state_cues, state_directions = np.array(list(states)).T
         self.process_of_state = process_of.astype(np.intp)
         cues, directions = np.array(contexts).T
-        # These two are by context and state. A distance is a squared angle between directions.
+        # These two are by context and state. A distance is the square of the angle between two
+        # directions, in units of the angle between the nearest targets.
         self.same_cue = (cues[:, None] == state_cues) | (state_cues == -1)
         self.distances = design.distances(directions, state_directions)
         # By context and state: 1 where the state is part of the hand.
@@ -246,18 +250,22 @@ class LinearPredictor:
             # Only a share of learning passes to the states of other cues and other directions.
             transfer = stack_columns([p.cue_transfer for p in processes], candidate_count)
             rate = rate * np.where(self.same_cue, 1.0, transfer[:, None, self.process_of_state])
+            # The share that reaches the nearest other target is either fitted, or follows from
+            # `width`, the SD in degrees of the Gaussian by which learning generalises.
             share = values.get(NEIGHBOUR_SHARE)
             if share is None:
                 share = self.design.share_at(values["width"])
             rate = rate * np.reshape(share, (-1, 1, 1)) ** self.distances
         error = self.error + self.uses_model_hand * bias if self.design.biases else self.error
         if self.design.biases and self.design.baseline_lost:
-            # The mean bias stands in for the baseline, which is taken off the errors too.
+            # The first day is absent, so the mean bias stands in for the baseline, which is taken
+            # off the errors too.
             mean_bias = bias.mean(axis=-1, keepdims=True)
             error = error - self.series.closed_loop * mean_bias
         limit = self.model.largest_clamped_error(values)
         if limit is not None:
-            # A learner notices a clamp when the cursor comes back to the same place.
+            # A learner notices a clamp when the cursor comes back to the same place. Its error is
+            # then clipped to plus or minus `limit`.
             clamps = pd.Series(np.where(self.series.seen, self.series.clamp, np.nan))
             noticed = (clamps.duplicated() & clamps.notna()).to_numpy()
             error = np.where(noticed, cut_off(error, limit), error)
@@ -299,6 +307,7 @@ class LinearPredictor:
         if self.design.has_earlier_trials:
             names = [self.model.first_state_of(process) for process in self.design.processes]
             for state, context in enumerate(self.state_contexts):
+                # The parameter that holds the first state, and this process's share of it.
                 name, share = names[self.process_of_state[state]]
                 value = values.get(self.design.first_state_name(name, context), values.get(name, 0))
                 first[:, state : state + 1] = share * value
@@ -364,6 +373,7 @@ class LinearPredictor:
         Where there are several contexts, each has a drift of its own and all share another. One
         filter follows the former, and a second follows the latter in what is left.
         """
+        # The drift fades as the first process does, which is the slowest.
         known, retention = self.series.has_hand, rules.retention[..., 0]
         # On a trial without a hand angle, the slowest process learns from unknown motor noise too.
         rate_of_noise = (

@@ -32,6 +32,7 @@ def find_outliers(series: Series) -> Mask:
     A trial is never marked if it is `trusted`: it passed this test among all the person's trials,
     of which this series is a part.
     """
+    # The perturbation is the rotation or the clamp's angle, and 0 where no cursor was seen.
     before, after = _NEIGHBOURS + 1, _NEIGHBOURS  # a hand responds to the trial before it
     # Zeros go in front, so that a rotation on the very first trial is a change too.
     perturbation = np.pad(np.pad(series.perturbation, (before, 0)), (0, after), "edge")
@@ -58,8 +59,9 @@ def revise_outliers(series: Series, first_outliers: Mask, residuals: Sequence[Ar
 def _beyond_neighbours(series: Series) -> Array:
     """By how much each trial is further from its neighbours' median than scatter explains.
 
-    A trial has several kinds of neighbour: those in time, those at its target, and those that
-    also had its kind of feedback. It is enough to lie near any one kind.
+    A trial has up to three kinds of neighbour: the nearest trials with its cue, the nearest with
+    its target as well, and the nearest that also match in whether a cursor was seen. It is enough
+    to lie near any one kind.
     """
     distance = np.full(len(series.hand), np.inf)
     limit = np.full(len(series.hand), np.inf)

@@ -61,7 +61,10 @@ def reported_aims(rows: pd.DataFrame) -> Array:
 
 
 def target_directions(rows: pd.DataFrame) -> Array:
-    """Each trial's target, from 0 up to 360. An empty cell takes the direction before it."""
+    """Each trial's target, from 0 up to 360. An empty cell takes the direction before it.
+
+    Empty cells at the beginning take the first direction, and with none at all it is 90 (`AHEAD`).
+    """
     targets = numbers(rows, "target_deg")
     if np.isnan(targets).any():
         targets = np.asarray(pd.Series(targets).ffill().bfill().fillna(AHEAD), np.float64)
@@ -121,7 +124,11 @@ class Series:
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> "Series":
-        """Make a series from a table of trials that are in order."""
+        """Make a series from a table of trials that are in order.
+
+        Some columns are not logged, but added by this package: `clock_s` by `inputs`, `trusted` by
+        `splitting`, those of the baseline by `baselines`, and `yielding_error` by `force_fields`.
+        """
         hand, clamp = numbers(rows, "hand_angle_deg"), numbers(rows, "clamp_deg")
         scheduled_offset = numbers(rows, "rotation_deg", 0) + numbers(rows, "noise_deg", 0)
         # A logged cursor also holds what a mirror or a shift did.
@@ -193,7 +200,7 @@ class Series:
 
     @cached_property
     def observations(self) -> list[Observation]:
-        """The trials one by one, with None for NaN, as a `Filtered` model takes them."""
+        """The trials one by one, with None for NaN, for models that step through them."""
         columns = {name: getattr(self, name) for name in Observation._fields}
         seen_offset = np.where(self.has_hand, self.error - self.hand, self.imposed)
         columns["offset"] = np.where(self.closed_loop, seen_offset, self.offset)

@@ -31,6 +31,7 @@ class ChecksPanel(Card):
     def __init__(self, title: str = "Preflight") -> None:
         self.readiness, self.list = Label(wrap=True), QListWidget()
         self.button = button("&Check the rig", lambda: self.check_requested.emit())
+        # A part that is paired with 1 takes up the spare room. "heading" names a label's style.
         super().__init__(
             row(Label(title, "heading"), (self.readiness, 1), self.button), (self.list, 1)
         )
@@ -40,6 +41,8 @@ class ChecksPanel(Card):
         self.list.setSpacing(2)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        # `work.call` runs a function on a thread, and `work.post` passes a call back to the
+        # window's thread. The function that is given here gets any error.
         self.work = Background(
             self, lambda error: self._show_results([Check("rig", "failure", str(error))])
         )

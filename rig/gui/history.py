@@ -4,7 +4,7 @@ Each session is a `Folder`, and the folder's `record` says whose it is, when it 
 ended. A session can be reported, exported, replayed, resumed, given a note, or corrected. The
 corrections are:
 
-- to void it, which takes it out of the study;
+- to void it;
 - to change its participant's id, or whether it is a pilot (both are `study.relabel`);
 - to change the participant's answers to the study's questions, such as their age;
 - to count it as done, which lets one that stopped early stand as that day's session.
@@ -63,7 +63,7 @@ class HistoryPanel(QWidget):
         self.back_up_button = button("&Back up now", lambda: self.back_up.emit())
         self.reports = button("Reports go to…", lambda: self.choose_reports.emit())
         super().__init__()
-        layout = column(
+        layout = column(  # None is empty space, and the table, with its 1, takes the spare room
             row(
                 self.back_up_button, None, self.report_all, self.export_all, self.reports, spacing=6
             ),
@@ -190,7 +190,7 @@ class HistoryPanel(QWidget):
     def _offer_corrections(self, folder: Folder) -> None:
         """Fill the 'Correct' menu with the corrections that suit this session."""
         record = folder.record
-        voided, pilot, counted = record.voided, record.pilot, record.counted_as_done
+        voided, pilot, counted_as_done = record.voided, record.pilot, record.counted_as_done
 
         def offer(words: str, correction: Callable[..., Folder], *extra_labels: str) -> None:
             """Add a menu entry that asks for a reason, and then makes the correction.
@@ -217,5 +217,5 @@ class HistoryPanel(QWidget):
         words = "Mark as no pilot" if pilot else "Mark as a pilot"
         offer(words, partial(study.relabel, pilot=not pilot))
         if record.status != "complete":
-            words = "No longer count as done" if counted else "Count as done"
-            offer(words, partial(study.count_as_done, undo=counted))
+            words = "No longer count as done" if counted_as_done else "Count as done"
+            offer(words, partial(study.count_as_done, undo=counted_as_done))

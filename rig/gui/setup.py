@@ -4,8 +4,8 @@ The choices are remembered from one start to the next, in Qt's file of settings 
 panel emits `changed` at each choice. The launcher's main window then reads the chosen files, and
 hands the result to `show_opened`.
 
-Each of the two lists has the user's recent files, and then the shipped ones: those that come with
-reachrig. Their `kind` is 'rig' or 'paradigm', and the second includes studies.
+Each of the two lists has the user's recent files, and then the shipped ones. Their `kind` is 'rig'
+or 'paradigm', and the second includes studies.
 """
 
 from contextlib import suppress
@@ -130,6 +130,7 @@ class SetupPanel(Card):
 
     def show_opened(self, opened: OpenedChoices) -> None:
         """Show the description of what was chosen, or why it cannot be read."""
+        # A paradigm that was chosen by itself is opened as a study too, but `is_study` is false.
         study, problems = opened.study, "\n".join(opened.problems[:3])
         self._is_study = opened.is_study
         if study:

@@ -48,7 +48,8 @@ class LauncherWording(Wording):
 
     def assignment(self, assignment: Assignment) -> str:
         """The list from which the day or a factor's level is chosen."""
-        if assignment.name == "NAME":  # a named value, for which the launcher has no field
+        # A remedy writes the word NAME for any named value, for which the launcher has no field.
+        if assignment.name == "NAME":
             return "the command line's 'set' option"
         return f"the '{label_of(assignment.name)}' list"
 

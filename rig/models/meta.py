@@ -4,7 +4,8 @@ This is a state-space learner whose retention and rate, together called its *pol
 from reward. Each update of its state has planning noise. When a reward follows, the policy moves so
 that an update like the last one, noise included, becomes more likely.
 
-`aim` and `learn` simulate the model. `expect` predicts real data from it, for a fit.
+`aim` and `learn` simulate the model: a `Cue` is what it is told before a reach, and `Seen` what it
+is told afterwards. `expect` predicts real data from it, for a fit.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -72,7 +73,8 @@ class MetaLearning(Filtered):
     needs = ("hand_angle_deg", "rotation_deg", "score")  # the columns of data that a fit must have
     states = ("state_deg", "retention", "rate")  # the columns that a fit adds to states.csv
     # Each has a name, a default, a lowest and a highest value, and a description. A `noise` has no
-    # limits to give, and ends with the value from which a fit starts.
+    # limits to give, and ends with the value from which a fit starts. The others start from
+    # `starts`. A confidence interval as wide as `widest_interval` means that the data say nothing.
     parameters = (
         Parameter("retention", 0.97, 0, 1, "The retention at first.", starts=(0.85, 0.96)),
         Parameter("rate", 0.4, 0, 1, "The rate at first.", starts=(0.1, 0.35)),
@@ -100,7 +102,7 @@ class MetaLearning(Filtered):
         Parameter("task_error_weight", 0, 0, 100, "The reward lost for a degree of task error."),
         overnight("overnight", 1, "The share of the state that survives a night."),
     )
-    first_states = (first_state("start_state"),)
+    first_states = (first_state("start_state"),)  # fitted if the data begin after some learning
 
     def begin(self) -> None:
         """Begin with no state, and with the first retention and rate."""
@@ -143,6 +145,7 @@ class MetaLearning(Filtered):
         state, variance = values.get("start_state", 0.0), 0.0
         motor_variance = values["noise"] ** 2 + LEAST_VARIANCE
         planning_variance = values["planning_noise"] ** 2
+        # `offset` is the angle from the hand to the cursor, and `seen` whether that was shown.
         for hand, seen, offset, clamp, _rewarded, score, task_error, new_day in trials:
             if new_day:
                 state, variance = state * values["overnight"], variance * values["overnight"] ** 2

@@ -6,7 +6,8 @@ random angle, the *search*, to each reach. The critic learns the *value*, which 
 it expects. The actor adds a share of the search to the preference if the reward was greater than
 that, and subtracts a share if it was less.
 
-`aim` and `learn` simulate the model. `expect` predicts real data from it, for a fit.
+`aim` and `learn` simulate the model: a `Cue` is what it is told before a reach, and `Seen` what it
+is told afterwards. `expect` predicts real data from it, for a fit.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,7 +64,8 @@ class SensoryReward(Filtered):
     needs = ("hand_angle_deg", "rotation_deg", "rewarded")
     states = ("sensory_deg", "reward_deg", "value")
     # Each has a name, a default, a lowest and a highest value, and a description. A `noise` has no
-    # limits to give, and ends with the value from which a fit starts, if it is fitted.
+    # limits to give, and ends with the value from which a fit starts, if it is fitted. The others
+    # are fitted if they have `starts`, the values to start from.
     parameters = (
         Parameter(
             "visual_noise",
@@ -83,6 +85,7 @@ class SensoryReward(Filtered):
         Parameter("retention", 1, 0, 1, "The share of its estimate that outlasts a trial."),
         overnight("overnight", 1, "The share of both states that survives a night."),
     )
+    # The states before the first trial, which are fitted if the data begin after some learning.
     first_states = (first_state("start_sensory"), first_state("start_reward"))
 
     def begin(self) -> None:
@@ -131,6 +134,7 @@ class SensoryReward(Filtered):
         # The data do not show the learner's two states, so each has a mean and a variance here.
         rotation, preference = -values.get("start_sensory", 0.0), values.get("start_reward", 0.0)
         rotation_variance = preference_variance = covariance = 0.0
+        # `offset` is the angle from the hand to the cursor, and `seen` whether that was shown.
         for hand, seen, offset, clamp, rewarded, _score, _task_error, new_day in trials:
             if new_day:
                 night = values["overnight"]

@@ -8,6 +8,9 @@ that a test reads could turn out, such as one level of each factor on one day.
 written out. `ComputedCase` goes further, and works out expressions for each factor level, day and
 trial number. Whatever depends on the participant, on chance or on the experimenter is unknown, and
 a test that reads something unknown is taken to be true. So only what is certain is ever refused.
+
+A value's `possible()` lists all that it can give, or is None if that is unknown. Likewise,
+`Undecided(key, None)` says that what was read is unknown. A case is a dict of the choices so far.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -38,8 +41,8 @@ class NameRanges:
     def definitions(self) -> dict[str, list[Value]]:
         """Every value that is written for each named value.
 
-        Left out are the numbers of passes, and the constants of the top `let`, which the
-        experimenter may replace.
+        Left out are the names that `as` gives to a pass's number, and the constants of the top
+        `let`, which the experimenter may replace.
         """
         root = self.paradigm.root
         found: dict[str, list[Value]] = {}
@@ -75,7 +78,7 @@ def _most_trials(step: Step) -> float:
     """The most trials that a step can give, which is inf if its counts cannot be listed."""
     if step.kind == "pause":
         return 0
-    counts = step.count.possible() if step.count else [1]
+    counts = step.count.possible() if step.count else [1]  # its `trials` or `repeat`
     each_pass = sum(map(_most_trials, step.children)) if step.children else 1
     return inf if counts is None or each_pass == inf else max(counts) * each_pass
 
@@ -115,7 +118,7 @@ class ComputedCase(WrittenCase):
         """
         if isinstance(value, Constant):
             return value.value
-        if isinstance(value, Cycle):
+        if isinstance(value, Cycle):  # `cycle` or `shuffle`, which gives one of its parts
             return self.value_of(self._choose(value, value.parts()), of_this_trial=of_this_trial)
         if isinstance(value, Expression):
             return self._compute(value, _CaseScope(self, of_this_trial))
@@ -169,6 +172,7 @@ class ComputedCase(WrittenCase):
         """Whether this is a setting that an expression is sure to read as it is written."""
         paradigm = self.paradigm
         setting = paradigm.settings.get(name)
+        # The other settings are computed only at the attempt's end, or on every tick.
         if setting is None or setting.computed not in ("trial", "attempt") or name == "task":
             return False
         is_result = name in paradigm.declared_columns or name in self.task.all_faults

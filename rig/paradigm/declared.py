@@ -45,5 +45,6 @@ def _declarations(paradigm: ParadigmFile) -> Iterator[tuple[str, Column, Place]]
     for step in paradigm.root.walk():
         found += [(f"from {ON_PAUSE}", value) for value in step.pause_content.values()]
     for owner, value in dict.fromkeys(found):
+        # A kind that allows `off` wraps the kind that has the method, so it is unwrapped first.
         if columns_of := getattr(kinds.without_off(value.kind), "columns_of", None):
             yield from ((owner, column, place) for column, place in columns_of(value))

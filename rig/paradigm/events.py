@@ -4,15 +4,16 @@
 
 An event has one trigger and some actions. The trigger is one of these:
 
-- `after` a moment (a point that a trial passes, such as its go cue) or another event
+- `after` a moment or another event
 - `at_radius`, the hand's distance from the start
-- a passage: `entering` or `leaving` a region (a named area of the screen), or `reaching` a target
+- a passage: `entering` or `leaving` a region, or `reaching` a target
 
-What an event sets or shows lasts `for` a time or `until` a later moment or event, and `freeze_at`
-names the one at which it stops changing. `EventList` reads each event into a `TrialEvent`, which
-`event_checks` checks and `rig.engine.events` runs.
+`wait` puts the event off by a time, and the action `end` names an outcome with which it ends the
+attempt. What an event sets or shows lasts `for` a time or `until` a later moment or event, and
+`freeze_at` names the one at which it stops changing. `EventList` reads each event into a
+`TrialEvent`, which `event_checks` checks and `rig.engine.events` runs.
 
-A kind says what a field can hold, such as a length. A node is one item of the YAML file.
+`Off(kind)` is a kind that also allows the word `off`, and `without_off` gives the kind inside it.
 """
 
 from __future__ import annotations
@@ -161,7 +162,7 @@ class TrialEvent(Entry):
         return settings
 
     def columns(self) -> tuple[Column, ...]:
-        """The column of its time, if it has a name, and those of what is drawn for it."""
+        """The column of its time, if it has a name, and those that log its `drawn` values."""
         doc = f"The flip that first showed the event '{self.name}', or else the time of its output."
         time = [Column(f"{self.name}_s", doc)] if self.name else []
         return (*time, *(column for setting in self.drawn.values() for column in setting.columns))
@@ -173,7 +174,7 @@ def _is_drawn(value: Value) -> bool:
         if isinstance(part, Cycle | Uniform | Ramp):
             return True
         if isinstance(part, Expression):
-            past_calls = len(part.compiled.lookbacks)
+            past_calls = len(part.compiled.lookbacks)  # it has one for each call of past()
             if part.compiled.random_or_past_calls > past_calls:
                 return True
     return False

@@ -2,13 +2,18 @@
 
 This refuses `distance + hold`, which adds a length to a time, and `group == "contrl"`, which is
 never true. Nothing is computed. Instead, each node of the expression's syntax tree (each name,
-number, operation or call) is described by a `Possible`: the units and values that it may have.
+number, operation or call) is described by a `Possible`: the `units` and `values` that it may have.
+That `is_complete` if it can have no other values, and `is_direction` if it is an angle for which
+-90 and 270 are the same. A list or mapping has `items`, with a `Possible` for each key, or one
+under `ANY_ITEM` if the length is unknown.
 
 `meanings` says what the names hold, and runs an `Inference` over each expression. On the way, that
 notes in `Adjustments` what `expressions` must know to compile it rightly, such as that two angles
 are directions.
 
-A literal is a constant that is written out in the expression, such as 45 or "left".
+A literal is a constant that is written out in the expression, such as 45 or "left". A setting of
+the kind `Off` can be written as `off`, and then holds its kind's `value`. `without_off` gives the
+kind that it has otherwise.
 """
 
 import ast
@@ -95,6 +100,7 @@ class Inference(ast.NodeVisitor):
         if node.id in CONSTANTS:
             return possible.constant(CONSTANTS[node.id])
         if (setting := self._setting(node)) and setting.falls_back:
+            # While this setting is off, the setting `falls_back` is to be read in its place.
             self.adjustments.fallbacks[node] = setting.falls_back
         found = self.names.describe(node.id)
         return _without_mixed_units(found) if self._branch_depth else found
@@ -148,6 +154,7 @@ class Inference(ast.NodeVisitor):
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Possible:
         """Describe `and` or `or`, which give one of their operands."""
+        # `label or "none"` chooses a text, so its operands are no conditions.
         describe = self._describe if has_fallback_text(node) else self._describe_condition
         tested = [describe(value) for value in node.values[:-1]]
         self._branch_depth += 1
@@ -272,6 +279,7 @@ class Inference(ast.NodeVisitor):
                 written = self.names.written_directions()
                 is_below = isinstance(op, ast.Lt | ast.LtE) != constant_is_first
                 is_strict = isinstance(op, ast.Lt | ast.Gt)
+                # This refuses `target > 180` if the targets are written from -180 to 180.
                 directions.refuse_other_range(x, written, literal, is_below, is_strict)
             _refuse_impossible_order(*in_written_order, op)
         else:
@@ -305,6 +313,7 @@ class Inference(ast.NodeVisitor):
             and None not in x_holds.values
         ):
             self.adjustments.constants[y] = 0  # so that an empty cell does not equal false
+        # These are the words whose spellings the paradigm tells apart: see `comparing.equal`.
         distinct_spellings = self.adjustments.distinct_spellings
         same = comparing.same_direction if x_holds.is_direction else comparing.equal
         if x_holds.is_complete and not any(

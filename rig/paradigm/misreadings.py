@@ -4,8 +4,8 @@ For example, `target == 45 or 135` is always true. So is `past("rewarded", last=
 trial, because it is a list of that column's earlier values, and Python takes any list that is not
 empty as true.
 
-The functions here look at an expression's syntax tree, in which a node is one name, number,
-operation or call. `meanings` and `inference` call them when the paradigm is read.
+The functions here look at an expression's syntax tree. `meanings` and `inference` call them when
+the paradigm is read. `lookback(call).column` is the column that a call of past() reads.
 """
 
 import ast
@@ -79,7 +79,8 @@ def refuse_list_as_value(
 ) -> None:
     """Refuse `first == second` if the first is a list and the second a single value.
 
-    That is never true. `first_holds` and `second_holds` say what each may hold.
+    That is never true. `first_holds` and `second_holds` say what each may hold: a list has
+    `items`, and a single value has known `values` or `units`.
     """
     is_list = first_holds.items and not (first_holds.values or first_holds.units)
     is_off = second_holds.values and second_holds.values <= {None, "off"}
@@ -90,7 +91,7 @@ def refuse_list_as_value(
 
 
 def refuse_level_within_level(name: ast.expr, name_holds: Possible, text: ast.expr) -> None:
-    """Refuse `side in ("ccw")`. That is a text and no list, so the level 'cw' is in it too."""
+    """Refuse `turn in ("ccw")`. That is a text and no list, so the level 'cw' is in it too."""
     if not (isinstance(text, ast.Constant) and isinstance(text.value, str)):
         return
     within = {

@@ -73,7 +73,8 @@ def draw(
     """Draw a panel for each labelled session.
 
     `marked` has a label for each column whose filled cells are to be marked, such as an event's.
-    If no angle is manipulated, the panels show those of the `named` values that vary instead.
+    `named` lists the paradigm's named values. If no angle is manipulated, the panels show lanes for
+    the first few that vary among those, the target and the shift.
     """
     figure = Figure((WIDTH_IN, 0.9 + 2.3 * len(sessions)), layout="constrained")
     figure.suptitle(title, parse_math=False)
@@ -155,7 +156,10 @@ def _draw_lanes(axes: Axes, rows: Sequence[Row], lanes: Sequence[Lane]) -> None:
 
 
 def _draw_marks(axes: Axes, rows: Sequence[Row], marked: Mapping[str, str]) -> None:
-    """Draw a line of strokes for each event or question, on the trials that have it."""
+    """Draw a line of strokes for each event or question, on the trials that have it.
+
+    Each gets a colour of the palette, and those for which none is left are not drawn.
+    """
     for index, (name, label) in enumerate(list(marked.items())[: len(palette.COLORS)]):
         trials = [number for number, row in enumerate(rows, 1) if row.get(name) is not None]
         if trials:

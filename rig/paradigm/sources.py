@@ -1,8 +1,7 @@
 """The files that make up a paradigm: itself, those that it extends, its tables and its media.
 
-A paradigm that `extends` another is a variant of it, and the other is its base. `Sources` merges a
-variant's YAML over its base's, finds the other files that it names, and remembers them all, so that
-a session can store copies of them.
+`Sources` merges a variant's YAML over its base's, finds the other files that it names, and
+remembers them all, so that a session can store copies of them.
 """
 
 from collections.abc import Mapping
@@ -76,8 +75,9 @@ class Sources:
         return replace(documents[0], value=fields)
 
     def _note_variants(self, documents: list[Node]) -> None:
-        """Note the factor levels of the variants in this folder, which the base may mention.
+        """Note the factor levels of the variants in this folder.
 
+        An expression in a base may compare a factor with a level that only a variant gives it.
         `documents` holds the YAML of the paradigm and of its bases.
         """
         variants: dict[str, list[Path]] = {}  # by the name of the file that they extend

@@ -56,6 +56,7 @@ def refuse_unused(paradigm: ParadigmFile) -> None:
     for trials in similar_trials(paradigm):
         for name, value in trials.values.items():
             setting = paradigm.settings[name]
+            # These four say what sort of trial it is, and are never refused.
             if name in ("type", "task", "hand", "cursors") or _has_no_effect_anyway(setting, value):
                 continue
             _refuse_setting_of_other_task(paradigm, trials, name)
@@ -101,13 +102,15 @@ def _similar_trials(
 
 def _for_each_hand(paradigm: ParadigmFile, trials: SimilarTrials) -> Iterator[SimilarTrials]:
     """Yield these trials once for each hand, with the settings that hold for that hand."""
-    names = paradigm.side_settings
+    side_settings = paradigm.side_settings  # such as {'left_target': 'target'}
     moving = _possible_values(paradigm, trials.values, "hand") or [None]
-    common_values = {name: value for name, value in trials.values.items() if name not in names}
+    common_values = {
+        name: value for name, value in trials.values.items() if name not in side_settings
+    }
     cursors = _possible_values(paradigm, trials.values, "cursors")
     always_shared = cursors == ["shared"] and set(moving) <= {"both", None}
     for side in SIDES:
-        side_values = values_of_side(trials.values, side, names)
+        side_values = values_of_side(trials.values, side, side_settings)
         if always_shared and "start" in side_values:
             # The shared cursor keeps the trial's start, so a hand's own start meets no need.
             yield replace(trials, values={"start": side_values.pop("start")})
@@ -130,8 +133,9 @@ def _has_no_effect_anyway(setting: Setting, value: Value) -> bool:
     if not isinstance(value, Constant):
         return False
     nothing: tuple[Any, ...] = (None, (), [], {}, setting.default)
-    no_time = value.value == 0 and getattr(without_off(setting.kind), "unit", "") == "s"
-    return value.value is False or value.value in nothing or no_time
+    # `without_off` gives the kind that the setting has when it is not `off`.
+    is_zero_seconds = value.value == 0 and getattr(without_off(setting.kind), "unit", "") == "s"
+    return value.value is False or value.value in nothing or is_zero_seconds
 
 
 def _refuse_setting_of_other_task(paradigm: ParadigmFile, trials: SimilarTrials, name: str) -> None:

@@ -32,7 +32,7 @@ Limits = tuple[float, float]  # the low and the high end of an axis
 # Sizes are in points, each of which is one pixel on the page.
 POINTS_PER_INCH = 72
 PAGE_WIDTH = 960
-FONT = 12.5
+FONT = 12.5  # the size of all text
 LEFT_MARGIN, RIGHT_MARGIN, BOTTOM_MARGIN = 66, 14, 46  # around the axes
 LINE_HEIGHT = 21  # of a line of text
 LEGEND_SYMBOL_WIDTH = 4 * FONT  # with the room around it
@@ -137,6 +137,7 @@ class Chart:
     def _style_axes(self) -> None:
         """Place the labels and ticks, and keep only the bottom line and a light grid."""
         axes = self.axes
+        # The labels lie 26 and 49 points from the axes, and ticks get about 64 and 32 each.
         axes.xaxis.set_label_coords(0.5, -26 / self._inner_height)
         axes.yaxis.set_label_coords(-49 / self._inner_width, 0.5)
         for axis, max_ticks in (

@@ -112,7 +112,7 @@ def learning_curves(rows: Sequence[Row], columns: Sequence[ColumnRecord]) -> lis
         learning_curve(chart_rows, measure, title)
         for title, chart_rows in rows_by_title.items()
         for measure in trials.learning_measures(chart_rows, columns)
-        if measure not in trials.ANGLE_OF_EACH_HAND
+        if measure not in trials.ANGLE_OF_EACH_HAND  # each hand's own chart shows its angle
     ]
 
 
@@ -181,7 +181,8 @@ def _without_extremes(values: Array) -> Array:
     values = values[np.isfinite(values)]
     if len(values) < 20:
         return values
-    # Keep what lies beyond these percentiles by no more than the distance between them, plus 10.
+    # Keep what lies beyond these percentiles by no more than the distance between them, plus 10 of
+    # the chart's units.
     low, high = np.percentile(values, (2, 98), method="nearest")
     return values.compress((values >= 2 * low - high - 10) & (values <= 2 * high - low + 10))
 
@@ -234,7 +235,10 @@ def reward_charts(rows: Sequence[Row]) -> list[Chart]:
 
 
 def save_picture(folder: Path, record: SessionRecord, rows: Sequence[Row]) -> Path | None:
-    """Save a dry run's learning curve in its folder. Returns the file, or None if it has none."""
+    """Save a dry run's learning curve in its folder. Returns the file, or None if it has none.
+
+    Here `rows` are all its attempts. Of several measures, the one with the most values is drawn.
+    """
     rows = trials.counted_rows(rows)
     if not (measures := trials.learning_measures(rows, record.columns)):
         return None

@@ -36,7 +36,7 @@ class TimingQuality:
     totals: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
     seconds: float = 0.0  # how long it ran
     achieved_hz: float | None = None  # the mean rate of the ticks
-    tick_error_s: float | None = None  # the 99th percentile of |interval - period|
+    tick_error_s: float | None = None  # the 99th percentile of |interval - intended interval|
     longest_tick_s: float | None = None  # the longest interval between two ticks
     reading_hz: float | None = None  # the rate of the device's readings during movements
     age_s: float | None = None  # the median time from a reading to its frame, during movements
@@ -123,7 +123,8 @@ def _is_incident(event: Event) -> bool:
     """Whether an event tells of something that went wrong, or of a block that was cut short."""
     if event.name == "advance":  # the schedule moved on
         return bool(event.value)  # it has a value only if a command cut the block short
-    if event.name.partition(".")[0] in ("device", "focus"):  # the keyboard's focus
+    # A device, which with two hands is named like 'device.left', or the window's keyboard focus.
+    if event.name.partition(".")[0] in ("device", "focus"):
         return bool(event.value == "lost")
     # "confirm_key" only asks the experimenter to press a key again.
     return event.name != "confirm_key" and bool(describe_incident(event))
@@ -144,7 +145,7 @@ def intervals(segments: list[JournalPiece], stream: str) -> Array:
 
 def _measure_timing(tables: Tables, attempts: list[Row]) -> TimingQuality:
     """Measure a session's timing from its ticks, readings and flips."""
-    segments = tables.journals_for_report
+    segments = tables.journals_for_report  # each one's journal, with only the fields needed
     quality = TimingQuality()
     errors = [np.empty(0)]
     for segment in segments:

@@ -3,7 +3,8 @@
 `rig.load` and the exports read their sessions through a `Pool`, which finds them and holds the
 `Tables` of each. Sessions can differ in their columns, so the functions below it give their tables
 common columns before they are stacked. The tables are pyarrow's, which calls a table's list of
-column names and types its schema.
+column names and types its schema. A header is the beginning of a journal, which lists its streams
+and their fields. `STREAM_OF` says which stream a table is made from, as samples from ticks.
 """
 
 import logging
@@ -52,7 +53,7 @@ class Pool:
         for path in map(Path, paths):
             # A file stands for the folder that it is in. For a study file, that would bring in the
             # sessions of every other study beside it.
-            if path.is_file() and not (path.parent / INFO).exists():
+            if path.is_file() and not (path.parent / INFO).exists():  # INFO is session.json
                 hint = "Give a session's folder, or the data folder."
                 raise InputError("This file belongs to no session.", hint, Place(path))
         damaged: dict[Path, str] = {}

@@ -83,7 +83,7 @@ class _TableBuilder:
         # The time, trial and attempt of each tick on which the attempt changed.
         self._attempt_changes = np.array([[-np.inf, 0, 0]])
         # Up to two arrays of ticks: the last few before this piece, and then the piece's own. They
-        # include the frame ticks, which are extra ticks just before a frame is drawn.
+        # include the frame ticks.
         self._recent_ticks: list[StreamRows] = []
 
     def begin_piece(self, piece: JournalPiece) -> None:
@@ -137,7 +137,7 @@ class _TableBuilder:
     def _cursor_in_frames(self, piece: JournalPiece) -> Columns:
         """Where each frame showed the cursor."""
         all_ticks = np.concatenate(self._recent_ticks) if self._recent_ticks else piece.all_ticks
-        drawn = ticks_drawn(all_ticks, piece.flips)
+        drawn = ticks_drawn(all_ticks, piece.flips)  # the index of the tick that each frame showed
         rows = all_ticks[drawn]
         unknown = drawn < 0
         columns = {

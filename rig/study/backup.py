@@ -69,6 +69,7 @@ def _reporting_progress(sessions: list[Folder], progress: Progress) -> Iterator[
 
 
 def _same_study(other: Folder, folder: Folder) -> bool:
+    """Whether two sessions ran the same paradigm, which is taken to mean the same study."""
     try:
         return bool(other.record.paradigm == folder.record.paradigm)
     except InputError:  # a damaged session.json must not replace its good copy
@@ -146,7 +147,8 @@ def _copy_session(folder: Folder, copy: Path) -> None:
 def _refuse_to_lose_data(folder: Folder, copy: Path) -> None:
     """Raise OSError if the session looks damaged, since its copy may then be the better one.
 
-    A journal only grows, so it is damaged if it is shorter than its copy or differs from it.
+    A journal only grows, so it is damaged if it is shorter than its copy, or as long as its copy
+    but different.
     """
     if (copy / INFO).exists() and (damage := folder.damage):
         raise OSError(f"it is damaged, so its copy is kept ({damage.rstrip('.')})")

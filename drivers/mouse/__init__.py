@@ -46,7 +46,7 @@ class Mouse(Driver[MouseOptions]):
     Options = MouseOptions
     channels: tuple[str, ...] = ("x_px", "y_px")
     streams = False  # it sends only changes, so silence is no fault
-    follows_screen = True
+    follows_screen = True  # the screen gives the pointer's scale, so nothing is calibrated
 
     _pointer: Pointer | None = None
     _odometer: Odometer | None = None
@@ -60,7 +60,7 @@ class Mouse(Driver[MouseOptions]):
             raise refuse("keep_acceleration", "Raw counts are never accelerated.", hint)
         if options.raw:
             self.channels = ("x_counts", "y_counts")
-            self.homing = "always"
+            self.homing = "always"  # counts tell only of movement, and not where the hand is
             self.follows_screen = False
             self.needs_calibration = True
 
@@ -82,7 +82,7 @@ class Mouse(Driver[MouseOptions]):
             self._pointer.move(*screen.start_px)
 
     def read(self) -> Sequence[Report]:
-        """The position, if it has changed."""
+        """The position as (time, x, y), if it has changed. The time is NaN: there is no clock."""
         if self._odometer is not None:
             return self._odometer.read(self.homed)
         assert self._pointer is not None

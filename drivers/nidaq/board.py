@@ -49,7 +49,7 @@ class NiDevice(Device[Settings]):
     """The base class of the NI drivers. It loads NI-DAQmx, keeps the tasks and explains errors.
 
     While it is open, `constants` and `readers` are nidaqmx's modules of named values and of classes
-    that read a task.
+    that read a task. `Settings` stands for a driver's own subclass of `BoardOptions`.
     """
 
     blocks = True

@@ -24,20 +24,23 @@ MAX_LINE_BYTES = 1024
 CLOCK_FIELDS = {"time_us": 1e-6, "time_ms": 1e-3, "time_s": 1.0}  # each with its unit, in seconds
 SEQUENCE_FIELD = "sequence"  # the field that numbers the lines
 CLOCK_SPAN = 2**32  # a device's clock wraps when it reaches this
-JUMP_S = 0.02  # a longer step between timestamps is suspect, unless the steps are that long anyway
+# A step between timestamps is suspect if it is longer than both JUMP_S and STEP_GROWTH times the
+# step before it.
+JUMP_S = 0.02
+STEP_GROWTH = 4
 WRAP_S = 5.0  # a clock that goes back has wrapped, if the step across the wrap is under this
 
 
 class GapCounter:
     """Counts the lines that are missing from a numbered series.
 
-    A line's number may be damaged, as in 41, 2, 43. So each is judged only when the next has come,
+    A line's number may be damaged, as in 41, 2, 43. So each is tested only when the next has come,
     and is believed only if it fits between the last believed number and that next one.
     """
 
     def __init__(self) -> None:
         self._believed: int | None = None
-        self._pending: int | None = None  # the newest number, which is yet to be judged
+        self._pending: int | None = None  # the newest number, which is yet to be tested
         self._damaged = 0  # lines since the believed one, which came but are not believed
 
     def missed_before(self, following: int) -> int:
@@ -68,7 +71,7 @@ class LineClock:
         self._wraps_total = 0  # CLOCK_SPAN for each wrap so far
         self._last_timestamp: float | None = None  # the last one that was accepted
         self._last_step = math.inf  # from the timestamp before that one to it
-        self.jump_expected = False
+        self.jump_expected = False  # True: the next timestamp is accepted, however far it jumps
 
     def seconds(self, timestamp: float) -> float | None:
         """Return a timestamp in seconds, or None if it jumps backwards or unusually far forwards.
@@ -79,7 +82,7 @@ class LineClock:
         if step < 0 and 0 < (step + CLOCK_SPAN) * self._unit_s < WRAP_S:
             self._wraps_total += CLOCK_SPAN
             step += CLOCK_SPAN
-        plausible = 0 <= step <= max(JUMP_S / self._unit_s, 4 * self._last_step)
+        plausible = 0 <= step <= max(JUMP_S / self._unit_s, STEP_GROWTH * self._last_step)
         if not (plausible or self.jump_expected):
             self.jump_expected = True
             return None
@@ -142,7 +145,10 @@ class _TextDecoder(Decoder):
 
 
 class LineDecoder(_TextDecoder):
-    """Decodes text with one reading a line: numbers between commas, tabs or spaces."""
+    """Decodes text with one reading a line: numbers between commas, semicolons, tabs or spaces.
+
+    `fields` names the numbers of a line in their order, as in ('time_ms', 'x', 'y').
+    """
 
     def __init__(self, fields: tuple[str, ...]) -> None:
         clock = next((name for name in fields if name in CLOCK_FIELDS), None)
@@ -199,6 +205,7 @@ class FrameDecoder(Decoder):
         self._head = self.SYNC + bytes([channels])
         self._frame = struct.Struct(f"<3xHI{channels}iH")  # '3x' skips the head
         self._last_microseconds = 0
+        # Each `Unwrap` undoes the wraps of one 32-bit counter.
         self._unwrap_clock = Unwrap(32, signed=False)
         self._unwrap_counts = [Unwrap(32) for _ in range(channels)]
 

@@ -4,9 +4,7 @@ Each turns its arguments into the library's objects (`rig.api.inputs`), hands th
 the command line uses too, and returns the result. Each imports what it needs only when it is
 called, so that `check` stays quick.
 
-Their docstrings are the users' reference. In them, a shipped paradigm or rig is one that comes with
-reachrig, a named value is one that the paradigm defines under `let`, and a study's fields are what
-it asks about each participant, such as their age.
+Their docstrings are the users' reference.
 """
 
 from __future__ import annotations
@@ -59,15 +57,15 @@ def dry_run(
     Parameters
     ----------
     paradigm: a `rig.Paradigm`, a path, a shipped name, a dict or a study.
-    learner: a name, a spec such as "two-rate:noise=0", or a `rig.Learner`.
+    learner: a name, a name with values such as "two-rate:noise=0", or a `rig.Learner`.
     hand: a file of recorded movements, to play in place of a learner.
-    factors: the levels of factors, and named values. A factor that is left out takes its first.
+    factors: the levels of factors, and named values. A factor left out takes its first level.
     day: which day to run. The learner first goes through the days before it.
     seed: decides every draw. By default it is fresh, and logged.
     out: a data folder to store the session in. Without it, nothing is kept on disk.
     participant: an id. With `out`, that participant's days follow one another.
     pilot, regroup, console, allow_code: as for `rig.run`.
-    rig: a rig file whose rate and screen are taken. Its devices are not opened.
+    rig: a rig file whose rate, screen and motors' limits are taken. Its devices are not opened.
     watch: show the session in a window, in real time.
     """
     from rig.api import sessions
@@ -84,7 +82,7 @@ def dry_run(
             visit,
             stand_in,
             sessions.ScriptObserver(),
-            fresh=participant is None,
+            fresh=participant is None,  # with no id, stored sessions are ignored
             seed=seed,
             rig=inputs.open_rig(rig, allow_code) if rig else None,
             watch=watch,
@@ -131,7 +129,7 @@ def run(
     overrule: start although the study objects, as it does to a day that is not yet due.
     learner, hand: what moves the hand if the rig is the mock one, as for `rig.dry_run`.
     console: open the experimenter's window too.
-    allow_code: let a paradigm that is not yet read run its own Python file.
+    allow_code: run any Python file of the lab's own that the paradigm, rig or learner names.
     """
     from rig.api import sessions
     from rig.study import ALL_QUESTIONS, Visit
@@ -198,5 +196,5 @@ def _session_data(outcome: Outcome, stays_on_disk: bool = True) -> Sessions:
             go_on = f" To go on, use {Command('resume', recorder.folder.path)}."
         raise JobError(f"{recorder.why}{go_on}")
     if recorder.moved_from:  # its folder was removed or changed, so it went on in another
-        warnings.warn(recorder.kept, stacklevel=3)
+        warnings.warn(recorder.kept, stacklevel=3)  # the message says where the data are now
     return Sessions.of(recorder.folder, in_memory=not stays_on_disk)

@@ -20,9 +20,9 @@ class CommandLineWording(Wording):
         return flag if option.value in ("", True) else f"{flag} {option.value}"
 
     def assignment(self, assignment: Assignment) -> str:
-        """The assignment as `--set` takes it."""
+        """The giving of a value to a factor, a named value or the day, as `--set` takes it."""
         return f"--set {assignment.name}={assignment.value}"
 
     def command(self, command: Command) -> str:
-        """The whole command."""
+        """The whole command, in quotes."""
         return self.typed(command)

@@ -1,7 +1,7 @@
 """Start the console beside a live session, and replace it if it dies.
 
-A live session tells an `Observer` of each stage that it reaches, by calling its methods.
-`WithConsole` is an observer that looks after the console's process at those moments. It sends the
+A live session tells an `Observer` how far it has come, by calling its methods.
+`WithConsole` is an observer that looks after the console's process in those calls. It sends the
 console a `Brief`, which is what is known before the session, and then the `StartDetails`.
 
 This module runs in the recorder's process, and does not import Qt, the library of the window.
@@ -120,7 +120,10 @@ class WithConsole(Observer):
                 self._start()
 
     def _start(self) -> None:
-        """Start a console's process. It has until `_deadline` to give its first sign of life."""
+        """Start a console's process, which has `OPEN_S` seconds to give its first sign of life.
+
+        A sign of life is a message that it keeps sending, with any note that is being typed.
+        """
         try:
             self._child = Child("console", "rig.console.process:run", self._brief, self.links)
         except OSError as error:
@@ -132,7 +135,7 @@ class WithConsole(Observer):
     def _send_start_details(self) -> None:
         """Tell the console of the session, once both of them have started."""
         if self._child and self._start_details:
-            lower_priority(self._child.process.pid)  # lowers its priority
+            lower_priority(self._child.process.pid)
             self._deadline = self._awake_s() + (SILENT_S if self._loaded else OPEN_S)
             self._child.send(self._start_details)
 

@@ -48,7 +48,7 @@ class SessionProgress:
         self.trial = self.attempt = 0
         self.planned_index = 0  # where in `planned` the trial that is under way lies
         self._planned_indices: dict[int, int] = {}  # the same for each trial so far
-        self.changes = 0  # goes up when the curves have to be drawn again
+        self.changes = 0  # goes up when the console has to draw its learning curves again
         # 'skip_block' or 'restart_block', from that command until the next trial starts.
         self._block_command: str | None = None
         self._begin_segment()
@@ -139,7 +139,10 @@ class SessionProgress:
         """The index of the planned trial that is most like the one that has ended with this row."""
 
         def distance(index: int) -> tuple[bool, int, int]:
-            """The same block counts most, then the trial's number in it, then being near."""
+            """The same block counts most, then the trial's number in it, then being near.
+
+            A `block_path` is a block's name after those around it, as in 'training/probe'.
+            """
             other = self.planned[index]
             apart = abs(other["block_trial"] - row["block_trial"])
             in_another_block = other["block_path"] != row["block_path"]
@@ -152,7 +155,7 @@ class SessionProgress:
     def scanning(self, t: float) -> bool:
         """Whether an MRI scanner's first pulse (the trigger) is awaited, or it is still pulsing.
 
-        `t` is the session's time, in seconds.
+        `t` is the session's time, in seconds. After `RUN_ENDS_S` with no pulse, it has stopped.
         """
         return self.waits_for == "trigger" or t - self._pulse_s < RUN_ENDS_S
 

@@ -61,7 +61,10 @@ def _application() -> QGuiApplication:
 
 
 def check_texts(assets: Assets) -> None:
-    """Refuse a font or a letter that is not installed. This also loads the fonts that are used."""
+    """Refuse a font or a letter that is not installed. This also loads the fonts that are used.
+
+    `assets` has the fonts that the paradigm names, and its texts that are known before the session.
+    """
     _application()
     for font in filter(None, assets.fonts):
         families = QFontDatabase.families()

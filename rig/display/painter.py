@@ -1,16 +1,16 @@
 """Draw scenes in the participant's window, through OpenGL, the interface to the graphics card.
 
 The loop in `rig.display.frames` calls `Painter.prepare` when a scene arrives, and `Painter.draw` on
-every frame. A scene is a list of items, such as a target or a text. Each is built once, and kept: a
-shape as a mesh, which is the shape cut into triangles, and a text or a picture as a texture, which
-is an image that is stored on the graphics card.
+every frame. Each item is built once, and kept: a shape as a mesh, which is the shape cut into
+triangles, and a text or a picture as a texture, which is an image that is stored on the graphics
+card.
 
 PsychoPy's shapes rebuild themselves whenever a size or colour changes, which takes milliseconds. So
 only gratings, moving dots and a lab's own stimuli are PsychoPy's: see `rig.display.stimuli`.
 
-Two kinds of item change from tick to tick within one scene. One follows an anchor, which is a
-moving place such as the cursor. The other, called a guide here, stays in place and takes its radius
-from the distance of the hand or of an anchor, as the ring that leads the hand home does.
+Two kinds of item change from tick to tick within one scene. One follows an anchor. The other,
+called a guide here, stays in place and takes its radius from the distance of the hand or of an
+anchor, as the ring that leads the hand home does.
 """
 
 import ctypes
@@ -130,8 +130,9 @@ class _Texture:
 class Painter:
     """Draws scenes, and keeps what it has built for them.
 
-    `density` is the screen's pixels for each of the window's: 2 on a Retina screen. `photodiode`
-    describes the square that lights up for a light sensor, if the rig has one.
+    `layout` turns metres into the window's pixels. `density` is the screen's pixels for each of the
+    window's: 2 on a Retina screen. `photodiode` describes the square for a light sensor, if the rig
+    has one. It is lit while `scene.cue` is true, which is from the go cue to the movement's end.
     """
 
     def __init__(
@@ -228,7 +229,7 @@ class Painter:
             self._stimuli.prepare(item)
             return None
         if item.shape == "picture":
-            return self._pictures[item.text]
+            return self._pictures[item.text]  # a picture's `text` is its name
         key = self._cache_key(item, font)
         if key not in self._built:
             self._built[key] = (
@@ -302,7 +303,7 @@ class Painter:
         return round(x), round(y)
 
     def _draw_photodiode_patch(self, photodiode: Photodiode, lit: bool) -> None:
-        """Draw the photodiode's patch in the screen's own corner, whatever the mirror does."""
+        """Draw the photodiode's patch in the screen's own corner, even if scenes are mirrored."""
         width, height = self._layout.size_px
         side_x, side_y = (round(photodiode.size * abs(scale)) for scale in self._layout.px_per_m)
         x = 0 if photodiode.corner.endswith("left") else width - side_x

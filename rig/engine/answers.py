@@ -1,8 +1,8 @@
 """The three ways to answer a question: by one key, on a scale, or by typing a number.
 
 Each is a `Form`, which says what is shown and what the keys do to it. `rig.engine.questions` makes
-one for each question, hands it the key presses, and draws its items. An `Item` is one shape or text
-on the screen, and those here all have the role 'answer'.
+one for each question, hands it the key presses, and draws its items. An item's first field is its
+role, which says what it is for. Here that is always 'answer'.
 """
 
 from collections.abc import Callable
@@ -23,6 +23,9 @@ BOX_SIZE = 2.2
 BOX_SPACING = 2.6  # from the middle of one box to the middle of the next
 SLIDER_LENGTH = 22
 LABEL_BELOW = 2.1  # from the middle of a box down to the middle of its label
+HALF_LABEL_LINE = 0.55  # a label is lowered by this for each line after its first
+# Only the display can measure a text, so its width is guessed from its number of characters.
+KEY_LETTER_WIDTH, LABEL_LETTER_WIDTH, DIGIT_WIDTH = 0.6, 0.42, 0.7
 
 BOX_LINE_M, SLIDER_LINE_M = 0.0004, 0.0006  # the thickness of the lines
 _KEY_SYMBOLS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "comma": ",", "period": "."}
@@ -79,7 +82,7 @@ class Form:
 
     def _label(self, words: str, x: float) -> Item:
         """Small text below the place `x`. One with several lines is lowered, to clear the box."""
-        y = -(LABEL_BELOW + 0.55 * words.count("\n")) * self.text_height
+        y = -(LABEL_BELOW + HALF_LABEL_LINE * words.count("\n")) * self.text_height
         return looks.small_text("answer", words, x, y, self.settings)
 
 
@@ -97,12 +100,12 @@ class KeyChoice(Form):
         """The keys, each above its label."""
         keys, labels = list(self.question.keys), self.question.labels
         symbols = [_KEY_SYMBOLS.get(key, key.capitalize()) for key in keys]
-        # Only the display can measure a text, so its width is guessed from its number of letters.
-        width = max(BOX_SIZE, 0.6 * max(map(len, symbols)) + 1) * self.text_height
+        width = max(BOX_SIZE, KEY_LETTER_WIDTH * max(map(len, symbols)) + 1) * self.text_height
         longest_label = max(
             (len(line) for label in labels for line in label.split("\n")), default=0
         )
-        spacing = max(width + 1.5 * self.text_height, (0.42 * longest_label + 1) * self.text_height)
+        label_width = (LABEL_LETTER_WIDTH * longest_label + 1) * self.text_height
+        spacing = max(width + 1.5 * self.text_height, label_width)
         items = []
         for index, key in enumerate(keys):
             x = (index - (len(keys) - 1) / 2) * spacing
@@ -134,7 +137,7 @@ class Scale(Form):
         return range(round(low), round(high) + 1)
 
     def press(self, key: str) -> None:
-        """An arrow moves the mark, a digit puts it on that point, and the space bar confirms."""
+        """An arrow moves the mark, a digit puts it on that box, and Space or Enter confirms."""
         points = self._points
         if key in KEYS_THAT_CONFIRM:
             self.answer = self._marked
@@ -227,7 +230,8 @@ class NumberField(Form):
     def items(self) -> list[Item]:
         """The field, above its limits. They turn orange when a number has been refused."""
         low, high = (self._as_text(limit) for limit in self.question.limits)
-        width = max(6, 0.7 * max(len(self._typed), len(low), len(high)) + 2) * self.text_height
+        characters = max(len(self._typed), len(low), len(high))
+        width = max(6, DIGIT_WIDTH * characters + 2) * self.text_height
         items = self._box(self._typed or "_", 0.0, width, self.answer is not None)
         color = ORANGE if self._refused else self.settings["text_color"]
         settings = {"text_height": self.text_height, "text_color": color}

@@ -1,10 +1,10 @@
 """The clock that paces trials: when each onset should come, and when a trial is cut short.
 
-Most trials wait for the participant. A trial is "paced" if the clock decides its onset instead. A
-paradigm asks for that with `period`, the time from one onset to the next, or with `at`, the time at
-which a step is to begin. `at` may count from the trigger, the pulse that began a scanner run.
+Most trials wait for the participant. A paradigm has the clock decide instead with `period`, the
+time from one onset to the next, or with `at`, the time at which a step is to begin. `at` may count
+from a scanner's trigger.
 
-The sequencer, which decides what comes next in a session, keeps these times in one `Pacing`.
+The sequencer keeps these times in one `Pacing`.
 """
 
 from math import inf
@@ -63,7 +63,7 @@ class Pacing:
 
     def begin_attempt(self, task: Task, due_s: float | None) -> None:
         """Work out when this attempt must end, if its trial has a period."""
-        period = task.given["period"]  # `given` holds the trial's settings
+        period = task.given["period"]
         if period and due_s is not None:
             self.cut_off_s = latest_end_s(self._stage, due_s + period)
         elif period:
@@ -72,6 +72,7 @@ class Pacing:
     def look_for_onset(self) -> None:
         """After a flip: if it showed the onset that is awaited, count the period from there."""
         task = self.task_awaiting_onset
+        # `onset` is set when the target's scene is sent, and its `at` once a flip has shown it.
         if task and task.onset and task.onset.at:
             self.cut_off_s = latest_end_s(self._stage, task.onset.at + task.given["period"])
             self.task_awaiting_onset = None

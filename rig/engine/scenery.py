@@ -1,8 +1,8 @@
 """Turn a trial's scenery into items, and show each only in the phases that it names.
 
-Scenery is the shapes, texts and pictures that stand behind all else, such as landmarks. A paradigm
-can limit one to some phases, as in `{shape: cross, during: [hold]}`. Each `Task` keeps its scenery
-in its `backdrop`, and uses this module to make and redraw it.
+A paradigm can limit a shape to some phases, as in `{shape: cross, during: [hold]}`. Each `Task`
+uses this module to make and redraw its scenery. It keeps the items in its `backdrop`, which holds
+all that stands behind the task: colours, scenery and lines of text.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ class SceneryByPhase(Piece):
         self._phase = name
 
     def on_tick(self) -> float:
-        """Draw, unless the phase has drawn a new scene itself. No later tick is needed."""
+        """Draw, unless the phase has drawn a new scene itself. It asks for no later tick."""
         if self._stale_scene == self._task.stage.scene.number:
             self._task.draw()
         return inf

@@ -25,8 +25,8 @@ class Controller:
     """Computes one hand's forces, for a real robot and for a simulated one alike.
 
     Call `declare` with each declaration and `step` on each tick. The motors are off until
-    `guard.enable()`. After a step, `output` is the force for the motors, and `signals` may have
-    gained names and values for the engine; the caller takes them out.
+    `guard.enable()`. After a step, `output` is the force for the motors, and `take_signals` gives
+    any news for the engine, as pairs of a name and a value.
     """
 
     def __init__(self, limits: Limits) -> None:
@@ -102,6 +102,7 @@ class Controller:
         if guard.state != self._signalled_state:
             self._signal_state()
         # The force that is logged leaves out the guard's `support`, which only offsets weight.
+        # The field after it says whether the force had to be limited.
         return (
             t, self._declaration_number, x, y, vx, vy, asked_x, asked_y,
             out_x - guard.support[0], out_y - guard.support[1],
@@ -128,6 +129,7 @@ class Controller:
                 "",
             )
         movement = self._movement
+        # The guard gives only damping once the hand has been too fast or outside the fence.
         if self.guard.state not in ("on", "starting") or self.guard.damping_only:
             movement.give_up(t)  # so that it cannot pull at a hand that has since gone elsewhere
         force = movement.force(t, x, y, vx, vy)

@@ -28,7 +28,7 @@ class LauncherChoices:
     source: str  # a study or paradigm file, or the name of a paradigm that comes with reachrig
     rig: str  # likewise a file or a name
     data: Path  # the data folder, if the source is a paradigm
-    study_data: Path | None = None  # replaces a study's data folder, if it is elsewhere from here
+    study_data: Path | None = None  # a data folder chosen in place of the one that a study names
     allow_code: bool = False  # whether the lab's own Python code may be run
 
 
@@ -142,7 +142,7 @@ def run_command(opened: OpenedChoices, visit: Visit) -> list[str]:
 
 
 def dry_command(opened: OpenedChoices, visit: Visit, *, watch: bool) -> list[str]:
-    """The command for a dry run at the levels that have been chosen."""
+    """The command for a dry run at the factors' chosen levels. `watch` shows it in a window."""
     options = ["--watch", "--console"] if watch else _rig_option(opened)
     return ["dry-run", *_shared_options(opened, visit), *options]
 

@@ -81,6 +81,7 @@ class Manual(QWidget):
         self.pages.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.text.setOpenLinks(False)
         self.text.setFrameShape(QTextBrowser.Shape.NoFrame)
+        # In a layout, (widget, 1) is a widget that stretches to fill the room.
         left = Card(row((self.search, 1), self.back), (self.pages, 1))
         left.setFixedWidth(260)
         self.setLayout(row(left, (column(Card(self.text)), 1)))
@@ -148,13 +149,13 @@ class Manual(QWidget):
             scroll_bar.setMaximum(max(scroll_bar.maximum(), position))
             scroll_bar.setValue(position)
 
-    def _filter(self, words: str) -> None:
-        """List only the pages that hold the search's words."""
+    def _filter(self, phrase: str) -> None:
+        """List only the pages that hold this phrase, in any letter case."""
         for number, text in enumerate(self._texts.values()):
-            self.pages.setRowHidden(number, words.casefold() not in text.casefold())
+            self.pages.setRowHidden(number, phrase.casefold() not in text.casefold())
 
     def _find(self) -> None:
-        """Go to the next place in this page that holds them, starting again after the last."""
+        """Go to this page's next match of the search, starting again after the last."""
         if not self.text.find(self.search.text()):
             self.text.moveCursor(QTextCursor.MoveOperation.Start)
             self.text.find(self.search.text())

@@ -144,8 +144,8 @@ def _windows_link(path: Path, icons: Path) -> None:
         )
         call(link, set_path, str(Path(sys.executable).with_name("pythonw.exe")))
         call(link, set_arguments, " ".join(PYTHON_ARGUMENTS))
-        call(link, set_icon, str(picture), 0)
+        call(link, set_icon, str(picture), 0)  # the first icon in that file
         call(link, get_interface, guid(i_persist_file), ctypes.byref(file))
-        call(file, save, str(path), 1)
+        call(file, save, str(path), 1)  # 1 makes this the link's own file, and not a copy
         for interface in (file, link):
             call(interface, release)

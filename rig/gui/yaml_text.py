@@ -23,7 +23,7 @@ from PyQt6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 from rig.console.look import BLUE, GREEN, MUTED, PAPER, RED
 from rig.gui.widgets import is_disabled_shortcut
 
-MISTAKE_BACKGROUND = "#fbe0d0"  # of a line of text, or of a row in the table of blocks
+MISTAKE_BACKGROUND = "#fbe0d0"  # of a line of text, or of a row in the table of a paradigm's blocks
 _KEY = re.compile(r"\w+(?=:(\s|$))")  # a word before a colon
 _COMMENT = re.compile(r"(^|\s)#.*")
 _COLORED = ((_KEY, BLUE), (_COMMENT, GREEN))
@@ -89,7 +89,7 @@ class YamlText(QPlainTextEdit):
             before = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
             self.insertPlainText("\n" + " " * (len(before) - len(before.lstrip(" "))))
             self.ensureCursorVisible()
-        elif event and not is_disabled_shortcut(event):
+        elif event and not is_disabled_shortcut(event):  # or Linux would type the X of Alt+X
             super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:

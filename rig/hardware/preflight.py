@@ -41,7 +41,7 @@ def is_same_refresh(measured_hz: float, expected_hz: float) -> bool:
 def quick_checks(rig: Rig, screen: Screen, out_folder: Path) -> list[Check]:
     """The checks that precede every session."""
     checks = [*screen_checks(rig, screen), disk_check(out_folder)]
-    if rig.side and not rig.hands:
+    if rig.side and not rig.hands:  # a rig with two hands has been narrowed to one of them
         message = f"The paradigm names no hand, so the rig's {rig.side} hand is used."
         checks.append(Check("hand", "ok", message))
     return checks
@@ -142,7 +142,10 @@ def _refresh_check(rig: Rig, screen: Screen) -> Check:
 
 
 def _vsync_check(rig: Rig, screen: Screen) -> Check:
-    """Say how the times of flips are found, and warn if they may be inexact."""
+    """Say how the times of flips are found, and warn if they may be inexact.
+
+    `FLIP_TIMINGS` has a phrase for each way of finding them.
+    """
     if not screen.vsync:
         message = f"Flip times {FLIP_TIMINGS['clock']}. Onsets are less exact."
         return Check("vertical sync", "warning", message, _VSYNC_HINT)

@@ -22,9 +22,8 @@ from time import perf_counter, sleep
 
 # How long before a deadline to stop sleeping. Windows' high-resolution timer wakes later.
 SPIN_S = 0.0007 if sys.platform == "win32" else 0.0003
-ASLEEP_AFTER_S = (
-    2.0  # a process that has not run for this long was asleep with its computer, or frozen
-)
+# A process that has not run for this long was asleep with its computer, or frozen.
+ASLEEP_AFTER_S = 2.0
 _FAST_TICK_S = 0.001  # with ticks this close, a short spin was measured to gain nothing
 # The number of Linux's function sched_setattr on each kind of processor. Python has no name for it.
 _SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}

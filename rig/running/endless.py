@@ -51,8 +51,9 @@ class EndlessWatch:
 
     def _allowed_s(self) -> float:
         """How long the trial or pause under way may rightly take with a hand that does nothing."""
-        item = self._engine.progress.item
-        if not isinstance(item, Trial):
+        under_way = self._engine.progress.item
+        if not isinstance(under_way, Trial):
             return inf  # a pause ends by the clock, or by a key or a pulse that always comes
-        limit: float = item.settings.get("timeout") or item.settings.get("period") or 0.0
-        return 2 * item.task.expected_s(item.settings) + limit
+        settings = under_way.settings
+        limit: float = settings.get("timeout") or settings.get("period") or 0.0
+        return 2 * under_way.task.expected_s(settings) + limit

@@ -45,7 +45,7 @@ class Observer:
     def started(self, recorder: Recorder, links: SessionLinks) -> None:
         """Take note that a live session has its folder, and that its first tick is to come.
 
-        `links` holds the queues between its processes, from which a console can read its data.
+        `links` holds the rings between its processes, from which a console can read its data.
         """
 
     def progressed(self, recorder: Recorder) -> None:

@@ -42,7 +42,8 @@ class Clip(NamedTuple):
     trial: int  # 0 for the frames between trials
     attempt: int
     times: Array  # of each frame's flip, in seconds on the session's clock
-    ticks: Array  # one row for each frame, with the fields of a `Tick` and any that follow them
+    # One row for each frame: the fields of a `Tick`, then any others, such as a task's own anchors.
+    ticks: Array
     scenes: dict[int, Scene]  # by number
 
 
@@ -85,7 +86,7 @@ def overlay(clip: Clip, visible_m: Extent) -> tuple[Item, ...]:
     x, y = (left + right) / 2, bottom + 2 * CAPTION_M
     caption = Item("message", "text", x, y, 0.0, CAPTION_M, ORANGE, text=f"{which}\n{KEY_HINTS}")
     # An attempt begins with the way back to the start, which is left out: it belongs to the
-    # movement before. A scene's `ask` says what the participant is to do.
+    # movement before.
     moving = [clip.scenes[int(number)].ask.action != "home" for number in clip.ticks[:, _SCENE]]
     path = clip.ticks[moving][:, _HAND]
     path = path[np.isfinite(path).all(axis=1)]
@@ -109,10 +110,10 @@ class Player:
         self._scene_number = 0
 
     def play(self, clips: list[Clip], settings: DisplaySettings, assets: Assets) -> None:
-        """Open the window and play these clips in turn. `assets` are the pictures and so on."""
+        """Open the window and play these clips. `assets` are what it loads, such as pictures."""
         display = open_display(settings, assets, self.links)
         try:
-            screen = display.wait(OPEN_S)
+            screen = display.wait(OPEN_S)  # once it is open, the window describes its screen
             index = 0
             while index < len(clips):
                 self.announce(clips[index])

@@ -1,9 +1,8 @@
 """The clock and the screen of a dry run, which take the place of the real ones in the loop.
 
 `VirtualHost` gives `rig.running.loop` its ticks and flips, and passes the log on in batches. Its
-clock jumps from tick to tick without waiting, and its screen is seen only by the `body`: the
-stand-in that moves the hand in place of a person. Ticks on which nothing can happen are not even
-stepped (see `rig.running.skipping`).
+clock jumps from tick to tick without waiting, and its screen is seen only by the `body`. Ticks on
+which nothing can happen are logged without a step of the engine (see `rig.running.skipping`).
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -31,8 +30,8 @@ def run_virtual(
 ) -> None:
     """Run a session to its end as fast as it can go, and give each batch of its log to `record`.
 
-    With `skip`, ticks on which nothing can happen are logged in bulk; the log is the same.
-    Raises JobError if the session would never end.
+    `stop` is asked after each batch whether to stop early. With `skip`, ticks on which nothing can
+    happen are logged in bulk; the log is the same. Raises JobError if the session would never end.
     """
     run_loop(body, log, VirtualHost(log, body, record, stop, skip))
     record(log.take())
@@ -76,7 +75,8 @@ class VirtualHost:
             ticks += 1
             self._flips = ()
             while next_flip <= t:
-                flip = (next_flip, stage.scene.number, self._tick[_READING])  # as in `Flip`
+                # A flip is its time, its scene, and the time of the reading that it shows.
+                flip = (next_flip, stage.scene.number, self._tick[_READING])
                 self._flips += (flip,)
                 see(stage.scene, self._tick, next_flip)
                 frames += 1

@@ -5,9 +5,9 @@ movement time and the shape of the path. The learner `person` gets a `HumanManne
 vary and paths that *bow*, or curve to one side. It also has rare *lapses*, which are badly timed
 reaches, and *strays*, which go in a random direction. Every other learner gets the plain `Manner`.
 
-An `Ask` says what the instructions want of a reach, with its usual times and their limits. A
-`Trajectory` is a function from a share of a movement's time, 0 to 1, to the hand's position. Points
-are complex numbers here, x + yj, so that multiplying by `rect(1, angle)` turns a step.
+A reach's `Ask` holds its usual reaction and movement times, and their limits. A `Trajectory` is a
+function from a share of a movement's time, 0 to 1, to the hand's position. Points are complex
+numbers here, x + yj, so that multiplying by `rect(1, angle)` turns one about the origin.
 """
 
 from cmath import rect
@@ -24,7 +24,7 @@ from rig.simulation.body import Trajectory, eased
 # How much times vary from one reach to the next, as SDs of their logarithms.
 REACTION_SD = 0.22
 MOVEMENT_SD = 0.2
-ON_BEAT_SD = 0.03  # of the reaction time, where tones lead up to the moment to start
+ON_BEAT_SD = 0.03  # of the reaction time, where tones lead up to the start (`ask.on_beat`)
 LAPSE_SD = 0.5  # the further variation of both times in a lapse
 MARGIN = 0.1  # a time keeps this share of its allowed range, or of itself, away from a limit
 MOST_DRAWS = 20  # the number of tries at drawing a time that falls within its limits
@@ -52,7 +52,7 @@ class Manner:
         return None
 
     def curved(self, path: Trajectory, direction: float, extent: float) -> Trajectory:
-        """A straight path in `direction`, with any bow added. It rejoins the line at `extent`."""
+        """A straight path in `direction`, with any bow added over its first `extent` metres."""
         return path
 
     def correction(self, ask: Ask) -> float:
@@ -61,7 +61,11 @@ class Manner:
 
 
 class HumanManner(Manner):
-    """The manner of a `Person`: times vary, paths bow, and now and then a reach goes wrong."""
+    """The manner of a `Person`: times vary, paths bow, and now and then a reach goes wrong.
+
+    The person's `values` are their parameters. Times and strays are drawn with `body_random`, a
+    generator that is apart from the one for their other noise.
+    """
 
     def __init__(self, person: Person) -> None:
         self._person = person

@@ -22,7 +22,7 @@ class StandIn:
 
     learner: str | Learner = DEFAULT_LEARNER
     file: Path | None = None
-    day_s: float = 0.0  # on the learner's own clock, when this day began
+    day_s: float = 0.0  # when this day began, on a clock that runs on through the learner's days
 
     def build(self, seed: int, trials: int = 0) -> Body:
         """Make the `Body` that the session reads in place of a device.

@@ -9,8 +9,14 @@ A subclass of `TaskWithStart`, such as `Reach`, takes over from there with its p
 
 Each phase is a generator that runs once a tick, yields the time at which it must run again even if
 the hand stays still, and returns the next phase. The base class in `rig.engine.task` explains this
-and the attributes that are used here. Above all, `given` holds the trial's current settings, and
-`judged` becomes true once the attempt's outcome is known.
+and the attributes that are used here. These come most often:
+
+draw(ask, sound)  Sends a new scene, with any sound that the paradigm gives under that name. It
+                  returns a `Showing`, whose `at` is None until a flip has shown the scene, and is
+                  then that flip's time. `onset` and `cue` are those of the target and the go cue.
+say(name)         Adds a built-in message to the scenes that follow. With no name, it removes it.
+earliest_s        The earliest time to draw the target. If `forced`, it must be drawn then.
+stage.ready       Whether the hand's device is working and the screen is flipping.
 
 Most phases also declare a `Leeway`: an area in which a movement of the hand only moves the cursor.
 This has no effect on a live session, but lets a dry run skip ticks.
@@ -71,7 +77,8 @@ class TaskWithStart(Task):
     start: Point  # where and when the hand left the start circle
     end: Point | None = None  # where and when the movement ended, if the task notes that
     carried = False  # while the robot is carrying the hand home
-    # If set, an online cursor is seen only with the hand between these distances from the start.
+    # If set, the cursor is seen during the movement only while the hand's distance from the start
+    # lies between these two.
     cursor_range: XY | None = None
 
     def __init__(self, trial: Trial, row: Row, stage: Stage, due_s: float | None) -> None:
@@ -257,8 +264,8 @@ class TaskWithStart(Task):
     def declare_leeway(self, leeway: Leeway) -> bool:
         """Let a dry run skip ticks while the hand is in this area. Returns whether it may.
 
-        It may not if the task has pieces (added features, such as regions) or is a lab's own, since
-        their code could react to the hand anywhere.
+        It may not if the task has pieces, such as regions, or is a lab's own, since their code
+        could react to the hand anywhere.
         """
         if self.pieces or self.is_lab_code:
             return False
@@ -380,7 +387,8 @@ class TaskWithStart(Task):
 
     def _home_items(self) -> list[Item]:
         """The start circle, the ring that shrinks as the hand nears it, and the true cursor."""
-        settings = self.backdrop.settings  # the last trial's, until `reveal` is called
+        # The last trial's colours stay until the hold, since the new ones may tell what is coming.
+        settings = self.backdrop.settings
         color = settings["start_color"]
         items = self._start_items(color)
         if not self._starts_anywhere() and self.given["return_guide"] == "ring":
@@ -469,7 +477,7 @@ class TaskWithStart(Task):
     def _show_target(self) -> Callable[[], Phase]:
         """Begin the attempt at the end of the hold. Returns the next phase."""
         given = self.given
-        self.begin()
+        self.begin()  # from here on, the attempt leaves a row
         if not given["recentre"] and not self._at_home():
             return self.miss("too_early")
         origin = self.origin_x, self.origin_y
@@ -494,7 +502,7 @@ class TaskWithStart(Task):
         self.start = start
         row["movement_start_s"] = start.t
         row["reaction_time_s"] = reaction_s = round(start.t - self.cue.at, 9)
-        self.stage.feedback_kind = "online"
+        self.stage.feedback_kind = "online"  # a cursor that is seen from now on counts as feedback
         self.moment("movement_start", start.t)
         # The reading may have come late, and show that the hand had left in time after all.
         self.faults.discard("too_late")

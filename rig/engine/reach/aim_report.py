@@ -6,7 +6,7 @@ the cursor's place, so `task.place_cursor` moves it. There is one function for e
 that the setting `report_by` offers.
 
 A paradigm may draw numbered landmarks around the start, as part of its `scenery`. `task.scheduled`
-holds the settings with which the trial began, and `task.given` those that hold now.
+holds the settings with which the trial began, before any event changed them.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,6 +22,7 @@ from rig.paradigm import draws
 KEY_STEPS_DEG = {"left": 1.0, "right": -1.0, "up": 10.0, "down": -10.0}
 START_SPREAD_DEG = 45  # the marker starts anywhere within this of the target, to give no hint
 DOT_WIDTH_M = 0.003
+RING_LINE_M, MARKER_LINE_M = 0.0005, 0.0015  # the thickness of the large ring and of the small one
 
 # A generator that is run once a tick. It yields None until the participant has answered, and then
 # the direction in degrees.
@@ -40,7 +41,16 @@ def items(task: TaskWithStart) -> list[Item]:
     ring_width = 2 * settings["distance"]
     marker_width = 2 * settings["target_radius"]
     return [
-        Item("scenery", "ring", 0, 0, ring_width, ring_width, settings["start_color"], line=5e-4),
+        Item(
+            "scenery",
+            "ring",
+            0,
+            0,
+            ring_width,
+            ring_width,
+            settings["start_color"],
+            line=RING_LINE_M,
+        ),
         Item(
             "marker",
             "ring",
@@ -50,7 +60,7 @@ def items(task: TaskWithStart) -> list[Item]:
             marker_width,
             ORANGE,
             follows="cursor",
-            line=0.0015,
+            line=MARKER_LINE_M,
         ),
     ]
 
@@ -93,7 +103,7 @@ def by_hand(task: TaskWithStart) -> Answers:
     hand, distance = task.hand, task.given["distance"]
     marker_distance = _marker_distance(task)
     while True:
-        x, y = hand.x - task.home_x, hand.y - task.home_y
+        x, y = hand.x - task.home_x, hand.y - task.home_y  # from where the hand waits in the start
         has_direction = hypot(x, y) > 2 * task.given["start_radius"]
         task.place_cursor(*angles.point(angles.direction(x, y), marker_distance), has_direction)
         yield None

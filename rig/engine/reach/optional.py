@@ -3,8 +3,8 @@
 For example, only a paradigm with `withhold` (no-go trials) has the column `moved`.
 `optional_columns` says which of them a paradigm has, and `position_cells` fills some in.
 
-The functions named `rehearsed_...` make up their values for a rehearsal, in which `check` goes
-through a schedule without a participant. `error` is the made-up reach's error, in degrees.
+The functions named `rehearsed_...` make up their values for a rehearsal. `error` is the made-up
+reach's error, in degrees.
 """
 
 import json
@@ -26,8 +26,9 @@ ENDED_ON = (
     Column("target_y_m", "The y of that target."),
 )
 MOVED = Column("moved", "1 if the hand left the start.", "int")
-# For each such setting, a function from its value in the paradigm to the columns that it needs.
-# Each of these settings has a `kind` object of its own, by which its values can be recognised.
+# For each such setting, a function from its `Value` (what the paradigm writes for it) to the
+# columns that it needs. A value does not know its setting, but it knows its kind, and each of these
+# settings has a kind of its own. All are `Off` kinds, which also take the word `off`.
 _COLUMNS_BY_KIND: dict[Kind, Callable[[Value], Iterable[Column]]] = {
     START.kind: lambda value: ENDED_ON,
     layout.TARGETS.kind: layout.TARGET_LIST.columns_for,
@@ -68,7 +69,10 @@ def position_cells(settings: Settings, targets: Sequence[Target], ended_on: Targ
 
 
 def rehearsed_choice(settings: Settings, error: float) -> int:
-    """The index of the target that angles count from, in a trial that `check` makes up."""
+    """The index of the target from which the hand's angle is measured, in a made-up trial.
+
+    It is the first one, unless the participant is free to choose among the `targets`.
+    """
     if settings["targets"] and not layout.visiting_order(settings):
         # The error's digits stand in for chance, so that every target is chosen now and then.
         return round(100 * error) % len(settings["targets"])

@@ -1,10 +1,13 @@
 """One attempt's targets on the screen: how they are drawn, blink and jump, and show a reward.
 
-`Reach` keeps one `Targets`, and asks it for the items (the shapes) of its scenes. An item's role
-says what it is for, such as 'target' or 'reward'. `task.given` holds the trial's current settings.
+`Reach` keeps one `Targets`, and asks it for the items of its scenes. An item's role says what it is
+for, such as 'target' or 'reward'.
 
 With the setting `target_time`, a target blinks: it is shown for only that long. It is shown again
 for as long when it jumps, and when the hand passes `flash_at`, which is called a flash.
+
+With `target_jump`, the target jumps by that angle when the hand is `jump_at` from the start. With
+`task_error_clamp`, it jumps at that distance into the cursor's direction, plus any `target_jump`.
 """
 
 from functools import cached_property
@@ -30,7 +33,7 @@ class Targets:
     """One attempt's targets, measured from the start.
 
     scheduled      The targets as they were when the trial began.
-    now            The same, as jumps and events have left them.
+    current        The same, as jumps and events have left them.
     order          Their indices in the order in which they must be reached. None if any will do.
     first_index    The index of the first in that order, or else 0.
     current_index  The index of the one to be reached now. In the end, of the last or chosen one.
@@ -98,7 +101,7 @@ class Targets:
         shown_by = self._last_change or task.onset
         if shown_by is None:
             return inf
-        end_s = task.stage.ends(shown_by, seconds)
+        end_s = task.stage.ends(shown_by, seconds)  # inf until that scene has reached the screen
         if task.stage.t < end_s:
             return end_s
         self.visible = False
@@ -137,9 +140,8 @@ class Targets:
     def _result_items(self, target: Target) -> list[Item]:
         """The current target, as it shows a reward, a missed reward or neither."""
         given, rewarded = self._task.given, self._task.row["rewarded"]
-        feedback_color = self._task.trial.compute_feedback_setting(
-            "feedback_color"
-        )  # computed from the results
+        # This setting may depend on the attempt's results, so it is only now worked out.
+        feedback_color = self._task.trial.compute_feedback_setting("feedback_color")
         if rewarded is None or given["reward_look"] is None:
             return self._items_of(target, "target", feedback_color)
         result_color = given["reward_color"] if rewarded else given["miss_color"]

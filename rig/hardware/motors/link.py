@@ -1,8 +1,11 @@
 """The control process's side of a force process: start it, send it orders and read its reports.
 
 A robot is opened and read by its force process, so the control process gets the hand's counts from
-that process's reports. `RigSource` has a `ForceLink` for each hand with motors. `messages`
+that process's reports. A live session has a `ForceLink` for each hand with motors. `messages`
 describes the orders and reports.
+
+The counts are passed on as any device's are: in `SampleRun`s, each an unbroken series of raw
+samples, with a `Break` wherever the device was lost.
 
 On every tick the link also sends a heartbeat, which is a number that keeps rising. If it stops, the
 force process switches the motors off.
@@ -46,7 +49,9 @@ _CHANNELS = slice(_ROW.stop, None)
 
 
 class ForceLink:
-    """Takes the place of the `DeviceReader` for a hand that has motors. Only `close` ever waits.
+    """Reads a hand that has motors, as a `DeviceReader` reads any other.
+
+    Once it has been made, only `close` ever waits.
 
     After each `poll`, `force_rows` holds a `ForceRow`'s fields for each new tick of the force
     process, with the time on the session's clock. `hand` is 'left' or 'right', or '' on a rig with
@@ -62,7 +67,7 @@ class ForceLink:
         self._hand, self._max_gap_s = hand, rig.max_gap
         self._rings = ForceRings()
         self._session_start, self._last_report_s = 0.0, inf
-        # A zero loss is an occasion on which the counts could no longer be trusted.
+        # A zero loss is an occasion after which the device may be counting from another position.
         self._zero_losses, self._heartbeats = 0, 0
         self._last_set_zero: SetZero | None = None
         self._signals: list[Signal] = []
@@ -71,6 +76,7 @@ class ForceLink:
         multiprocessing.current_process().daemon = False
         self.child = Child("force", "rig.hardware.motors.process:run", rig, self._rings)
         try:
+            # Its first message says that it is open, and which priority the system has granted it.
             self.priority: str = self.child.wait(OPEN_TIMEOUT_S)
         except BaseException:
             self.close()
@@ -121,7 +127,7 @@ class ForceLink:
 
     def notify(self, events: Sequence[Event]) -> None:
         """Pass on the forces that the engine asks for, the experimenter's commands, and pauses."""
-        for event in events:
+        for event in events:  # `event.input` is true of one that came from outside the engine
             if event.name == FORCES_EVENT and not event.input:
                 forces = msgspec.convert(event.value, Forces)
                 if forces.hand == self._hand:

@@ -1,11 +1,10 @@
 """`Robot`, the base class of drivers with motors, and the types of their settings.
 
-On each tick `Servo` calls a robot's `sense` and, while the motors are on, its `push`. `enable` and
-`disable` switch the motors on and off. docs/robots.md has an example.
+On each tick `servo.Servo` calls a robot's `sense` and, while the motors are on, its `push`.
+`enable` and `disable` switch the motors on and off. docs/robots.md has an example.
 
-Every robot must have a watchdog: a timer in the hardware that cuts the motors when it runs out. To
-feed the watchdog is to restart that timer, which each `push` does. A robot may also have a dead-man
-switch, which a person must hold down for the motors to push.
+Every robot must have a watchdog, and may also have a dead-man switch. To feed the watchdog is to
+restart its timer, which each `push` does.
 """
 
 import re

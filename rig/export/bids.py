@@ -44,7 +44,7 @@ _EVENT_COLUMNS = {
     "response_time": "From the go cue to leaving the start circle.",
 }
 # Columns of session time. An events file gives them on its own clock, under these names.
-_MOMENTS = {
+_RENAMED_TIMES = {
     "go_s": "go_onset",
     "movement_start_s": "movement_onset",
     "movement_end_s": "movement_offset",
@@ -59,7 +59,7 @@ _NOT_IN_EVENTS_FILES = (
     "due_s",
     "trigger_s",
     "reaction_time_s",
-    *_MOMENTS,
+    *_RENAMED_TIMES,
 )
 _README = """\
 Hand movements recorded with reachrig{simulated}.
@@ -98,6 +98,7 @@ def write(pool: Pool, folder: Path, names: Collection[str]) -> None:
         stem = f"{subject}_{session}_task-{tasks[row['paradigm']]}"
         readings_schema = pool.schema("readings", [tables]) if "readings" in names else None
         _write_session(tables, folder / subject / session, stem, readings_schema)
+        # Each journal's header describes its streams. The "other" ones are signals such as EMG.
         streams = {
             name: stream for header in tables.headers for name, stream in header.streams.items()
         }
@@ -132,7 +133,7 @@ def _write_session(
     """
     record, trials = tables.folder.record, tables.trials
     meaning_of = meanings("trials", [record], tables.cutoff_hz)
-    reserved = {*_RESERVED, *_MOMENTS.values()}
+    reserved = {*_RESERVED, *_RENAMED_TIMES.values()}
     names = distinct_names(
         trials.column_names, lambda name: f"{name}_value" if name in reserved else name
     )
@@ -143,7 +144,7 @@ def _write_session(
         task["TaskDescription"] = record.description
     write_tsv(folder / "beh" / f"{stem}_beh.tsv", list(descriptions), rows)
     write_json(folder / "beh" / f"{stem}_beh.json", task | sidecar_entries(descriptions))
-    events = (event for piece in tables.pieces() for event in piece.events)
+    events = (event for stretch in tables.pieces() for event in stretch.events)
     for number, (trigger_s, last_s) in enumerate(_scanner_runs(events), 1):
         run = [
             row
@@ -204,7 +205,7 @@ def _write_events(
     def since(t_s: float | None, from_s: float = zero_s) -> float | None:
         return None if t_s is None else round(t_s - from_s, 6)
 
-    moments = {old: new for old, new in _MOMENTS.items() if old in descriptions}
+    renamed = {old: new for old, new in _RENAMED_TIMES.items() if old in descriptions}
 
     def as_event(row: Row) -> Row:
         onset_s = _onset_s(row)
@@ -214,9 +215,9 @@ def _write_events(
             "trial_type": row["type"] or row["block"] or row["task"],
             "response_time": row.get("reaction_time_s"),
         }
-        return row | standard_cells | {new: since(row[old]) for old, new in moments.items()}
+        return row | standard_cells | {new: since(row[old]) for old, new in renamed.items()}
 
-    times = {new: f"{descriptions[old]} On the clock of onset." for old, new in moments.items()}
+    times = {new: f"{descriptions[old]} On the clock of onset." for old, new in renamed.items()}
     columns = (
         _EVENT_COLUMNS
         | times

@@ -1,9 +1,9 @@
 """Write a tidy export: one file for each table, with every session's rows one below another.
 
 The CSV and Parquet formats both use this, and differ only in how they open a file. Besides the
-tables that are asked for, `sessions` has a row for each session in the pool (the sessions that are
-exported), and `dictionary` explains every column. A table's *schema* is its columns and their
-types.
+tables that are asked for, `sessions` has a row for each session, and `dictionary` explains every
+column. A table's *schema* is its columns and their types. `conform` gives a table exactly those of
+a schema, and leaves empty any column that it lacked.
 """
 
 from collections.abc import Callable, Collection
@@ -21,7 +21,10 @@ Opener = Callable[[str, pa.Schema], AbstractContextManager[Callable[[pa.Table], 
 
 
 def table_names(pool: Pool) -> list[str]:
-    """The tables that these sessions have, besides `sessions` and `dictionary`."""
+    """The tables that these sessions have, besides `sessions` and `dictionary`.
+
+    The standard ones are the samples, readings, frames and events.
+    """
     return ["trials", *STANDARD_TABLES, *pool.streams()]
 
 
@@ -46,8 +49,8 @@ def write_tables(pool: Pool, folder: Path, names: Collection[str], opener: Opene
                 waiting[path] = trials.schema
             if not schemas:
                 continue
-            for piece in tables.in_pieces(schemas):
-                for name, rows in piece.items():
+            for next_rows_by_table in tables.in_pieces(schemas):
+                for name, rows in next_rows_by_table.items():
                     if len(rows):
                         add_to[name](conform(rows, schemas[name], tables.folder.record))
     if "trials" in names:

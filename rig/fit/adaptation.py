@@ -1,12 +1,13 @@
 """The first and the last step of every fit of a model of adaptation.
 
 Before a fit, `usable_series` blanks the outliers, and refuses trials whose angles seem to have the
-wrong sign, unit or zero. After it, `make_fit` gathers the results. `linear_fitter`, `aiming` and
-`filtered` do the fitting in between.
+wrong sign, unit or zero. After it, `make_fit` gathers the results. The modules `linear_fitter`,
+`aiming` and `filtered` do the fitting in between.
 
-A `Dataset` is the table of trials for one fit, and its `Series` is the same trials as arrays. Of
-those, `has_hand` marks the trials with a hand angle, and `closed_loop` those on which the cursor
-was seen and followed the hand. `offset` is the angle from the hand to the cursor.
+A `Request` is a model to fit with the user's options, and the model's `needs` are the columns that
+it reads. In a `Series`, `closed_loop` marks the trials on which the cursor was seen and followed
+the hand. `offset` is the angle from the hand to the cursor, and `perturbation` is the error that a
+reach straight to the target would have shown.
 """
 
 from dataclasses import replace
@@ -42,7 +43,7 @@ def usable_series(request: Request, dataset: Dataset, outliers: Mask) -> Series:
     if "rotation_deg" in request.model.needs:
         _check_sign(series)
         _check_degrees(series)
-    if not dataset.has_earlier_trials:
+    if not dataset.has_earlier_trials:  # so these begin with the person's very first reaches
         _check_origin(series)
     return series
 
@@ -93,7 +94,7 @@ def make_fit(
         fit.notes.append(_INTERLEAVED_NOTE)
     if series.baseline_lost:
         biases = [name for name in optimum.estimates if name.startswith("bias_")]
-        fit.essential = biases
+        fit.essential = biases  # the fit means nothing unless the data pin these down
         outcome = "a bias was fitted in its place" if biases else "any bias stays in the angles"
         fit.notes.append(f"It lacks day 1 and so has no baseline: {outcome}.")
     return fit

@@ -1,4 +1,4 @@
-"""Send many simulated participants through a paradigm's real engine, for `reachrig cohort`.
+"""Send many simulated participants through the real engine, for `dry-run --participants N`.
 
 `simulate_cohort` gives each member of the cohort their factors' levels and their own parameter
 values, which are drawn about the learner's with an SD called the *spread*. `_take_part` then runs
@@ -125,7 +125,9 @@ def vary(
 ) -> str:
     """Draw one person's values about these, and return their spec.
 
-    `spread` is the SD of a value's log, or of its log odds if the parameter runs from 0 to 1.
+    `spread` is the SD of a value's log, or of its log odds if the parameter runs from 0 to 1. The
+    parameters that vary are those that are fitted, and any with a `spread_share`, which scales that
+    SD for it.
     """
     values = model.complete(values)
     for parameter in model.parameters:
@@ -138,7 +140,8 @@ def vary(
     if not spread:
         return write_spec(model, values)
     for parameter in model.parameters:
-        # A slow state that came out faster than the fast one changes places with it.
+        # `below` names a parameter that this one must not exceed. If it does, as a slow state's
+        # rate may exceed the fast one's, the two change places.
         if parameter.below and values[parameter.name] > values[parameter.below]:
             lower, upper = parameter.name, parameter.below
             values[lower], values[upper] = values[upper], values[lower]
@@ -173,8 +176,9 @@ def simulate_cohort(
 ) -> Cohort:
     """Run simulated participants through a paradigm, and fit each unless `refit` is off.
 
-    The levels of the factors that `assignments` leave open are dealt out in turn, those of the
-    factor `first` most evenly. With `versus`, every second participant is that learner.
+    `assignments` are texts such as 'direction=-1'. The levels of the factors that they leave open
+    are dealt out in turn, those of the factor named by `first` most evenly. `versus` is a second
+    learner, and the two are dealt out like a factor's levels.
     `learner_for` gives groups their own learners, as in {"group=control": "person:rate=0.05"}.
     With `store`, a new or empty folder, everyone's sessions are stored there.
     """
@@ -185,6 +189,7 @@ def simulate_cohort(
     if not isinstance(paradigm, ParadigmFile):
         paradigm = open_paradigm(paradigm, allow_code=allow_code)
     fixed_levels, named_values, day = read_assignments(paradigm, assignments)
+    # `allowed` lets a spec run the lab's Python file that it names, if the user has allowed code.
     arms = {"a": read_spec(allowed(learner, allow_code))}
     if versus:
         arms["b"] = read_spec(allowed(versus, allow_code))
@@ -317,7 +322,7 @@ def _take_part(
     """Run one member through all the days. Returns their trials, and their row of results."""
     paradigm = _opened(settings.path, settings.version, settings.allow_code)
     learner = make_learner(member.learner, member.seed)
-    conditions = Conditions(member.seed, member.factors, 1, settings.named_values)
+    conditions = Conditions(member.seed, member.factors, day=1, given=settings.named_values)
     fits_samples = refit and fitter_of(type(learner)).needs_samples
     samples = TrackingSamples()
     keep_samples = samples.add if fits_samples else None
@@ -341,6 +346,7 @@ def _take_part(
     row |= {"model": learner.name, "seed": member.seed, "true_learner": member.learner}
     row |= {f"true_{name}": value for name, value in learner.values.items()}
     if refit:
+        # A fit of tracking finds each trial's samples in a column `trace`.
         row |= _refit(learner, with_traces(trials, samples.frame()) if fits_samples else trials)
     return trials, row
 
@@ -369,7 +375,7 @@ def _aligned(rows: list[Row], paradigm: ParadigmFile) -> pd.DataFrame:
                 }
             )
         )
-    baseline_day = None
+    baseline_day = None  # the first day with reaches in the baseline block; later days use it too
     tables = []
     for day in days:
         tables.append(aligned(day, info, baseline_day))

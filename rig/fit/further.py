@@ -26,21 +26,24 @@ class ExtraAnalyses(NamedTuple):
     tr: float | None = None  # the seconds between fMRI scans, at each of which states are written
 
     def check(self, requests: Sequence[Request], mean: bool) -> None:
-        """Refuse an analysis that does not suit the models or the other options."""
+        """Refuse an analysis that does not suit the models or the other options.
+
+        Each of `requests` is one model that the user has asked to fit, with the method to use.
+        """
         _require_within("cross_validate", self.cross_validate, 2, MAX_FOLDS)
         _require_within("bootstrap", self.bootstrap, LEAST_RESAMPLES, MAX_RESAMPLES)
         _require_within("seed", self.seed, 0, 2**32)
         _require_within("tr", self.tr, 0.1, 60)
         model = requests[0].model
-        curve = requests[0].method == "curve"
+        as_curve = requests[0].method == "curve"
         for option in ("cross_validate", "hierarchical", "tr"):
             if getattr(self, option) and mean:
                 _refuse(option, f"works on each person's own trials, so not with {Option('mean')}")
             if getattr(self, option) and fitter_of(model).explains != ADAPTATION:
                 _refuse(option, f"is for the models of adaptation, and not for {model.name}")
-        if self.hierarchical and curve:
+        if self.hierarchical and as_curve:
             _refuse("hierarchical", "needs each person's likelihood, and not a curve")
-        if self.bootstrap and not (mean and curve):
+        if self.bootstrap and not (mean and as_curve):
             problem = f"{Option('bootstrap')} resamples the people of a mean curve."
             remedy = Remedy("Use {}, and no {}.", Option("mean", True), Option("method"))
             raise InputError(problem, remedy)

@@ -53,7 +53,8 @@ def refuse_lookalikes(
     """Refuse a table that lacks a standard column but seems to hold it under another name.
 
     `not_to_look_for` names standard columns that need no search, as when the user has said which
-    they are. `accounted_for` names the table's columns that already have a use.
+    they are. `accounted_for` names the table's columns that already have a use, where 'A+B' stands
+    for two flags that the user has joined.
     """
     names_in_use = {
         comparable_name(part)
@@ -65,10 +66,11 @@ def refuse_lookalikes(
     absent = [
         standard for standard in _WORDS if standard not in frame and standard not in not_to_look_for
     ]
-    suspects = {}
+    suspects = {}  # for each standard column, the table's column that may be it
     for standard in absent:
         users_name = next((name for name in unused if _looks_like(str(name), standard)), None)
         if users_name:
+            # A flag gives no angle, so it can only be `clamped`. A minus reverses a flag.
             is_flag = standard == "clamp_deg" and _is_flag(frame[users_name])
             is_opposite = False
             if standard == "feedback":

@@ -26,6 +26,7 @@ def of_chosen_hand(
     lists the columns that each model must have. Raises InputError if each hand has a cursor, the
     angle is needed, and no hand is chosen.
     """
+    # The columns of which each hand has a copy, without 'left_' or 'right_' in front.
     names = side_names([str(name) for name in trials.columns])
     if not names:
         return trials

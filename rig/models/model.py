@@ -4,6 +4,8 @@ Every model is a `LearningModel`: a learner with a name and a tuple of `Paramete
 can choose it, set its values and fit it. State-space models build on it through
 `rig.models.linear`. Most others derive from `Filtered`, and say for themselves how they predict
 real data, which they are handed as `Observation`s.
+
+A `Cue` is what a learner is told before a reach: the time, and the target's direction and colour.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,7 +38,8 @@ class Parameter(NamedTuple):
     unit: str = ""
     # If its confidence interval is this wide, the data say nothing of it. 0 means half its range.
     widest_interval: float = 0.0
-    # It is fitted only where the data have several of these. Elsewhere it has no effect.
+    # It is fitted only where the data have several of these. Elsewhere it has no effect. Cues are
+    # what tells tasks apart, such as the targets' colours.
     needs_several: Literal["", "targets", "cues", "days"] = ""
     # Whether the likelihood may have several peaks along it, so that a fit must follow every start.
     several_peaks: bool = False
@@ -87,7 +90,7 @@ class LearningModel(Learner):
     name: ClassVar[str]
     parameters: ClassVar[tuple[Parameter, ...]]
     needs: ClassVar[tuple[str, ...]]  # the trial columns without which it cannot be fitted
-    family: ClassVar[str]  # the key of its fitter in rig.fit.families
+    family: ClassVar[str]  # chooses the code in rig.fit.families that fits it
     file: ClassVar[Path | None] = None  # the lab's own file from which it was loaded
 
     def __init__(self, seed: int = 0, **values: float) -> None:

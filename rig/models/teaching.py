@@ -26,7 +26,8 @@ from rig.models.linear import (
 )
 from rig.models.model import Parameter, target_of
 
-# Every model with a teacher lists these after its own parameters.
+# Every model with a teacher lists these after its own parameters. WIDTH and CUE_TRANSFER say how
+# far learning spreads to targets in other directions and of other colours.
 COMMON = (MOTOR_NOISE, PLANNING_NOISE, WIDTH, CUE_TRANSFER, OVERNIGHT)
 
 
@@ -75,7 +76,7 @@ class Taught(Linear):
 
     @staticmethod
     def processes(values: Mapping[str, Any]) -> list[Process]:
-        """List its one process."""
+        """List its one process, which is the rule by which a state changes."""
         retention = values.get("retention", 1.0)
         return [Process("state", retention, values["rate"], values["cue_transfer"])]
 
@@ -90,7 +91,7 @@ class Taught(Linear):
         self._teacher = self.teacher(self.values)
 
     def learn(self, seen: Seen) -> None:
-        """Learn from the teacher's signal."""
+        """Learn from a finished reach, with the teacher's signal in place of its error."""
         hand = angles.wrap(seen.hand_deg - target_of(seen.cue))
         signal = np.asarray(self._teacher.signal(hand, seen.error_deg)).item()
         super().learn(seen._replace(error_deg=signal))

@@ -45,9 +45,11 @@ def _rehearse_unusual(
 ) -> None:
     """Rehearse with the unusual participants, and add what they need to the ordinary rehearsal.
 
-    That is any more room on the screen (the `extent`), and any more markers and answer keys.
+    That is any more room on the screen (the `extent`), and any more markers and answer keys. A
+    `sampler` leaves out most rows of long tables. Without one, `adaptive` also gains the blocks and
+    columns in which the schedule depends on what the participant does.
     """
-    for when, participant in UNUSUAL.items():
+    for when, participant in UNUSUAL.items():  # `when` is like "if every trial is perfect"
         try:
             other = rehearse(paradigm, conditions, participant, sampler)
         except InputError as error:
@@ -162,7 +164,7 @@ def _reads_results(paradigm: ParadigmFile) -> bool:
     """Whether anything can depend on what the participant does."""
     written = {name for layer in paradigm.layers() for name in layer}
     computes_after_movement = any(paradigm.settings[name].computed == "end" for name in written)
-    computes_after_movement |= bool(written & {"events", "ask"})
+    computes_after_movement |= bool(written & {"events", "ask"})  # `ask` puts questions
     return (
         bool(paradigm.lookbacks)
         or computes_after_movement

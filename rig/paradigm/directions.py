@@ -2,8 +2,8 @@
 
 Directions are equal if they differ by whole turns, but they have no natural order. So `<` and `>`
 take them as they are written: either from 0 to 360, or from -180 to 180. A limit from the other
-range would not do what was meant. `meanings` uses the first functions here to find how the paradigm
-writes its directions, and `inference` calls the last for each comparison.
+range would not do what was meant. The module `meanings` uses the first functions here to find how
+the paradigm writes its directions, and `inference` calls the last for each comparison.
 """
 
 import ast
@@ -21,6 +21,8 @@ PLACED_BY = ("target_position", "targets")
 def among_values(values: Iterable[Value]) -> list[Value]:
     """Return the constants and expressions within these values that give a direction."""
     parts = (part for value in values for part in value.walk())
+    # A kind that also takes the word `off` wraps the plain kind, which `without_off` gives. Lists
+    # and generators have `parts()` of their own, and so are left out.
     return [
         part
         for part in parts
@@ -45,7 +47,7 @@ def as_written(
     numbers: list[float] = []
     for direction in directions:
         name = name_of(direction)
-        found = list(values_of(name)) if name else direction.possible()
+        found = list(values_of(name)) if name else direction.possible()  # all that it can give
         if not found:
             return None
         numbers += [number for number in found if isinstance(number, int | float)]

@@ -2,7 +2,8 @@
 
 An expression is written in a safe part of Python's syntax. Only the kinds of syntax in `_ALLOWED`
 get through: there is no attribute, loop or import, and only the functions in `functions` can be
-called. A name is only looked up in the scope, which is the dict of names that a trial can read.
+called. A name is only looked up in the scope. `SCOPE_FUNCTIONS` are those that draw or read earlier
+trials, and `PLAIN_FUNCTIONS` are the rest.
 
 A tracking input is computed on every tick, so for speed an expression is compiled once:
 
@@ -13,7 +14,7 @@ A tracking input is computed on every tick, so for speed an expression is compil
 3. That tree is compiled as the body of `lambda scope: ...`.
 
 Once the whole paradigm has been read, more is known of each name, such as that it is a direction.
-`inference` notes that in `Adjustments`, and steps 2 and 3 are then done again.
+The module `inference` notes that in `Adjustments`, and steps 2 and 3 are then done again.
 """
 
 import ast
@@ -50,11 +51,14 @@ _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 
 
 class Lookback(NamedTuple):
-    """What one call of past() looks back on: those of its arguments that are text in quotes."""
+    """What one call of past() looks back on: those of its arguments that are text in quotes.
+
+    For example, past("hand_angle_deg", block="baseline") gives that column of earlier trials.
+    """
 
     column: str
     block: str | None
-    type: str | None
+    type: str | None  # a trial type
     paradigm: str | None
     elsewhere: bool  # whether it names a day or a paradigm, and so may read another session
 
@@ -128,7 +132,7 @@ def arguments(call: ast.Call) -> dict[str, Any]:
             f"'{name}' is not a function.", suggest(name, PLAIN_FUNCTIONS | SCOPE_FUNCTIONS)
         )
     signature = inspect.signature(function)
-    if name in SCOPE_FUNCTIONS:  # the scope and the place are not the user's to give
+    if name in SCOPE_FUNCTIONS:  # the user gives neither the scope nor the call's key
         signature = signature.replace(parameters=list(signature.parameters.values())[2:])
     keywords = {str(keyword.arg): keyword.value for keyword in call.keywords}
     try:
@@ -374,7 +378,7 @@ class _Translator(ast.NodeVisitor):
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        """Translate a call. One of `SCOPE_FUNCTIONS` is also given the scope and a key."""
+        """Translate a call. One of `SCOPE_FUNCTIONS` is also given the scope and its own key."""
         arguments(node)  # refuses an unknown function, or arguments that do not fit
         name = ast.unparse(node.func)
         if name == "past":
@@ -387,6 +391,7 @@ class _Translator(ast.NodeVisitor):
                 ast.Constant(f"{self.compiled.key}#{self.compiled.random_or_past_calls}"),
             ]
         function = (PLAIN_FUNCTIONS | SCOPE_FUNCTIONS)[name]
+        # The mean, median or SD of measured angles has to allow for the wrap at 180 degrees.
         if name in circular.SUMMARIES and len(node.args) == 1 and _are_past_angles(node.args[0]):
             function = circular.on_the_circle(name, function)
         call = self._call(function, *extra, *map(self.visit, node.args))

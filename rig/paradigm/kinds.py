@@ -52,7 +52,7 @@ def as_level(value: Any) -> Any:
 
 
 class Kind:
-    """The kind of any value: a number, a quantity, a flag, text, or a list or mapping of these.
+    """The kind of any value: a number, quantity, truth value, text, or a list or mapping of them.
 
     Its subclasses are the narrower kinds.
     """
@@ -453,7 +453,10 @@ class Record(Kind):
 
 
 class Noise(Record):
-    """Noise, written as standard deviations. A trial gets the offsets drawn: (angle, x, y)."""
+    """Noise on the cursor, written as standard deviations, as in {angle: 2} or {x: 1 mm, seed: 7}.
+
+    A trial gets the offsets that are drawn with them: (angle, x, y).
+    """
 
     def __init__(self) -> None:
         spread = length(0, 1)

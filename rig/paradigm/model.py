@@ -3,9 +3,7 @@
 `load` makes these from the YAML, and the checks and the schedule work from them. Nothing in them
 has been computed for a session yet: each setting is still a `Value`, as it was written.
 
-A trial type is a named set of settings that steps can use. A named value is one that the paradigm
-names for itself: under `let` it is worked out when its step begins, and under `each` for every
-trial.
+A named value under `let` is worked out when its step begins, and one under `each` for every trial.
 """
 
 from collections.abc import Iterator
@@ -52,14 +50,15 @@ class Step:
     let: Values = field(default_factory=dict)
     each: Values = field(default_factory=dict)
     settings: Values = field(default_factory=dict)
-    overriding: set[str] = field(default_factory=set)  # settings that may beat a trial type's
+    overriding: set[str] = field(default_factory=set)  # its settings that win over a trial type's
     at: Value | None = None  # the step is to begin this many seconds after `after`
     after: Value | None = None  # a block, whose end is meant, or 'trigger' for the scanner's
     children: list["Step"] = field(default_factory=list)
     pass_name: str | None = None  # what `as` calls the number of the pass
     is_table: bool = False
     shuffled: bool = False  # whether it has `order: shuffle`
-    run_limit: RunLimit | None = None  # the `max_run` on the shuffled order of its children
+    # Its `max_run`: the most children alike that its shuffle may put one after another.
+    run_limit: RunLimit | None = None
     wait: Value | None = None  # of a pause: seconds, 'key', 'trigger' or 'experimenter'
     pause_content: Values = field(default_factory=dict)  # its text, picture and so on
     # The generators that belong to this step, by their keys. The module `generators` decides that.
@@ -122,7 +121,7 @@ class ParadigmFile:
     two_hands: Place | None = None  # where it first names a hand, if it does
     # The columns of which each hand has a copy, without 'left_' or 'right_' in front.
     side_columns: list[str] = field(default_factory=list)
-    # The schedule keeps each `TrialTemplate` here, by its step, trial type and hand.
+    # The schedule's cache of what all trials of one step, trial type and hand have in common.
     templates: dict[tuple[Step, str | None, str | None], Any] = field(default_factory=dict)
 
     # The rest is filled in by rig.paradigm.names.
@@ -138,7 +137,8 @@ class ParadigmFile:
     # The columns that a task has only because of something that is written, such as a region.
     optional_columns: dict[str, Column] = field(default_factory=dict)
     remembered: set[str] = field(default_factory=set)  # the columns that a later trial may read
-    lookbacks: list[tuple[Lookback, Place]] = field(default_factory=list)  # its calls of past()
+    # Its calls of past(), by which an expression reads earlier trials.
+    lookbacks: list[tuple[Lookback, Place]] = field(default_factory=list)
 
     @cached_property
     def prefixed_columns(self) -> list[tuple[str, str, str]]:
@@ -147,7 +147,10 @@ class ParadigmFile:
 
     @cached_property
     def side_names(self) -> list[str]:
-        """The names that mean one hand's setting or result, in the expressions for that hand."""
+        """The names that mean one hand's setting or result, in the expressions for that hand.
+
+        In an expression for the left hand, for example, `target` means `left_target`.
+        """
         names = dict.fromkeys((*self.side_settings.values(), *self.side_columns))
         return [name for name in names if name not in self.factor_and_value_names]
 

@@ -5,8 +5,8 @@ expressions fast. Their units are followed instead once, when the paradigm is re
 mistake such as adding a length to a time is refused then.
 
 A `Unit` is the unit of a number. A `Possible` describes a name or an expression by the units and
-the values that it may have. The functions here make and combine such descriptions, for `meanings`
-and `inference`.
+the values that it may have. The functions here make and combine such descriptions, for the modules
+`meanings` and `inference`.
 """
 
 from collections.abc import Iterable
@@ -186,7 +186,7 @@ def of_node(node: Node) -> Possible:
 
 def of_kind(kind: Kind) -> Possible:
     """Describe all that a setting of this kind may hold."""
-    if isinstance(kind, kinds.Off):
+    if isinstance(kind, kinds.Off):  # it is its inner `kind`, or else off, and then holds `value`
         off = kind.value if isinstance(kind.value, str) else None
         return either([of_kind(kind.kind), constant(off)])
     if isinstance(kind, kinds.Number):
@@ -213,6 +213,7 @@ def of_column(name: str) -> Possible:
 def refuse_wrong_unit(found: Possible, kind: Kind, source: str) -> None:
     """Refuse the result of the expression `source`, if its unit does not fit this kind."""
     # A kind that takes a number or something else, as a pause's length does, has a `number`.
+    # One that also takes the word `off` wraps the plain kind, which `without_off` gives.
     kind = getattr(kind, "number", kinds.without_off(kind))
     if isinstance(kind, kinds.ListOf):
         for item in found.items.values():

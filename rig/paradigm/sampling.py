@@ -29,7 +29,7 @@ class SkippableRow(NamedTuple):
 
 
 def rows_to_leave_out(paradigm: ParadigmFile) -> dict[Step, SkippableRow]:
-    """Return the rows that need no second rehearsal."""
+    """Return the rows that need no second rehearsal. Each row is a step of one trial."""
     tables = list(_tables(paradigm.root, paradigm.defaults.get("type")))
     if sum(len(_rows(table)) for table, _ in tables) <= LONG_TABLE:
         return {}
@@ -43,25 +43,26 @@ def rows_to_leave_out(paradigm: ParadigmFile) -> dict[Step, SkippableRow]:
         chosen = _representatives(rows)
         if has_timed_step:  # a later step may count from the end of a block
             chosen |= {group.children[-1] for group in table.walk() if group.children}
-        numbers: dict[Hashable, int] = {}  # a number is quicker to look up than what it stands for
+        # A number for each set of cells that decide a type. It is quicker to look up than they are.
+        type_numbers: dict[Hashable, int] = {}
         for row in rows:
             if row not in chosen:
                 deciding_cells = tuple(_identity(_cells(row).get(name)) for name in deciding)
                 written_type = row.settings.get("type", inherited_type)
                 type_generator = written_type if isinstance(written_type, Cycle) else None
-                number = numbers.setdefault(deciding_cells, len(numbers))
+                number = type_numbers.setdefault(deciding_cells, len(type_numbers))
                 left_out[row] = SkippableRow((table, number), type_generator)
     return left_out
 
 
 def _tables(step: Step, type_around: Value | None) -> Iterator[tuple[Step, Value | None]]:
     """Yield each table, with the `type` that its rows inherit."""
-    given = step.settings.get("type", type_around)
+    type_here = step.settings.get("type", type_around)
     if step.is_table:
-        yield step, given
+        yield step, type_here
     else:
         for child in step.children:
-            yield from _tables(child, given)
+            yield from _tables(child, type_here)
 
 
 def _rows(table: Step) -> list[Step]:

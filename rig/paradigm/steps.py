@@ -5,10 +5,7 @@ A step has one of four forms, which are the keys of STEP_KEYS: some trials, a gr
 itself for the steps within a group. It leaves single values to `value_reader`, and tables to
 `table`.
 
-A part is a step that is written once, under `parts`, and that other steps take in with `use`. A
-`trigger` is an MRI scanner's pulse.
-
-A node is one item of the YAML file, and a kind says what a key can hold, such as a time.
+A part is a step that is written once, under `parts`, and that other steps take in with `use`.
 """
 
 import itertools
@@ -104,6 +101,7 @@ class Wait(kinds.Kind):
         return value if value in self.words else self.number.accept(value)
 
 
+# What a pause shows, plays and asks, with the kinds. An `Off` kind also takes the word `off`.
 PAUSE_CONTENT: dict[str, kinds.Kind] = {
     "text": kinds.Off(kinds.SCREEN_TEXT),
     "picture": kinds.Off(kinds.Picture()),
@@ -139,7 +137,9 @@ def check_name(name: str, node: Node) -> str:
 class StepReader:
     """A reader of steps and all that is within them.
 
-    `unmarked_settings` are those that a table's `columns` can name without {setting: NAME}.
+    Under a table's `columns`, a bare name means a setting only if it is in `unmarked_settings`,
+    which `load` gives: those in `reserved`, and those of the lab's own tasks. Any other has to be
+    written as {setting: NAME}, so that a new setting cannot change what an old paradigm means.
     """
 
     def __init__(
@@ -195,9 +195,11 @@ class StepReader:
         if "use" in node.fields():
             return self._read_part(node, repeating_group, depth)
         form = _form_of(node)
+        # Of the settings, a pause takes only those that say how the screen looks.
         allowed = [look.name for look in LOOKS] if form == "pause" else [*self.settings, *SIDES]
         fields = node.fields({*ANY_STEP, *STEP_KEYS[form], *allowed})
         kind: Any = form if form in ("trials", "pause") else "group"
+        # The key's prefix is empty, except within a part: see `_read_part`.
         step = Step(kind, node.place, self.reader.prefix + node.place.path)
         self._read_single_values(step, fields)
         step.let = self._read_named_values(fields.get("let"))
@@ -396,6 +398,7 @@ def _form_of(node: Node) -> str:
     form = next((key for key in ("schedule", "table", "pause") if key in fields), "trials")
     for key, child in fields.items():
         its_forms = [other for other, keys in STEP_KEYS.items() if key in keys]
+        # `text` and `ask` are keys of a pause, but are also settings of a trial.
         if its_forms and form not in its_forms and key not in ("text", "ask"):
             problem = (
                 f"'{key}' belongs to a step with '{its_forms[0]}', and this is one of '{form}'."

@@ -2,11 +2,11 @@
 
   rotation: 30                   is a Constant
   rotation: {cycle: [30, -30]}   is a Cycle; the other generators are Shuffle, Uniform and Ramp
-  rotation: = 30 * side          is an Expression
+  rotation: = 30 * direction     is an Expression
 
 Each is a `Value`, which `value_reader` makes from the YAML. A `Value` is not yet a number. Its
-`get(scope)` gives the number, text or list for one trial. The scope (`scope.Scope`) holds the names
-that expressions read there, and knows how many values each generator has given so far.
+`get(scope)` gives the number, text or list for one trial. Besides the names, the scope also knows
+how many values each generator has given so far.
 """
 
 from collections.abc import Hashable, Iterator
@@ -146,7 +146,7 @@ class TextExpression(Expression):
 
 @dataclass(frozen=True, eq=False)
 class ListValue(Value):
-    """A list of values, such as [1 cm, = height]. The generators hold their items in it too."""
+    """A list of values, such as [1 cm, = height]. It is also the base of the generators."""
 
     items: list[Value]
 
@@ -207,7 +207,8 @@ class Cycle(ListValue):
 class Shuffle(Cycle):
     """The generator that gives each of its items once, and then again in a new order.
 
-    `run_limit` holds any `max_run`. The settings under a step's `cross` are shuffles that
+    `run_limit` holds any `max_run`, the most times running that it may give the same value. The
+    settings under a step's `cross`, which runs every combination of their values, are shuffles that
     share one key. They get the same order, and so stay together as combinations.
     """
 
@@ -224,6 +225,7 @@ class Uniform(ListValue):
     def compute(self, scope: Context) -> Any:
         """Draw the number. A count is whole, and may be either end."""
         low, high = super().compute(scope)
+        # A kind that also takes the word `off` wraps the plain kind, which `without_off` gives.
         if getattr(without_off(self.kind), "whole", False):
             return int(functions.uniform(scope, self.key, min(low, high), max(low, high) + 1))
         return functions.uniform(scope, self.key, low, high)
@@ -243,15 +245,18 @@ class Ramp(ListValue):
 class DrawnNoise(Value):
     """The value of `noise`, which turns standard deviations into a trial's offsets: (angle, x, y).
 
-    `spread` gives the standard deviations. If it has a `seed`, the offsets are a fixed sequence
-    that does not depend on the session's seed.
+    `spread` gives the standard deviations. With a `seed`, as in `noise: {angle: 2, seed: 7}`, the
+    offsets are a fixed sequence that does not depend on the session's seed.
     """
 
     spread: Value
     shared: bool = field(default=False, init=False)
 
     def share_sequence(self) -> None:
-        """Make it go on with the sequence of all shared noise of its seed, not begin its own."""
+        """Have it take its turns from one sequence with all other such noise of the same seed.
+
+        This is for steps of one trial, which would otherwise all give that seed's first draw.
+        """
         object.__setattr__(self, "shared", True)
 
     def get(self, scope: Context) -> Any:

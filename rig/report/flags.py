@@ -2,6 +2,9 @@
 
 Examples are "Resumed 2 times." and "The device was lost 1 time." The page of one session shows its
 flags at the top, and the page of a study lists those of all its sessions in a table.
+
+A session's `attempts` has a row for every attempt, and its `rows` only the counted ones. Its
+`incidents` are the events of trouble with the rig, and of blocks that were skipped or restarted.
 """
 
 from collections import Counter
@@ -142,6 +145,7 @@ def study_flags(sessions: Sequence[SessionResults]) -> list[list[str]]:
     """List each session's flags, with those that show only beside the study's other sessions."""
     # The sessions that did not run their paradigm's commonest version.
     of_rarer_version: set[Path] = set()
+    # For each paradigm, `versions` gives a list of folders for each version of its files.
     for folders_by_version in versions(session.folder for session in sessions).values():
         commonest = max(folders_by_version, key=len)
         for folders in folders_by_version:

@@ -3,9 +3,10 @@
 Trial numbers will not do, because a block may differ in length between people: a paradigm's `until`
 can end it once a condition is met, and the experimenter can skip the rest of it. So the axis is
 divided into *slots*, one for each occurrence of a block in the schedule, and every session's trials
-of that occurrence start at the slot's beginning. `groups` then averages the sessions on this axis.
+of that occurrence start at the slot's beginning. The module `groups` then averages along it.
 
 A block is known by its path: its name after those of the blocks around it, as in 'training/probe'.
+`MAX_SPANS` is the most blocks that a chart shades and names.
 """
 
 from collections import Counter

@@ -57,7 +57,7 @@ def schedule_sentence(today: Sequence[ParadigmAndSession]) -> str:
     record = first_session.record
     subject = f"Day {record.day}" if record.days else "A session"
     subject += "" if finished else ", which stopped early,"
-    if len(blocks) > 2 * MAX_LISTED:
+    if len(blocks) > 2 * MAX_LISTED:  # too many to describe one by one
         merged = [(paradigm, session.rows) for paradigm, session in described]
         return f"{subject} had {_block_text(merged, len(merged))}, in {len(blocks)} blocks."
     texts = [
@@ -77,7 +77,7 @@ def _block_text(by_session: list[ParadigmAndRows], session_count: int, name: str
     `by_session` has the block's trials in each session that had it, out of `session_count`
     sessions.
     """
-    settings = SettingsMet(by_session)
+    settings = SettingsMet(by_session)  # the values that the settings had on these trials
     phrases = (
         _perturbation_phrases(settings)
         | _other_force_phrases(settings)
@@ -90,7 +90,7 @@ def _block_text(by_session: list[ParadigmAndRows], session_count: int, name: str
         f"on some trials, {join_words(sometimes, 'or')}" if sometimes else "",
         f"in {len(by_session)} of {session_count} sessions" if not_in_all else "",
     ]
-    number = range_text((len(rows) for _, rows in by_session), "", 0)
+    number = range_text((len(rows) for _, rows in by_session), unit="", decimals=0)
     noun = "trial" if number == "1" else "trials"
     text = f"{number} “{name}” {noun}" if name else f"{number} {noun}"
     return f"{text} ({'; '.join(filter(None, clauses))})" if any(clauses) else text

@@ -1,8 +1,10 @@
 """Put together the report's page for several sessions, such as a whole study.
 
 For each paradigm the page has the groups' learning curves, and their means in the paradigm's
-windows if it has any. A table of participants follows, then the flagged sessions (those about which
-`flags` has a warning), and a draft of the Methods.
+windows if it has any. A table of participants follows, then the sessions that have flags, and a
+draft of the Methods.
+
+A session's `attempts` has a row for every attempt, and its `rows` only the counted ones.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -45,7 +47,7 @@ def study_page(
         raise InputError(problem, suggest(unknown[0], known))
     sessions = []
     by_paradigm: dict[str, list[SessionResults]] = {}
-    stored_trials: dict[str, list[pa.Table]] = {}
+    stored_trials: dict[str, list[pa.Table]] = {}  # by paradigm, for those that have windows
     all_records = [folder.record for folder in pool.folders]
     with_windows = {one.paradigm for one in all_records if one.analysis and one.analysis.windows}
     for tables in pool:
@@ -67,7 +69,7 @@ def study_page(
     for name, of_paradigm in by_paradigm.items():
         title_ending = f": {name}" if several_paradigms else ""
         (first_paradigm,) = stored_paradigms(of_paradigm[:1])
-        grouping = groups.Grouping(first_paradigm, by)
+        grouping = groups.Grouping(first_paradigm, by)  # decides which sessions share a curve
         _add_curves(page, f"Group curves{title_ending}", of_paradigm, grouping)
         if name in with_windows:
             from rig.report.windows import window_sections  # only these need pandas

@@ -30,7 +30,7 @@ class AnalysisRecord(Struct, frozen=True):
     baseline: str | None = None  # the name of the baseline block
     bin: int | None = None  # the number of trials in a bin
     baseline_by: list[str] = []  # columns, each of whose levels has a baseline of its own
-    windows: dict[str, str] = {}  # the trials of each analysis window, by its name
+    windows: dict[str, str] = {}  # each window by its name, as a text like 'first 8 of rotation'
 
 
 class Correction(Struct, frozen=True):
@@ -101,7 +101,7 @@ class SessionRecord(Struct, frozen=True, kw_only=True):
     # that the paradigm uses for it. The paradigm's own file has the name ''.
     files: dict[str, str]
     segments: list[SegmentRecord] = []
-    recovered_from: str | None = None  # its first folder, if that was changed while it ran
+    recovered_from: str | None = None  # its earlier folder, if that was removed or changed mid-run
 
     study: str | None = None
     study_file: str | None = None  # a relative path

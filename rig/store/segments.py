@@ -44,10 +44,7 @@ class JournalPiece(NamedTuple):
 
     @property
     def all_ticks(self) -> StreamRows:
-        """The regular ticks and the frame ticks together, in the order of time.
-
-        A frame tick is an extra tick that a live session makes just before a frame is drawn.
-        """
+        """The regular ticks and the frame ticks together, in the order of time."""
         frame_ticks = self.streams.get(FRAME_TICKS)
         if frame_ticks is None or not len(frame_ticks):
             return self.ticks
@@ -100,7 +97,7 @@ def read_segments(folder: Folder) -> Iterator[JournalPiece]:
 
 
 def read_pieces(folder: Folder, piece_bytes: float | None = None) -> Iterator[JournalPiece]:
-    """Read a session's journals in order, in pieces of about this size.
+    """Read a session's journals in order, in pieces of about `piece_bytes`, or `PIECE_BYTES`.
 
     A piece holds whole ticks, with the readings, flips and events that those ticks took.
     """

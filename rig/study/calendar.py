@@ -29,7 +29,8 @@ _URGENCY = ("unfinished", "overdue", "due", "waiting", "not started")
 def due(study: Study, simulated: bool = False, now: datetime | None = None) -> list[Due]:
     """List everyone who has not finished the study, the most urgent first.
 
-    People in the allocation table who have no session yet come last.
+    People in the allocation table who have no session yet come last. With `simulated`, it goes by
+    the simulated sessions, and otherwise by the real ones.
     """
     now = now or datetime.now(UTC)
     people: dict[str, list[Folder]] = {}
@@ -51,11 +52,11 @@ def _next_visit(study: Study, sessions: list[Folder], now: datetime) -> Due | No
         return Due(who, stopped.record.day, "unfinished")
     done = [folder for folder in sessions if folder.done]
     day = 1 + max(folder.record.day for folder in done)
-    before = day_before(done, day)
-    if before is None or day > (study.paradigm.days or 1):
+    last_session = day_before(done, day)
+    if last_session is None or day > (study.paradigm.days or 1):
         return None
-    spacing = study.between_days or DEFAULT_SPACING
-    ended = ended_at(before)
+    spacing = study.between_days or DEFAULT_SPACING  # the shortest and longest gap between days
+    ended = ended_at(last_session)
     earliest = ended + timedelta(seconds=spacing.shortest_s)
     latest = None if spacing.longest_s is None else ended + timedelta(seconds=spacing.longest_s)
     states = {"early": "waiting", "late": "overdue", "": "due"}

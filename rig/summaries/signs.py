@@ -7,6 +7,11 @@ is multiplied before averaging. `warn_of_cancelling` then looks for means that s
 The user's option `flip` says where the signs come from: a column, 'perturbation' or 'none'. Without
 it, they come from `flip` in the paradigm's `analysis`, whose value on each trial is stored in the
 column `analysis_flip`, or else from the direction of the perturbation.
+
+`trials.rows` is the table of counted trials, and `trials.person` and `trials.group` number each
+row's person and group from 0. `measure` is the column that is summarised, and `remarks` gathers the
+notes and warnings for the user. `numbers(rows, name, 0)` gives a column, with 0 (or by default NaN)
+where it is empty or absent. `codes_for` numbers the distinct combinations of some columns.
 """
 
 import re
@@ -172,7 +177,7 @@ def _directions_in_windows(
     marks a window that has perturbed trials, but no prevailing direction.
     """
     found = []
-    for rows in trials.each_person():
+    for rows in trials.each_person():  # each is a slice
         person = trials.person[rows.start]
         of_person, groups = perturbation[rows], trials.group[rows]
         for name, in_window in windows.items():
@@ -293,8 +298,8 @@ def _is_split(trials: Trials, in_window: Mask, values: Array) -> bool:
     means = means_by(person_in_group, values[in_window], circular=True)
     _, first_rows = np.unique(person_in_group, return_index=True)
     groups = trials.group[in_window][first_rows]  # the group of each of the means
-    sides = pd.DataFrame(
+    camps = pd.DataFrame(
         {"above": means > _CLEAR_OF_ZERO_DEG, "below": means < -_CLEAR_OF_ZERO_DEG}
     )
-    shares = sides.groupby(groups).mean()
+    shares = camps.groupby(groups).mean()
     return bool(((shares.min(axis=1) >= 0.25) & (shares.sum(axis=1) > 0.75)).any())

@@ -169,9 +169,7 @@ class Engine:
         if flip_s > stage.last_flip_s:
             if stage.stall_interrupts:
                 stage.frame_gap_s = max(stage.frame_gap_s, stage.timing.frame_s)
-            if (
-                stage.feedback_kind
-            ):  # a visible cursor now counts as 'online' or 'endpoint' feedback
+            if stage.feedback_kind:  # set while a visible cursor counts as feedback
                 stage.note_feedback()
         stage.last_flip_s = flip_s
 

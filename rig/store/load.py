@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -37,6 +38,8 @@ class Sessions:
         include: Collection[str] = (),
         cutoff_hz: float | None = None,
     ) -> None:
+        # The samples are read later, when the script may have changed its working folder.
+        paths = [Path(path).absolute() for path in paths]
         self.pool = Pool(paths, simulated, include, CUTOFF_HZ if cutoff_hz is None else cutoff_hz)
 
     @classmethod

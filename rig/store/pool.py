@@ -17,7 +17,7 @@ from typing import Any
 import pyarrow as pa
 
 from rig.analysis.kinematics import CUTOFF_HZ, check_cutoff
-from rig.errors import InputError, Place
+from rig.errors import InputError, Option, Place, Remedy
 from rig.store.choose import find_sessions
 from rig.store.dictionary import IDS, STANDARD_COLUMNS, FieldDocs, dictionary
 from rig.store.folder import DAMAGED, INFO, Folder
@@ -59,15 +59,18 @@ class Pool:
         damaged: dict[Path, str] = {}
         found = find_sessions(paths, simulated, include, damaged)
         self._set_sessions(_without_copies(found, damaged), cutoff_hz, damaged)
+        self._takes_damaged = DAMAGED in include
         for folder in self.folders:
             if problem := damaged.get(folder.path):
-                _log.warning("Taken as far as it can be read: %s: %s", folder.path, problem)
+                _warn_of_damage(folder, problem)
 
     @classmethod
     def of(cls, folder: Folder, in_memory: bool = False) -> "Pool":
         """Make a pool of exactly this session. With `in_memory`, its folder may then be deleted."""
         pool = cls.__new__(cls)  # without __init__, which would search and choose
-        pool._set_sessions([Folder(folder.path)], CUTOFF_HZ, {})
+        folder = Folder(folder.path.absolute())
+        pool._set_sessions([folder], CUTOFF_HZ, {})
+        pool._takes_damaged = bool(folder.damage)
         if in_memory:
             pool.tables[0].keep_in_memory()
         return pool
@@ -82,11 +85,29 @@ class Pool:
             their_sessions = by_participant.setdefault(folder.record.participant, {})
             their_sessions[folder.path.absolute()] = folder
         self.tables = [
-            Tables(folder, cutoff_hz, by_participant[folder.record.participant])
+            Tables(folder, cutoff_hz, by_participant[folder.record.participant], self._note_loss)
             for folder in folders
         ]
         # A loop over the pool calls this after each session. Replace it to show progress.
         self.on_read: Callable[[Tables], object] = lambda tables: None
+
+    def _note_loss(self, folder: Folder, problem: str) -> None:
+        """Refuse a session that lacks data when it is read, unless damaged ones were asked for.
+
+        It may have been moved since it was found. Or a failing disk may have spoilt a journal and
+        left its size and time alone, so that the cache vouched for it.
+        """
+        if folder.path in self.damaged:
+            return
+        if not self._takes_damaged:
+            remedy = Remedy(
+                "If it has just been moved or relabelled, load the sessions again. Otherwise "
+                "restore it from a backup, move it away, or take what is left with {}.",
+                Option("include", DAMAGED),
+            )
+            raise InputError(problem, remedy, Place(folder.path))
+        self.damaged[folder.path] = problem
+        _warn_of_damage(folder, problem)
 
     def __iter__(self) -> Iterator[Tables]:
         """Give one session at a time: each is dropped from memory when the next is asked for."""
@@ -139,6 +160,10 @@ class Pool:
                         fields[table, column_name(field.name)] = field
         records = [folder.record for folder in self.folders]
         return dictionary(schemas, records, self.cutoff_hz, fields)
+
+
+def _warn_of_damage(folder: Folder, problem: str) -> None:
+    _log.warning("Taken as far as it can be read: %s: %s", folder.path, problem)
 
 
 def _without_copies(found: list[Folder], damaged: Collection[Path]) -> list[Folder]:

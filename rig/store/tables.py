@@ -9,11 +9,11 @@ participant's first day that has one, because a later baseline holds what was re
 module is the search for that earlier session.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from hashlib import sha256
-from math import isnan
+from math import inf, isnan
 from pathlib import Path
 
 import msgspec
@@ -34,8 +34,6 @@ from rig.store.segments import (
     JournalPiece,
     join_keeping_fields,
     read_headers,
-    read_pieces,
-    read_segments,
 )
 from rig.store.trials import measured_trials
 from rig.store.whole import JournalCounts, cache_counts_in_session, damage
@@ -51,6 +49,9 @@ class Tables:
 
     A baseline on an earlier day is looked for in the folders beside this session's, and among
     `other_sessions`, which holds the participant's sessions by their absolute paths.
+
+    If the journals turn out to hold less than session.json counts, `on_loss` is called with the
+    folder and a sentence that says so, once they have been read.
     """
 
     def __init__(
@@ -58,8 +59,9 @@ class Tables:
         folder: Folder,
         cutoff_hz: float = CUTOFF_HZ,
         other_sessions: Mapping[Path, Folder] | None = None,
+        on_loss: Callable[[Folder, str], object] = lambda folder, problem: None,
     ) -> None:
-        self.folder, self.cutoff_hz = folder, cutoff_hz
+        self.folder, self.cutoff_hz, self._on_loss = folder, cutoff_hz, on_loss
         self._other_sessions = other_sessions or {}
         self._stays_in_memory = False
 
@@ -71,7 +73,7 @@ class Tables:
     @cached_property
     def segments(self) -> list[JournalPiece]:
         """All of every journal, in memory at once. For a long session, `pieces` needs less."""
-        return list(read_segments(self.folder))
+        return list(self._read_pieces(inf))
 
     @cached_property
     def journals_for_report(self) -> list[JournalPiece]:
@@ -113,7 +115,13 @@ class Tables:
 
     def pieces(self) -> Iterable[JournalPiece]:
         """The journals' streams and events, a stretch at a time, to need little memory."""
-        return self.segments if self._stays_in_memory else read_pieces(self.folder)
+        return self.segments if self._stays_in_memory else self._read_pieces()
+
+    def _read_pieces(self, piece_bytes: float | None = None) -> Iterator[JournalPiece]:
+        counts = JournalCounts()
+        yield from counts.read_and_count(self.folder, piece_bytes)
+        if problem := counts.shortfall(self.folder.record):
+            self._on_loss(self.folder, problem)
 
     def in_pieces(self, names: Iterable[str]) -> Iterator[dict[str, pa.Table]]:
         """Read the named tables, other than `trials`, in one pass through the journals.
@@ -174,7 +182,7 @@ class Tables:
             record.cells,  # the participant, the session's name and the day
             (record.paradigm, record.simulated, record.analysis, record.columns),
             [segment.rig for segment in record.segments],
-            [(folder.record.cells, _journal_sizes(folder)) for folder in earlier],
+            [(folder.record.cells, _journal_sizes(folder), damage(folder)) for folder in earlier],
         ]
         key = sha256(msgspec.msgpack.encode(depends_on)).digest()
 

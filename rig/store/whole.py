@@ -17,6 +17,7 @@ from rig.errors import Command, InputError, Place, Remedy
 from rig.store.cache import cached
 from rig.store.folder import INFO, Folder
 from rig.store.journal import has_end_mark
+from rig.store.record import SessionRecord
 from rig.store.rows import TRIALS_CSV, attempts_in_csv
 from rig.store.segments import JournalPiece, read_pieces
 from rig.units import number_of
@@ -34,13 +35,15 @@ class JournalCounts(msgspec.Struct):
     began: dict[str, str] = {}  # the UTC time in each journal's header, by its file name
     attempts: set[tuple[int, int]] = set()  # (trial, attempt) of each attempt that ended
 
-    def read_and_count(self, folder: Folder) -> Iterator[JournalPiece]:
+    def read_and_count(
+        self, folder: Folder, piece_bytes: float | None = _PIECE_BYTES
+    ) -> Iterator[JournalPiece]:
         """Yield a session's journals a piece at a time, and add each piece to the counts.
 
         A caller that has to read the journals anyway thus gets the counts from the same reading.
         """
         self.ticks = {path.name: 0 for path in folder.journals()}
-        for piece in read_pieces(folder, _PIECE_BYTES):
+        for piece in read_pieces(folder, piece_bytes):
             journal = piece.header.journal
             self.ticks[journal] = self.ticks.get(journal, 0) + len(piece.ticks)
             if piece.header.utc:
@@ -49,6 +52,22 @@ class JournalCounts(msgspec.Struct):
                 if event.name == "trial_end":
                     self.attempts.add((event.value["trial"], event.value["attempt"]))
             yield piece
+
+    def shortfall(self, record: SessionRecord) -> str:
+        """Say what the journals lack of all that session.json counts, or return '' if nothing."""
+        for segment in record.segments:
+            if segment.journal and segment.journal not in self.ticks:
+                return f"{segment.journal} is missing."
+            if (ticks := self.ticks.get(segment.journal, 0)) < segment.ticks:
+                return (
+                    f"Its journal is damaged: {segment.journal} holds {ticks:,} of the "
+                    f"{segment.ticks:,} samples that {INFO} self."
+                )
+            # A different time alone proves nothing: someone may have corrected it in session.json.
+            began = self.began.get(segment.journal, segment.utc)
+            if segment.ticks and ticks != segment.ticks and began != segment.utc:
+                return f"{segment.journal} belongs to another session: its time and length differ."
+        return ""
 
 
 def damage(folder: Folder, recount: bool = False) -> str:
@@ -69,18 +88,8 @@ def damage(folder: Folder, recount: bool = False) -> str:
         counts = _count(folder) if recount else _cached_counts(folder)
     except OSError as error:
         return f"{error.filename or 'A file'} cannot be read: {error.strerror or error}."
-    for segment in record.segments:
-        if segment.journal and segment.journal not in counts.ticks:
-            return f"{segment.journal} is missing."
-        if (ticks := counts.ticks.get(segment.journal, 0)) < segment.ticks:
-            return (
-                f"Its journal is damaged: {segment.journal} holds {ticks:,} of the "
-                f"{segment.ticks:,} samples that {INFO} counts."
-            )
-        # A different time alone proves nothing: someone may have corrected it in session.json.
-        began = counts.began.get(segment.journal, segment.utc)
-        if segment.ticks and ticks != segment.ticks and began != segment.utc:
-            return f"{segment.journal} belongs to another session: its time and length differ."
+    if problem := counts.shortfall(record):
+        return problem
     if lost := in_csv - counts.attempts:
         count = number_of(len(lost), "attempt")
         return f"Its journal is damaged: it lacks {count} that {TRIALS_CSV} has."

@@ -1,5 +1,6 @@
 """The trials are loaded without the samples, and never from a stale cache."""
 
+import os
 import shutil
 import stat
 import subprocess
@@ -89,6 +90,48 @@ def test_a_later_day_follows_its_baseline_day(tmp_path, reads):
     Folder(first.path).update(voided=True)
     with pytest.warns(UserWarning, match="no reach in the baseline"):
         assert load(reads, second.path)[0].baseline_deg.isna().all()
+
+
+def spoil(folder, keep_time):
+    """Zero some bytes in the middle of the journal. A failing disk leaves its time as it was."""
+    (path,) = folder.journals()
+    before = path.stat()
+    with path.open("r+b") as file:
+        file.seek(before.st_size // 2)
+        file.write(bytes(4096))
+    later_ns = 0 if keep_time else 10**10
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns + later_ns))
+
+
+def test_a_later_day_loses_the_baseline_of_a_day_that_is_damaged_afterwards(tmp_path, reads):
+    days = "days: 2\nanalysis: {baseline: a}\nschedule: [{block: a, trials: 3}]"
+    first, second = store(tmp_path, days), store(tmp_path, days)
+    assert load(reads, second.path)[0].baseline_deg.notna().all()
+    spoil(first, keep_time=False)
+    with pytest.warns(UserWarning, match="Day 1 is missing, set aside or damaged"):
+        assert load(reads, second.path)[0].baseline_deg.isna().all()
+
+
+def test_damage_that_the_cache_cannot_see_is_found_with_the_samples(tmp_path, reads, reachrig):
+    folder = store(tmp_path, REACH)
+    whole = len(rig.load(folder).samples)
+    spoil(folder, keep_time=True)
+    with pytest.raises(rig.InputError, match=f"of the {whole:,} samples"):
+        _ = rig.load(folder).samples
+    assert len(rig.load(folder, include="damaged").samples) < whole
+    refused = reachrig("export", folder.path, "--out", tmp_path / "tidy", status=2)
+    assert "journal is damaged" in refused and not list((tmp_path / "tidy").iterdir())
+
+
+def test_samples_are_read_from_another_working_folder_but_not_after_a_move(tmp_path, monkeypatch):
+    folder = store(tmp_path, REACH)
+    monkeypatch.chdir(tmp_path)
+    data = rig.load("sessions")
+    monkeypatch.chdir(tmp_path.parent)
+    assert len(data.samples) == folder.record.segments[0].ticks
+    folder.path.rename(tmp_path / "moved")
+    with pytest.raises(rig.InputError, match=r"(?s)is missing.*load the sessions again"):
+        _ = data.events
 
 
 def test_the_cache_forgets_a_session_that_was_deleted(tmp_path, reads):

@@ -29,6 +29,13 @@ def numbers(rows: pd.DataFrame, name: str, otherwise: float = np.nan) -> Array:
     return np.where(np.isnan(cells), otherwise, cells)
 
 
+def any_numbers(rows: pd.DataFrame, name: str, otherwise: float = np.nan) -> Array:
+    """As `numbers`, for a column that is not a standard one, and so may still be text."""
+    if name in rows:
+        rows = pd.to_numeric(rows[name], errors="coerce").to_frame()
+    return numbers(rows, name, otherwise)
+
+
 def is_counted(rows: pd.DataFrame) -> Mask:
     """Whether each row is the attempt that counts as its trial. Without the column, all are."""
     counted: Mask = numbers(rows, "counted", 1) == 1

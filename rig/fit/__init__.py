@@ -19,8 +19,23 @@ throughout:
 `analyze` repeats a published paper's analysis on a lab's own trials.
 """
 
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from rig.fit.analyzing import PaperAnalysis, analyze
 from rig.fit.fitting import Results, fit
 from rig.fit.simulation import simulate
 
 __all__ = ["PaperAnalysis", "Results", "analyze", "fit", "simulate"]
+
+if TYPE_CHECKING:
+    from rig.fit import cohort as cohort
+    from rig.fit import power as power
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Import `cohort` or `power` when it is first used, since a fit needs neither."""
+        if name in ("cohort", "power"):
+            return import_module(f"rig.fit.{name}")
+        raise AttributeError(f"module 'rig.fit' has no attribute '{name}'")

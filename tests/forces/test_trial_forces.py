@@ -243,6 +243,16 @@ def test_a_channel_among_opposite_fields_needs_its_reference():
     rig.check(yaml.safe_load(text % "stiffness: 500 N/m, reference_curl: 9 Ns/m"))
 
 
+def test_opposite_fields_are_not_interleaved_if_each_hand_keeps_its_own():
+    fields = {"left": {"force": CURL}, "right": {"force": {"curl": "-15 Ns/m"}}}
+    probe = {"trials": 1, "hand": "both", "force": CHANNEL}
+    rig.check({"schedule": [{"trials": 9, **fields}, probe]})
+    # The left hand has no field, so its channel could probe either of the right hand's.
+    right = "{trials: 9, hand: right, force: {curl: {cycle: [9 Ns/m, -9 Ns/m]}}}"
+    left = "{trials: 1, hand: left, force: {channel: {stiffness: 500 N/m}}}"
+    assert "reference_curl" in refusal(f"schedule: [{right}, {left}]")
+
+
 def test_a_rig_with_no_motors_refuses_forces_and_uses_the_ring_where_it_may(tmp_path):
     for setting in ("force: {curl: 1 Ns/m}", "return_guide: robot"):
         text = f"schedule: [{{trials: 2, {setting}}}]"

@@ -10,7 +10,7 @@ and the `ramp` is the time that the force takes to come in full. A channel's `re
 the curl field whose learning it measures, and `viscous` is a 2 by 2 matrix that acts on velocity.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -162,14 +162,16 @@ def _rehearsed_with_events(paradigm: ParadigmFile, conditions: Conditions) -> It
 
 
 def first_curl(
-    paradigm: ParadigmFile, conditions: Conditions, any_field: bool = False
+    paradigm: ParadigmFile, conditions: Conditions, hand: str | None = None, any_field: bool = False
 ) -> float | None:
-    """The first curl that the participant meets, on whichever day that is.
+    """The first curl that this hand meets, on whichever day that is. By default, any hand counts.
 
+    A hand that never meets one gets the other's, since its channels can only probe what transfers.
     With `any_field`, a viscous matrix that pushes sideways counts as a curl of its size.
     """
     if not has_forces(paradigm):
         return None
+    of_other_hand = None
     for day in range(1, (paradigm.days or 1) + 1):
         with suppress(InputError):  # a later day may look back on results that are not there yet
             for hand_trial in _rehearsed_with_events(paradigm, replace(conditions, day=day)):
@@ -178,9 +180,10 @@ def first_curl(
                     (xx, xy), (yx, yy) = hand_trial.force["viscous"]
                     # Each of these terms pushes sideways for some direction of movement.
                     curl = max(xy, -yx, (xx - yy) / 2, key=abs)
-                if curl:
+                if curl and hand in (None, hand_trial.hand):
                     return curl
-    return None
+                of_other_hand = of_other_hand or curl or None
+    return of_other_hand
 
 
 def force_needs(paradigm: ParadigmFile, conditions: Conditions) -> ForceNeeds:
@@ -189,12 +192,16 @@ def force_needs(paradigm: ParadigmFile, conditions: Conditions) -> ForceNeeds:
     if not uses_motors(paradigm):
         return needs
     trials = list(_rehearsed_with_events(paradigm, conditions))
-    curls = [hand_trial.force["curl"] for hand_trial in trials if hand_trial.force.get("curl")]
+    curls = _curls_of(trials)
     strongest = max(map(abs, [*curls, first_curl(paradigm, conditions) or 0.0]))
-    interleaved = _are_interleaved(curls)
+    # A hand's channels probe its own fields or, if it has none, those of the other hand.
+    interleaved = {
+        hand: _are_interleaved(_curls_of(each for each in trials if each.hand == hand) or curls)
+        for hand in {hand_trial.hand for hand_trial in trials}
+    }
     for hand_trial in trials:
         channel = hand_trial.force.get("channel")
-        if channel and interleaved and "reference_curl" not in channel:
+        if channel and interleaved[hand_trial.hand] and "reference_curl" not in channel:
             problem = "Opposite fields are interleaved, so this channel could probe either."
             hint = "Give the channel a 'reference_curl': the field that its cue stands for."
             raise InputError(problem, hint, hand_trial.place("force"))
@@ -312,6 +319,11 @@ def _demands(hand_trial: _HandTrial, strongest_curl: float) -> Iterator[tuple[De
         home = Guide(reach.start, settings["return_time"])
         optional = settings["return_guide"] == "robot_or_ring"
         yield Demand(hand_trial.hand, (home,), reach, optional), "return_guide"
+
+
+def _curls_of(trials: Iterable[_HandTrial]) -> list[float]:
+    """The curls of those of these trials that have one."""
+    return [hand_trial.force["curl"] for hand_trial in trials if hand_trial.force.get("curl")]
 
 
 def _are_interleaved(curls: list[float]) -> bool:

@@ -389,7 +389,7 @@ class Task(TaskSpec):
         """The attempt's row, as it is logged."""
         seen = self.stage.feedback_seen
         kinds_seen = [kind for kind in ("online", "endpoint") if kind in seen]
-        self.row["feedback_seen"] = kinds_seen[0] if kinds_seen else "none"
+        self.trial.fill_in(self.row, {"feedback_seen": kinds_seen[0] if kinds_seen else "none"})
         self.trial.close(self.row)  # renames a result whose name the paradigm uses for itself
         return mistakes.plain_row(self.row) if self.is_lab_code else self.row
 

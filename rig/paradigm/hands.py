@@ -147,10 +147,7 @@ def add_side_columns(paradigm: "ParadigmFile") -> None:
         _add_columns_of_each(paradigm)
     after_task = 1 + [column.name for column in paradigm.columns].index("task")
     for setting in (CURSORS, HAND):
-        name = setting.name
-        if name in paradigm.factor_and_value_names:  # the factor or named value keeps the name
-            name = f"rig_{name}"
-            paradigm.renamed_columns[setting.name] = name
+        name = paradigm.name_for_built_in(setting.name)
         paradigm.columns.insert(after_task, Column(name, _COLUMN_DOCS[setting.name], "text"))
 
 
@@ -207,7 +204,7 @@ def side_names(columns: Collection[str]) -> list[str]:
 
 def hand_of(row: Row) -> str | None:
     """The hand that moved in a trial, if its paradigm is for two hands."""
-    # The column is called 'rig_hand' if the paradigm has a factor or named value called 'hand'.
+    # The column is called 'rig_hand' if the paradigm or a lab's task has a 'hand' of its own.
     hand = row.get("rig_hand", row.get(HAND.name)) if CURSORS.name in row else None
     return hand if hand in (*SIDES, "both") else None
 

@@ -127,7 +127,9 @@ class ParadigmFile:
     # The rest is filled in by rig.paradigm.names.
     named: list[str] = field(default_factory=list)  # its named values
     factor_and_value_names: set[str] = field(default_factory=set)
-    # Built-in columns that have one of those names, with their new names, such as 'rig_hand'.
+    # For each task, those of a lab's own columns that have the name of a built-in one.
+    kept_columns: dict[str, dict[str, Column]] = field(default_factory=dict)
+    # Built-in columns that have one of all those names, with their new names, such as 'rig_hand'.
     renamed_columns: dict[str, str] = field(default_factory=dict)
     declared_columns: set[str] = field(default_factory=set)  # those of its events and questions
     pause_question_columns: set[str] = field(default_factory=set)  # those that pauses fill in
@@ -169,6 +171,14 @@ class ParadigmFile:
             }
             for name, task in self.tasks.items()
         }
+
+    def name_for_built_in(self, column: str) -> str:
+        """Return a name for a built-in column that nothing of the lab's has, and note a new one."""
+        taken = self.factor_and_value_names.union(*self.kept_columns.values())
+        name = column
+        while name in taken:
+            name = self.renamed_columns[column] = f"rig_{name}"
+        return name
 
     def layers(self) -> list[Values]:
         """Return each set of settings in the file: the defaults, then the types, then the steps."""

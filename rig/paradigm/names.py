@@ -6,7 +6,7 @@ steps that no rehearsal happens to enter.
 
 A paradigm's own names are those of its factors and named values. If one of them is also the name of
 a built-in column, that column is renamed, with the prefix 'rig_'. The few names in `reserved`
-cannot be taken in this way.
+cannot be taken in this way. `lab_columns` does the same for the columns of a lab's task.
 """
 
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ from rig.paradigm.conflicts import refuse_conflicts
 from rig.paradigm.declared import declared_columns
 from rig.paradigm.event_checks import refuse_impossible_events
 from rig.paradigm.functions import CONSTANTS
+from rig.paradigm.lab_columns import kept_columns
 from rig.paradigm.meanings import Meanings
 from rig.paradigm.model import Analysis, ParadigmFile, Step, Values
 from rig.paradigm.possible import Possible
@@ -161,6 +162,7 @@ def _choose_columns(paradigm: ParadigmFile, layers: list[Values]) -> None:
         paradigm.optional_columns |= {
             column.name: column for column in task.optional_columns(written_parts)
         }
+    paradigm.kept_columns = kept_columns(paradigm, written_parts)
     built_in = [
         *LEADING_COLUMNS,
         *(column for setting in always_logged for column in setting.columns),
@@ -184,12 +186,10 @@ def _choose_columns(paradigm: ParadigmFile, layers: list[Values]) -> None:
 
 
 def _renamed_if_taken(paradigm: ParadigmFile, columns: list[Column]) -> Iterator[Column]:
-    """Yield these columns, renaming any that has the name of a factor or a named value."""
+    """Yield these columns, renaming any whose name the paradigm or a lab's task has taken."""
+    kept = [column for of_task in paradigm.kept_columns.values() for column in of_task.values()]
     for column in columns:
-        name = column.name
-        while name in paradigm.factor_and_value_names:
-            name = f"rig_{name}"
-            paradigm.renamed_columns[column.name] = name
+        name = column.name if column in kept else paradigm.name_for_built_in(column.name)
         yield column._replace(name=name)
 
 
@@ -258,7 +258,8 @@ def _check_expressions(
     paradigm: ParadigmFile, values: Iterator[tuple[Value, str]], blocks: set[str] | None
 ) -> None:
     """Check the names in each expression within these values, which `_every_value` yields."""
-    too_late = _AFTER_FEEDBACK | within_trial.known_too_late(paradigm)
+    too_late = {paradigm.renamed_columns.get(name, name) for name in _AFTER_FEEDBACK}
+    too_late |= within_trial.known_too_late(paradigm)
     results = {column.name for column in paradigm.columns} - too_late - {"participant", "session"}
     readable = within_trial.extra_readable_names(paradigm, results)
     checked = set()  # the rows of a table share their expressions

@@ -263,7 +263,7 @@ def _rehearse_trial(trial: Trial, error: float | None, result: Rehearsal, random
         )
     if optional := trial.paradigm.optional_columns:
         made_up = task.rehearse_optional(settings, error or 0.0)
-        row.update((name, made_up[name]) for name in made_up.keys() & optional)
+        trial.fill_in(row, {name: made_up[name] for name in made_up.keys() & optional})
     faults = {"timeout"} if missed else set()
     if error and abs(error) > FAULTY_DEG:
         fault = TIMING_FAULTS[trial.number % len(TIMING_FAULTS)]

@@ -2,7 +2,7 @@
 
 Never add to these lists. Any other name belongs to the paradigm that uses it, even when reachrig or
 a lab's task gains a setting or column of that name. That is why adding a setting or column cannot
-break an existing file.
+break an existing file. The columns of a lab's task are kept in the same way: see `lab_columns`.
 """
 
 _SETTINGS = """

@@ -184,6 +184,7 @@ class Trial:
         for key in template.later_generator_keys:
             scope.turn(key)
         self.task = self._choose_task()
+        self._kept_columns = paradigm.kept_columns[self.settings["task"]]
         # Where a lab's task has a setting of the same name, this task keeps its own default.
         self.settings.update(paradigm.overruled_defaults[self.settings["task"]])
         self._derived = self.task.derive(self.settings, scope.written, self._earlier)
@@ -254,6 +255,8 @@ class Trial:
                 if setting.name in self._derived:
                     log_setting(row, setting, settings[setting.name])
         row.update(template.empty_cells[settings["task"]], **self._flip_cell)
+        for name in self._kept_columns:  # a setting may have been logged under such a name
+            row[self.paradigm.renamed_columns[name]], row[name] = row[name], None
         if self.number == 1:  # answers on later pauses are stored with the trial before them
             row.update(scope.state.history.newest_answers())
         row["attempt"], row["block_path"] = attempt, scope.active_step.block.path
@@ -274,16 +277,27 @@ class Trial:
             scope[name] = settings[name]
         scope.draw_suffix = ""
 
+    def fill_in(self, row: Row, cells: Row) -> None:
+        """Write built-in columns into a row, and leave alone those of a lab's own task.
+
+        Use this for every column that is not `reserved`, since a lab's task may have its name.
+        """
+        if self._kept_columns:
+            renamed = {name: self.paradigm.renamed_columns[name] for name in self._kept_columns}
+            cells = {renamed.get(name, name): cell for name, cell in cells.items()}
+        row.update(cells)
+
     def close(self, row: Row) -> None:
-        """Finish a row, by moving each result whose name the paradigm uses to its renamed column.
+        """Finish a row, by moving each result whose name is taken to its renamed column.
 
         The column with the original name then gets the paradigm's factor or named value.
         """
         if self.paradigm.renamed_columns:
             factors_and_named = self.scope.state.conditions.factors | self._named
             for name, renamed in self.paradigm.renamed_columns.items():
-                row[renamed] = row[name]
-                row[name] = _as_cell(factors_and_named.get(name))
+                if name not in self._kept_columns:  # `fill_in` has put those in their place
+                    row[renamed] = row[name]
+                    row[name] = _as_cell(factors_and_named.get(name))
 
     @cached_property
     def expects_score(self) -> bool:
@@ -364,10 +378,10 @@ class Trial:
         """Fill in the outcome, reward and score. With `again`, the attempt never counts."""
         scope, history = self.scope, self.scope.state.history
         counted = not again and not self.repeats(faults)
-        row.update(dict.fromkeys(self.task.all_faults, 0))
+        self.fill_in(row, dict.fromkeys(self.task.all_faults, 0))
         row["outcome"] = "ok"
         if faults:
-            row.update(dict.fromkeys(faults, 1))
+            self.fill_in(row, dict.fromkeys(faults, 1))
             # The outcome is the fault that comes first in the task's list.
             row["outcome"] = min(faults, key=list(self.task.all_faults).index)
         row.update(counted=int(counted), missed=int(missed), rewarded=None, score=None)

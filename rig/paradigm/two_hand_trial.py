@@ -111,7 +111,8 @@ class TwoHandTrial(Trial):
 
     def begin(self, attempt: int) -> Row:
         """The row of a new attempt. Each of the `sides` gets a new `row` too."""
-        row = super().begin(attempt) | {HAND.name: self.hand, CURSORS.name: self.cursors}
+        row = super().begin(attempt)
+        self.fill_in(row, {HAND.name: self.hand, CURSORS.name: self.cursors})
         for trial in self.sides.values():
             trial.attempts = self.attempts
             trial.row = trial.begin(attempt)

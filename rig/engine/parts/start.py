@@ -286,7 +286,7 @@ class TaskWithStart(Task):
         An optional column exists only if the paradigm uses its setting, such as `targets`.
         """
         columns = self.trial.paradigm.optional_columns
-        self.row.update((name, cell) for name, cell in cells.items() if name in columns)
+        self.trial.fill_in(self.row, {name: cells[name] for name in cells if name in columns})
 
     def to_screen(self, x: float, y: float) -> XY:
         """Where a point that is measured from the start is drawn."""

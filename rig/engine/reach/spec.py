@@ -246,6 +246,7 @@ class ReachSpec(TaskSpec):
         cls, settings: Settings, error: float, ask: Callable[..., Any]
     ) -> Row:
         """Make up the columns that a lab's task adds to those of a reach."""
-        known = {column.name for column in ReachSpec.columns} | cls.all_faults.keys()
+        built_in = {column._replace(main=False) for column in ReachSpec.columns}
+        own = {column.name for column in cls.columns if column._replace(main=False) not in built_in}
         made_up = super().rehearse(settings, error, ask)
-        return {name: cell for name, cell in made_up.items() if name not in known}
+        return {name: cell for name, cell in made_up.items() if name in own}

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import rig
-from rig.engine.forces.needs import force_needs
+from rig.engine.forces.needs import first_curl, force_needs
 from rig.engine.records import Signal
 from rig.errors import JobError
 from rig.paradigm.scope import Conditions
@@ -251,6 +251,14 @@ def test_opposite_fields_are_not_interleaved_if_each_hand_keeps_its_own():
     right = "{trials: 9, hand: right, force: {curl: {cycle: [9 Ns/m, -9 Ns/m]}}}"
     left = "{trials: 1, hand: left, force: {channel: {stiffness: 500 N/m}}}"
     assert "reference_curl" in refusal(f"schedule: [{right}, {left}]")
+
+
+def test_an_event_s_curl_misses_a_hand_with_its_own_force_under_a_shared_cursor():
+    event = {"at_radius": "3 cm", "set": {"force": CURL}}
+    shared = {"trials": 1, "cursors": "shared", "left": {"force": CHANNEL}, "events": [event]}
+    alone = {"trials": 1, "hand": "left", "force": {"curl": "-5 Ns/m"}}
+    paradigm = rig.Paradigm.from_dict({"schedule": [shared, alone]})
+    assert [first_curl(paradigm, Conditions(1), hand) for hand in ("left", "right")] == [-5, 15]
 
 
 def test_a_rig_with_no_motors_refuses_forces_and_uses_the_ring_where_it_may(tmp_path):

@@ -41,7 +41,7 @@ from rig.paradigm.schedule import Schedule
 from rig.paradigm.scope import Conditions
 from rig.paradigm.settings import Settings
 from rig.paradigm.trial import Trial
-from rig.paradigm.two_hand_trial import TwoHandTrial
+from rig.paradigm.two_hand_trial import SideTrial, TwoHandTrial
 
 # Opposite curl fields count as interleaved if they change sign after fewer than this many trials on
 # average, or more than this many times in all.
@@ -215,8 +215,11 @@ def force_needs(paradigm: ParadigmFile, conditions: Conditions) -> ForceNeeds:
 
 def _with_each_events_force(hand_trial: _HandTrial) -> Iterator[_HandTrial]:
     """A copy of the trial for each event that sets a force, with that force in its settings."""
-    scope = hand_trial.trial.scope
-    for event in hand_trial.trial.events:
+    trial, scope = hand_trial.trial, hand_trial.trial.scope
+    shares_cursor = isinstance(trial, SideTrial) and trial.whole.cursors == "shared"
+    if shares_cursor and f"{hand_trial.hand}_force" in scope.written:
+        return  # such a hand keeps its own force, whatever an event sets
+    for event in trial.events:
         # An event's `paths` say which setting, or part of one, each of its keys changes.
         keys = [key for key, path in event.paths.items() if path[0] == "force"]
         if not keys:

@@ -184,7 +184,7 @@ class Events(Piece):
         for firing in (*self._active, *(firing for firing, _ in self._awaiting_removal)):
             self._stage.event("trial_event_over", firing.event.label)
         if names := {name for firing in self._active for name in firing.event.settings_set}:
-            task.restore(names)
+            task.restore_settings(names)
 
     def last_tick(self) -> None:
         """On the attempt's last tick, fire the events that need no flip, such as markers."""
@@ -334,9 +334,11 @@ class Events(Piece):
                 for change in midtrial.changes_of(firing.event, firing.values)
             ]
             values = midtrial.changed_settings(task.scheduled, in_force)
-            task.change({name: values.get(name, task.scheduled[name]) for name in sorted(names)})
+            task.change_settings(
+                {name: values.get(name, task.scheduled[name]) for name in sorted(names)}
+            )
         for firing in changed:
-            firing.items = task.shapes(firing.values.get("show", ()))
+            firing.items = task.shape_items(firing.values.get("show", ()))
 
     def _update_moving(self, moving: list[_Firing]) -> None:
         """Work out again the values that depend on the time or on the hand, and show them."""

@@ -55,7 +55,7 @@ def check_scene(items: Iterable[Item], ask: Ask, stage: Stage, paradigm: Paradig
             stimuli = [name for task in tasks for name in getattr(task, "stimuli", ())]
             _check_known("stimulus of this task", item.text, stimuli)
         elif item.shape in PATTERNS and not item.options:  # a grating or moving dots
-            raise TaskMistake(f"Make a {item.shape} with self.shapes([{{'shape': ...}}])")
+            raise TaskMistake(f"Make a {item.shape} with self.shape_items([{{'shape': ...}}])")
         if not re.fullmatch("#[0-9a-fA-F]{6}", str(item.color)):
             raise TaskMistake(f"An item's colour is {item.color!r}. Write it as '#rrggbb'")
         if not isinstance(item.text, str):

@@ -19,6 +19,7 @@ from typing import Any
 from rig.engine.reach import Reach
 from rig.engine.reach.separate_cursors import SeparateCursors
 from rig.engine.reach.shared_cursor import SharedCursor
+from rig.engine.taken_names import refuse_taken_names
 from rig.engine.task import Task
 from rig.engine.track import Track
 from rig.errors import DICT_FOLDER_PREFIX, InputError, Option, Place, Remedy, suggest
@@ -134,5 +135,6 @@ def _find_tasks(
             raise node.error(
                 f"'{class_name}' is not a task.", "Derive it from rig.engine.task.Task."
             )
+        refuse_taken_names(task)
         tasks[name] = task
     return tasks

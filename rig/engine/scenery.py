@@ -28,7 +28,7 @@ def scenery_items(task: Task) -> tuple[list[Item], dict[int, Sequence[str]]]:
     during: dict[int, Sequence[str]] = {}
     for shape in task.given["scenery"]:
         first_index = len(items)
-        items += task.shapes([shape])
+        items += task.shape_items([shape])
         if "during" in shape:
             during |= dict.fromkeys(range(first_index, len(items)), shape["during"])
     return items, during

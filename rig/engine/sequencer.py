@@ -399,7 +399,7 @@ class Sequencer:
         self._task = None
         if final_row is None:
             self._log_progress("trial_withdrawn")
-            task.discard()  # frees its memory
+            task.free_memory()
             return
         self._log_progress("trial_end", final_row)
 
@@ -414,7 +414,7 @@ class Sequencer:
         stage.enter("intertrial")
         stage.leeway = ANYWHERE  # between trials nothing reacts to the hand, so a dry run may skip
         yield 0.0
-        task.discard()
+        task.free_memory()
         if not period and not self._command_pending():
             until_s = row["end_s"] + trial.settings["intertrial"]
             yield from self._run_unless_aborted("intertrial", self._wait_until(until_s))

@@ -14,6 +14,9 @@ attempt. The phase `feedback` shows the result.
 
 Further features, such as regions and a paradigm's events, run beside the phases as `Piece`s. They
 are told of each moment.
+
+A lab's task cannot use the name of a member for something of its own (see `taken_names`), so give a
+new member a name that a lab is unlikely to choose.
 """
 
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
@@ -86,7 +89,7 @@ class Task(TaskSpec):
         self.origin_x = self.origin_y = 0.0
         # The backdrop is the colours, the scenery (shapes behind the task) and the lines of text.
         # The last trial's stays on the screen until `reveal` is called.
-        self.revealed = False
+        self._backdrop_revealed = False
         self.backdrop = stage.backdrop or Backdrop(self.given)
         self.phase_name = ""
         self.last_drawn: Showing | None = None
@@ -139,20 +142,20 @@ class Task(TaskSpec):
         """What stays on the screen between trials."""
         return []
 
-    def shapes(self, written: Iterable[dict[str, Any]]) -> list[Item]:
+    def shape_items(self, written: Iterable[dict[str, Any]]) -> list[Item]:
         """Turn shapes, as a paradigm writes them under `scenery`, into items on the screen."""
         return looks.shapes(written, self.given)
 
     # What a phase or a piece calls.
 
-    def change(self, values: Mapping[str, Any]) -> None:
+    def change_settings(self, values: Mapping[str, Any]) -> None:
         """Give settings other values for the rest of this attempt. The next `draw` shows them."""
         self._update_settings(values)
         self.on_change(values.keys())
         for piece in self.pieces:
             piece.on_change(values.keys())
 
-    def restore(self, names: Iterable[str]) -> None:
+    def restore_settings(self, names: Iterable[str]) -> None:
         """When the attempt is over, give these settings their scheduled values again."""
         self._update_settings({name: self.scheduled[name] for name in names})
 
@@ -160,7 +163,7 @@ class Task(TaskSpec):
         self.given.update(values)
         if "scenery" in values:
             self._scenery, self._scenery_phases = scenery_items(self)
-        if self.revealed and values.keys() & {"scenery", "text", "text_color"}:
+        if self._backdrop_revealed and values.keys() & {"scenery", "text", "text_color"}:
             self._renew_backdrop()
 
     def draw(self, ask: Ask | None = None, *sounds: str, playing: Iterable[str] = ()) -> Showing:
@@ -198,7 +201,7 @@ class Task(TaskSpec):
     def foreground_items(self) -> list[Item]:
         """The items of the pieces and of the task, without the backdrop and the messages."""
         foreground = self.items()
-        if self.pieces and self.revealed:
+        if self.pieces and self._backdrop_revealed:
             foreground = [*(item for piece in self.pieces for item in piece.items()), *foreground]
         return foreground
 
@@ -209,6 +212,7 @@ class Task(TaskSpec):
         """
         foreground = self.foreground_items()
         if self.is_lab_code:
+            foreground = list(foreground)  # it may yield its items, and the check would use them up
             mistakes.check_scene(foreground, self.ask, self.stage, self.trial.paradigm)
         if self.begun and not self.judged and self._target_off_screen(foreground):
             self.faults.add("off_screen")
@@ -219,8 +223,8 @@ class Task(TaskSpec):
 
         Scenery, text and colours can tell what is coming, so they wait until the hand is back home.
         """
-        if not self.revealed:
-            self.revealed = True
+        if not self._backdrop_revealed:
+            self._backdrop_revealed = True
             self._renew_backdrop()
 
     def say(self, *names: str) -> None:
@@ -229,7 +233,7 @@ class Task(TaskSpec):
         lines = [looks.message(settings, name) for name in names]
         self._message = captions.message("\n".join(filter(None, lines)), settings)
 
-    def moment(self, name: str, at_s: float | None = None) -> None:
+    def log_moment(self, name: str, at_s: float | None = None) -> None:
         """Log a moment of the attempt, such as 'movement_start', and tell the pieces of it."""
         self.stage.event(name, at_s=at_s)
         self.tell_pieces(name, at_s)
@@ -260,7 +264,7 @@ class Task(TaskSpec):
             row["noise_deg"], row["noise_x_m"], row["noise_y_m"] = self.given["noise"]
         if not stage.ready:
             raise Abort("interrupted")
-        self.moment("target_on")
+        self.log_moment("target_on")
 
     def go(self, ask: Ask) -> Showing:
         """Give the go cue. From here to `finish`, a stall of the rig interrupts the attempt."""
@@ -268,7 +272,7 @@ class Task(TaskSpec):
         stage.stall_interrupts = True
         stage.tick_gap_s = stage.frame_gap_s = 0.0  # the longest gaps since the go cue
         stage.feedback_kind = "online"  # a cursor that is visible now is seen during the movement
-        self.moment("go")
+        self.log_moment("go")
         if self._events:
             ask = self._events.extend_ask(ask)
         self.cue = self.draw(ask, "go")
@@ -308,7 +312,7 @@ class Task(TaskSpec):
     def feedback(self) -> Phase:
         """Show the outcome for `feedback_time`."""
         stage, row, given = self.stage, self.row, self.given
-        self.revealed = True
+        self._backdrop_revealed = True
         self._renew_backdrop()
         fault_message = "" if row["outcome"] == "ok" else self._fault_message(row["outcome"])
         # The feedback's text and shapes are computed only now, since they may read the results.
@@ -316,10 +320,12 @@ class Task(TaskSpec):
             filter(None, (fault_message, self.trial.compute_feedback_setting("feedback_text")))
         )
         self._message = captions.message(words, given)
-        self._feedback_items = self.shapes(self.trial.compute_feedback_setting("feedback_shapes"))
+        self._feedback_items = self.shape_items(
+            self.trial.compute_feedback_setting("feedback_shapes")
+        )
         if row["score"] is not None and given["show_score"] and given["show_points"]:
             self._feedback_items.append(captions.points(row["score"], self.score_position(), given))
-        self.moment("feedback")
+        self.log_moment("feedback")
         sounds = [row["outcome"]]
         if row["rewarded"] is not None:
             sounds.append("reward" if row["rewarded"] else "miss")
@@ -401,7 +407,7 @@ class Task(TaskSpec):
         items = [*scenery, *self.between(), *self.backdrop.captions]
         self.stage.show(items, REST, self.given)
 
-    def discard(self) -> None:
+    def free_memory(self) -> None:
         """Delete all of this object's attributes, once the attempt is over and its row is logged.
 
         A task and its pieces refer to one another. Python frees such a circle of objects only when

@@ -154,7 +154,7 @@ class TaskSpec:
         if columns != cls.columns:  # else an empty tuple would hide those of a later base class
             cls.columns = columns
         for name in cls.anchors:
-            if not name.isidentifier() or name in ("cursor", "input", "hand", "radius"):
+            if not str(name).isidentifier() or name in ("cursor", "input", "hand", "radius"):
                 raise ValueError(f"'{name}' cannot be the name of a task's own anchor")
 
     @classmethod

@@ -292,7 +292,7 @@ def test_a_lab_s_task_has_events_and_moments_of_its_own(write, bench):
                 self.go(self.ask)
                 for tick in range(100):
                     if tick == 50:
-                        self.moment("halfway")
+                        self.log_moment("halfway")
                     yield 0.0
                 self.finish()
                 return self.feedback

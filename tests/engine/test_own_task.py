@@ -256,3 +256,53 @@ def test_a_second_hand_s_readings_are_logged_and_replayed(own, write, tmp_path):
     (replayed,) = recompute._replay(engine, piece)
     assert replayed.value == next(event.value for event in events if event.name == "trial_end")
     assert replayed.value["report_time_s"] == approx(1.1)
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "line"),
+    [
+        ("def on_onset(self):\n    self.x, self.hand = 1, 2", "hand", 1),
+        ("def on_onset(self):\n    self.miss = True", "miss", 1),
+        ("def on_onset(self):\n    self.pieces = [(0, 0.05)]", "pieces", 1),
+        ("def on_onset(self):\n    self.targets = [0, 45]", "targets", 1),
+        ("def on_onset(self):\n    self._events = []", "_events", 1),
+        ("def reveal(self):\n    yield 0.0\n    return self.reveal", "reveal", 0),
+        ("def derive(self): return 1", "derive", 0),
+        ("def scheduled(self): return 1", "scheduled", 0),
+        ("size = 1\nstimuli = ['A', 'B']", "stimuli", 1),
+        ("move = 0.1", "move", 0),
+    ],
+)
+def test_a_name_that_the_base_class_needs_is_refused_at_its_line(own, write, body, name, line):
+    with pytest.raises(InputError, match=f"needs the name '{name}'.*Rename") as refused:
+        open_paradigm(write(own(body)), allow_code=True)
+    place = refused.value.place
+    assert (place.file.name, place.line) == ("own.py", FIRST_LINE + line)
+
+
+OWN_NAMES = """
+    shapes = ("circle", "rect")
+
+    def first(self):
+        self.change = self.restore = self.discard = self.revealed = self.stimuli = None
+        self.pieces += []
+        return super().first()
+
+    def after_feedback(self):
+        return self.moment
+
+    def moment(self):
+        yield 0.0
+
+    def miss(self, fault):
+        return super().miss(fault)
+
+    def items(self):
+        yield from super().items()
+"""
+
+
+def test_a_task_may_use_everyday_names_and_extend_a_method(bench, own):
+    rig = bench(own(OWN_NAMES, "events: [{after: go, set: {rotation: 30}}]"))
+    assert rig.reach(90)["cursor_angle_deg"] == approx(30)
+    assert rig.events("phase", "moment") and rig.seen("target")

@@ -296,12 +296,12 @@ class TaskWithStart(Task):
         """Put the cursor at a point that is measured from the start."""
         self.stage.cursor.place(*self.to_screen(x, y), visible)
 
-    def shapes(self, written: Iterable[dict[str, Any]]) -> list[Item]:
+    def shape_items(self, written: Iterable[dict[str, Any]]) -> list[Item]:
         """Turn shapes, as a paradigm writes them under `scenery`, into items on the screen.
 
         The setting `frame` says whether they are placed from this trial's start or from the rig's.
         """
-        items = super().shapes(written)
+        items = super().shape_items(written)
         return looks.moved(items, *self.start_at) if self.given["frame"] == "start" else items
 
     def on_change(self, names: Collection[str]) -> None:
@@ -489,7 +489,7 @@ class TaskWithStart(Task):
         """End a no-go trial on which the hand has stayed in the start. Returns the next phase."""
         self.screen = "feedback"
         self.faults.discard("too_late")
-        self.moment("withheld")
+        self.log_moment("withheld")
         self.finish()
         self.stage.cursor.visible = False
         return self.feedback
@@ -503,7 +503,7 @@ class TaskWithStart(Task):
         row["movement_start_s"] = start.t
         row["reaction_time_s"] = reaction_s = round(start.t - self.cue.at, 9)
         self.stage.feedback_kind = "online"  # a cursor that is seen from now on counts as feedback
-        self.moment("movement_start", start.t)
+        self.log_moment("movement_start", start.t)
         # The reading may have come late, and show that the hand had left in time after all.
         self.faults.discard("too_late")
         shortest_s, longest_s = given["reaction_time"] or (0.0, inf)

@@ -282,11 +282,11 @@ class SeparateCursors(Task, ReachSpec):
         scenery = [*left.scenery, *(item for item in right.scenery if item not in left.scenery)]
         self.stage.backdrop = right if right.during else right._replace(scenery=scenery)
 
-    def discard(self) -> None:
+    def free_memory(self) -> None:
         """Free the memory of the finished attempt, and of both hands' reaches."""
         for hand in self.hands:
-            hand.discard()
-        super().discard()
+            hand.free_memory()
+        super().free_memory()
 
     # What `check` asks of a task: see `TaskSpec`. Each hand's settings were already checked when
     # its `SideTrial` was made. `settings[SIDE_TRIALS]` holds the two, by side. `error` is

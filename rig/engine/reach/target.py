@@ -84,9 +84,9 @@ class Targets:
         task = self._task
         if radius_name == "task_error_clamp":
             cursor_deg = angles.direction(*task.cursor.to_cursor(hand.x, hand.y))
-            task.change({"target": cursor_deg + (task.given["target_jump"] or 0.0)})
+            task.change_settings({"target": cursor_deg + (task.given["target_jump"] or 0.0)})
         elif radius_name == "jump_at":
-            task.change({"target": self.first.direction + task.given["target_jump"]})
+            task.change_settings({"target": self.first.direction + task.given["target_jump"]})
         event = "target_flash" if radius_name == "flash_at" else "target_jump"
         task.stage.event(event, self.first.direction)
         self.visible = True

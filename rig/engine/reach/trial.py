@@ -218,7 +218,7 @@ class Reach(TaskWithStart, ReachSpec):
         self.end = end
         self._fill_in_angles(end)
         row["movement_end_s"], row["movement_time_s"] = end.t, movement_s
-        self.moment("movement_end", end.t)
+        self.log_moment("movement_end", end.t)
         shortest_s, longest_s = given["movement_time"] or (0.0, inf)
         if movement_s < shortest_s:
             self.faults.add("too_fast")
@@ -232,7 +232,7 @@ class Reach(TaskWithStart, ReachSpec):
         self.end = end
         self._fill_in_angles(end)
         self.row["movement_start_s"], self.row["movement_end_s"] = self.start.t, end.t
-        self.moment("movement_end", end.t)
+        self.log_moment("movement_end", end.t)
         self.finish()
         return self.wait
 

@@ -114,7 +114,7 @@ class Track(Task, TrackSpec):
             if now >= duration:
                 break
             yield 0.0
-        self.moment("movement_end")
+        self.log_moment("movement_end")
         self.row["rms_error_m"] = sqrt(squared_errors / duration)
         self.row["mean_error_m"] = errors / duration
         self.row["time_on_target_s"] = time_on_target

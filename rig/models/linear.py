@@ -95,14 +95,17 @@ class Linear(LearningModel):
         """List the processes. The slowest comes first: planning noise fades as it does."""
         raise NotImplementedError
 
-    @staticmethod
-    def kept_overnight(values: Mapping[str, Any], process: Process, seconds: float) -> Any:
+    @classmethod
+    def kept_overnight(cls, values: Mapping[str, Any], process: Process, seconds: float) -> Any:
         """The share of a state that survives a night of this length.
 
         In a `timed` model, this share replaces the usual forgetting with time. In the others, it
-        is applied on top of the forgetting and learning of the day's last trial.
+        is applied on top of the forgetting and learning of the day's last trial. The parameter
+        `overnight` serves every process that has no `overnight_NAME` of its own.
         """
-        return values[f"overnight_{process.name}"]
+        if (own := f"overnight_{process.name}") in values:
+            return values[own]
+        return values["overnight"] * process.keep**seconds if cls.timed else values["overnight"]
 
     @staticmethod
     def first_state_of(process: Process) -> tuple[str, float]:
@@ -233,11 +236,6 @@ class StateSpace(Linear):
     def processes(values: Mapping[str, Any]) -> list[Process]:
         """List its one process."""
         return [Process("state", values["retention"], values["rate"], values["cue_transfer"])]
-
-    @staticmethod
-    def kept_overnight(values: Mapping[str, Any], process: Process, seconds: float) -> Any:
-        """The share of the state that survives a night."""
-        return values["overnight"]
 
     @staticmethod
     def largest_clamped_error(values: Mapping[str, Any]) -> Any:

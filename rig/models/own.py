@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rig.errors import InputError, Place
 from rig.files.code import load_class
-from rig.models.linear import Linear
+from rig.models.linear import Linear, Process
 from rig.models.model import Filtered, LearningModel
 
 # FILE.py:Class[:key=value,...]. On Windows the path holds a colon of its own.
@@ -68,10 +68,28 @@ def check_model(model: type, place: Place) -> None:
     try:  # use the default values once, to see whether a parameter is missing
         values = model.complete({})
         if issubclass(model, Linear):
-            for process in model.processes(values):
+            for process in _checked_processes(model, values, place):
                 model.kept_overnight(values, process, 0.0)
             for needed in ("noise", "planning_noise", "width"):
                 values[needed]  # raises KeyError if the model lacks it
     except KeyError as error:
         hint = "Add it to `parameters`. COMMON has those that most models share."
         raise InputError(f"'{name}' has no parameter {error}.", hint, place) from None
+
+
+def _checked_processes(
+    model: type[Linear], values: dict[str, float], place: Place
+) -> list[Process]:
+    """Return a model's processes, and refuse one that is not made of the right four things."""
+    hint = (
+        "Write Process(name, keep, rate, cue_transfer). The last is values['cue_transfer'], or 0 "
+        "for a state for each cue, or 1 for one that all cues share."
+    )
+    try:
+        processes = model.processes(values)
+    except TypeError as error:
+        raise InputError(f"{model.__name__}.processes fails: {error}.", hint, place) from None
+    # True would count as 1, which is the opposite of "this process depends on the cue".
+    if any(isinstance(process.cue_transfer, bool) for process in processes):
+        raise InputError("A process's cue_transfer is a share, and not True or False.", hint, place)
+    return processes

@@ -71,3 +71,34 @@ def test_a_faulty_model_is_refused_with_its_cause(tmp_path, old, new, said):
     file.write_text(FILE.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=said):
         simulate(f"{file}:Discounting", SCHEDULE, allow_code=True)
+
+
+LINEAR = """
+from rig.models.base import COMMON, Linear, Parameter, Process
+
+class Own(Linear):
+    name = "discounting"
+    timed = {timed}
+    parameters = (Parameter("rate", 0.1, 0, 1, "Its rate.", (0.2,)), *COMMON)
+
+    @staticmethod
+    def processes(values):
+        return [Process("a", 0.99999, values["rate"]{more})]
+"""
+
+
+@pytest.mark.parametrize(("timed", "faded"), [(False, 1), (True, 0.99999**86400)])
+def test_common_is_all_that_a_linear_model_needs_for_a_night(write, timed, faded):
+    file = write(LINEAR.format(timed=timed, more=", values['cue_transfer']"), "own.py")
+    schedule = pd.DataFrame({"rotation_deg": 30, "go_s": [0, 5, 86405]})
+    hand = simulate(f"{file}:Own:noise=0,overnight=0.5", schedule, allow_code=True).hand_angle_deg
+    # The second error is 27 degrees. Only a model that counts trials forgets that lesson too.
+    expected = -3 * 0.5 * faded - 2.7 if timed else 0.5 * (-3 - 2.7)
+    assert list(hand) == pytest.approx([0, -3, expected], abs=1e-3)
+
+
+@pytest.mark.parametrize("more", ["", ", True", ", cued=True"])
+def test_a_process_without_a_share_of_transfer_is_refused(write, more):
+    file = write(LINEAR.format(timed=False, more=more), "own.py")
+    with pytest.raises(InputError, match=r"Write Process\(name, keep, rate, cue_transfer\)"):
+        simulate(f"{file}:Own", SCHEDULE, allow_code=True)

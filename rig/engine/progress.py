@@ -168,8 +168,8 @@ def _fits_scanner_run(item: Trial | Pause | None) -> bool:
     """Whether this trial or pause can be part of a scanner run. One that cannot ends the run.
 
     A trial can if it is paced, or is `due` at a time that counts from the pulse. A pause can unless
-    it waits for the participant's key.
+    it waits for a person, which the scanner does not do.
     """
     if isinstance(item, Trial):
         return item.is_paced or bool(item.due and item.due.from_trigger)
-    return item is not None and item.wait != "key"
+    return item is not None and item.wait not in ("key", "experimenter")

@@ -278,6 +278,21 @@ def test_a_block_that_the_rest_needs_is_not_skipped(bench):
     assert "needs this block" in rig.events("command_refused")[0].value
 
 
+@pytest.mark.parametrize("wait", ["key", "experimenter"])
+def test_a_wait_for_a_person_ends_a_scanner_run(bench, wait):
+    rig = bench(
+        f"schedule: [{{pause: trigger}}, {{period: 2 s}}, {{pause: {wait}}}, {{period: 2 s}}]"
+    )
+    rig.wait(0.1)
+    rig.send("trigger")
+    rig.reach(90)
+    rig.wait(20)
+    rig.send(*(("key", "space") if wait == "key" else ("command", "continue")))
+    rig.until("trial_end")
+    in_run, after = rig.rows
+    assert in_run["trigger_s"] is not None and after["trigger_s"] is None
+
+
 def test_a_finished_scanner_run_is_not_taken_back(bench):
     rig = bench(SCANNER)
     rig.wait(0.1)

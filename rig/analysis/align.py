@@ -61,16 +61,6 @@ COLUMNS = (
 )
 
 
-def prevailing_direction(pushes: Array) -> int:
-    """The sign that these rotations and clamps, in degrees, mostly had: 1, -1, or 0 for neither.
-
-    A sign prevails if it has over three quarters of all the degrees.
-    """
-    pushes = wrapped(pushes)  # a rotation of 330 degrees pushes as one of -30 does
-    total = np.nansum(pushes)
-    return int(np.sign(total)) if abs(total) > 0.5 * np.nansum(np.abs(pushes)) else 0
-
-
 def aligned(
     trials: pa.Table,
     info: Mapping[str, Any],

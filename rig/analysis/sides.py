@@ -5,10 +5,13 @@ called plain `hand_angle_deg`. So code that analyses the trials of one hand can 
 hand's view. `side_names` gives those plain names, and a `side` is 'left' or 'right'.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from rig.analysis.align import COLUMNS, aligned, bias
 from rig.paradigm.hands import side_names
 
 
@@ -28,6 +31,30 @@ def for_each_hand(
             if name in measures and f"{side}_{name}" not in trials.column_names:
                 trials = trials.append_column(f"{side}_{name}", extended[name])
     return trials
+
+
+def aligned_with_each_hand(
+    trials: pa.Table,
+    info: Mapping[str, Any],
+    earlier: pa.Table | None = None,
+    *,
+    may_use_own_baseline: bool = True,
+) -> pa.Table:
+    """Add the aligned columns as `aligned` does, and each hand's own if both hands may move."""
+
+    def align_one_hand(view: pa.Table, side: str) -> pa.Table:
+        earlier_view = None if earlier is None else view_of(earlier, side)
+        return aligned(view, info, earlier_view, may_use_own_baseline=may_use_own_baseline)
+
+    columns_of_each_hand = {column.name for column in COLUMNS} - {"bin", "baseline_level"}
+    trials = aligned(trials, info, earlier, may_use_own_baseline=may_use_own_baseline)
+    return for_each_hand(trials, align_one_hand, columns_of_each_hand)
+
+
+def has_baseline(trials: pa.Table, block: str) -> bool:
+    """Whether this block has a counted reach with an angle, of the hand in use or either hand."""
+    columns = (f"{hand}hand_angle_deg" for hand in ("", "left_", "right_"))
+    return any(not np.isnan(bias(trials, block, column)) for column in columns)
 
 
 def view_of(trials: pa.Table, side: str, without: Iterable[str] = ()) -> pa.Table:

@@ -11,7 +11,7 @@ The names after the imports, such as `Spread`, declare the options, as in `rig.c
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -134,20 +134,34 @@ def run_cohort(
         allow_code=allow_code, jobs=options.jobs, progress=progress_printer("Simulated"),
     )  # fmt: skip
     trials, people, recovery = cohort.trials, cohort.participants, cohort.recovery()
-    default_measure = _default_measure_for(trials, default_measure)
-    contrast = contrast._replace(measure=options.measure or default_measure)
-    is_column = contrast.measure in trials.select_dtypes("number")  # and not a fitted parameter
-    plotted_measure = contrast.measure if is_column else default_measure
+    default_measures = _default_measures(trials, default_measure)
+    contrast = contrast._replace(measure=options.measure or default_measures[0])
+    is_column = options.measure in trials.select_dtypes("number")  # and not a fitted parameter
+    plotted = [contrast.measure] if is_column else default_measures
     days_together = has_contrast and _changes_by_day(trials, contrast.column)
     # The column whose levels each get a curve. `varied` lists those in which the people differ.
     group = contrast.column if days_together else next(iter(cohort.varied), None)
     folder = _new_folder(study.data, paradigm.path.stem)
-    _save(folder, cohort, plotted_measure, group, days_together)
+    aligned = {
+        measure: values
+        for measure in plotted
+        if (values := cohort.against_perturbation(measure, group)) is not None
+    }
+    shown = trials.assign(**aligned)
+    lines = _curves(shown.assign(day=1) if days_together else shown, plotted, group, aligned)
+    _save(folder, cohort, lines, group)
 
     who = f"a: {learner}, b: {options.versus}" if options.versus else learner
     who += "".join(f", {own} for {group}" for group, own in options.group_learners().items())
     print(f"Cohort of {len(people)}: {paradigm.name}, {who}, spread {spread:g}, seed {seed}")
-    _print_blocks(trials, plotted_measure, group)
+    for measure in plotted:
+        _print_blocks(shown, measure, group)
+    if aligned:
+        print(
+            f"  Sessions were pushed opposite ways, so the signs of {' and '.join(aligned)} are "
+            "aligned here and in the curves:\n  each session is shown as if its perturbation were "
+            "clockwise, or its reward zone or target's jump counter-clockwise."
+        )
     _print_recovery(people, recovery)
     print(f"Data: {folder}")
     if options.store:
@@ -170,6 +184,21 @@ def _with_fixed_levels(study: "Study", assignments: Sequence[str]) -> list[str]:
     given = {assignment.partition("=")[0].strip() for assignment in assignments}
     fixed = {name: level for name, level in study.fixed.items() if name not in given}
     return [*(f"{name}={level_text(level)}" for name, level in fixed.items()), *assignments]
+
+
+def _default_measures(trials: "pd.DataFrame", hand_angle: str) -> list[str]:
+    """The default measure or, if it is empty because each hand has a cursor, each hand's own."""
+    from rig.paradigm.hands import SIDES, side_names
+
+    measure = _default_measure_for(trials, hand_angle)
+    names = side_names(list(trials.columns))
+    if not names or trials[measure].count():
+        return [measure]
+    measures = []
+    for side in SIDES:
+        of_hand = trials[[f"{side}_{name}" for name in names]].set_axis(names, axis=1)
+        measures.append(f"{side}_{_default_measure_for(of_hand, hand_angle)}")
+    return measures
 
 
 def _default_measure_for(trials: "pd.DataFrame", hand_angle: str) -> str:
@@ -210,18 +239,25 @@ def _checked_contrast(
     return contrast
 
 
-def _save(
-    folder: Path, cohort: "Cohort", measure: str, group: str | None, days_together: bool
-) -> None:
-    """Write the cohort's tables, its curves of `measure` for each `group`, and their figures.
+def _curves(
+    trials: "pd.DataFrame", measures: Sequence[str], group: str | None, aligned: Collection[str]
+) -> "pd.DataFrame":
+    """The curves of each measure for each `group`. `aligned` names those with aligned signs."""
+    import pandas as pd
 
-    With `days_together`, the days' curves are laid over one another, and not drawn in turn.
-    """
-    from rig.fit import output, plots
     from rig.fit.curves import curves
 
+    return pd.concat(
+        curves(trials, measure, group).assign(signs_aligned=int(measure in aligned))
+        for measure in measures
+    )
+
+
+def _save(folder: Path, cohort: "Cohort", lines: "pd.DataFrame", group: str | None) -> None:
+    """Write the cohort's tables, the `lines` of its curves for each `group`, and their figures."""
+    from rig.fit import output, plots
+
     trials, recovery = cohort.trials, cohort.recovery()
-    lines = curves(trials.assign(day=1) if days_together else trials, measure, group)
     tables = {"trials": trials, "participants": cohort.participants, "curves": lines}
     figures = [("curves", plots.of_curves(lines, group))]
     if len(recovery):

@@ -23,7 +23,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rig.analysis.align import aligned, bias
+from rig.analysis.align import Array
+from rig.analysis.perturbations import direction_of_session, is_mirrored, mirrored, perturbations
+from rig.analysis.sides import aligned_with_each_hand, has_baseline
 from rig.engine.log import Batch
 from rig.engine.records import Row
 from rig.engine.registry import open_paradigm
@@ -34,6 +36,7 @@ from rig.fit.fitting import make_requests
 from rig.fit.inputs import with_default_columns
 from rig.fit.one_series import fit_dataset
 from rig.fit.parallel import OnProgress, run_all
+from rig.fit.series import numbers
 from rig.fit.sessions import with_traces
 from rig.fit.splitting import split
 from rig.models.model import LearningModel, Parameter
@@ -82,6 +85,27 @@ class Cohort:
     trials: pd.DataFrame
     participants: pd.DataFrame  # each one's factors, true values and fit
     varied: list[str]  # the columns by which they are grouped, the most evenly assigned first
+
+    def against_perturbation(self, measure: str, group: str | None) -> Array | None:
+        """The measure with its signs aligned, or None if its means do not cancel as they are.
+
+        They cancel if the sessions at one level of the column `group` were pushed opposite ways.
+        Each session's sign is then chosen so that positive is against its perturbation.
+        """
+        if not is_mirrored(measure):
+            return None
+        trials = self.trials
+        person = pd.factorize(trials["participant"])[0]
+        pushes = pd.Series(perturbations(trials, measure, person), trials.index)
+        directions = pushes.groupby([person, trials["day"]]).transform(
+            lambda of_session: direction_of_session(of_session.to_numpy()) or np.nan
+        )
+        levels = trials[group] if group else np.zeros(len(trials))
+        if not (directions.groupby(levels).nunique() > 1).any():
+            return None
+        # A day without a perturbation, such as a test of retention, goes by the days around it.
+        directions = directions.groupby(person).ffill().groupby(person).bfill()
+        return mirrored(numbers(trials, measure), -directions.fillna(-1).to_numpy(), measure)
 
     def recovery(self) -> pd.DataFrame:
         """Tabulate, for each parameter, how near the fits came to the truth.
@@ -378,8 +402,8 @@ def _aligned(rows: list[Row], paradigm: ParadigmFile) -> pd.DataFrame:
     baseline_day = None  # the first day with reaches in the baseline block; later days use it too
     tables = []
     for day in days:
-        tables.append(aligned(day, info, baseline_day))
-        if baseline_day is None and not np.isnan(bias(day, analysis.baseline or "")):
+        tables.append(aligned_with_each_hand(day, info, baseline_day))
+        if baseline_day is None and has_baseline(day, analysis.baseline or ""):
             baseline_day = day
     added = pd.concat(
         [t.drop_columns(list(column_types)).to_pandas() for t in tables], ignore_index=True

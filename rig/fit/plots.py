@@ -229,8 +229,17 @@ def _axis_name(column: str) -> str:
 
 
 def of_curves(curves: pd.DataFrame, group: str | None) -> Figure:
-    """Draw a cohort's mean curves, day after day."""
-    figure, (axes,) = panels(1)
+    """Draw a cohort's mean curves, with a panel for each measure."""
+    measures = list(curves.groupby("measure", sort=False))
+    figure, axes = panels(len(measures))
+    for panel, (_, of_measure) in zip(axes, measures, strict=True):
+        _draw_curves(panel, of_measure, group)
+    legend(figure, axes)
+    return figure
+
+
+def _draw_curves(axes: Axes, curves: pd.DataFrame, group: str | None) -> None:
+    """Draw one measure's mean curves, day after day."""
     lengths = curves.groupby("day")["trial"].max()
     trials_before = lengths.cumsum() - lengths
     colors = dict(zip(curves["group"].unique(), cycle(COLORS)))
@@ -245,14 +254,10 @@ def of_curves(curves: pd.DataFrame, group: str | None) -> Figure:
     for start in trials_before.iloc[1:]:
         axes.axvline(start + 0.5, color=GREY, linewidth=0.7)
     x_name = "trial, day after day" if len(trials_before) > 1 else "trial"
-    label(
-        axes,
-        "Simulated means, with 95% intervals" if axes.collections else "Simulated means",
-        x_name,
-        _axis_name(curves["measure"].iloc[0]),
-    )
-    legend(figure, [axes])
-    return figure
+    title = "Simulated means, with 95% intervals" if axes.collections else "Simulated means"
+    if curves["signs_aligned"].any():
+        title += "\nSigns aligned by the perturbation"
+    label(axes, title, x_name, _axis_name(curves["measure"].iloc[0]))
 
 
 def of_groups(curves: pd.DataFrame, x: str, y: str) -> Figure:

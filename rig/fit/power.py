@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import nctdtr, stdtrit
 
-from rig.analysis.align import prevailing_direction, unwrapped, wrapped
+from rig.analysis.align import unwrapped, wrapped
+from rig.analysis.perturbations import direction_in, is_mirrored, perturbations, turns_with
 from rig.errors import InputError, Option, Place, Remedy, suggest
 from rig.fit.cohort import Cohort
 from rig.fit.curves import is_angle, means_by
 from rig.fit.intervals import Z_95
 from rig.fit.selecting import cell_text, in_block
+from rig.fit.series import numbers
 
 ALPHA = 0.05  # the level of significance
 WANTED_POWER = 0.8
@@ -93,23 +95,35 @@ def participants_needed(effect: float, paired: bool) -> float:
 
 
 def _refuse_opposite(trials: pd.DataFrame, chosen: pd.DataFrame, measure: str) -> None:
-    """Refuse a measure that would cancel between people who were pushed opposite ways."""
-    if not measure.startswith(("hand_angle", "lateral_error", "expected_curl")):
+    """Refuse a measure whose mean would cancel over the `chosen` ones of the cohort's `trials`."""
+    if not is_mirrored(measure):
         return
-    aligned = "_aligned" if "aligned" in measure else ""
-    if measure.startswith("hand_angle"):
-        names = (f"rotation{aligned}_deg", f"clamp{aligned}_deg")
-        perturbations = [name for name in names if name in trials]
-    else:
-        perturbations = [f"curl{aligned}_ns_m"]
-    sessions = trials.merge(chosen[["participant", "day"]].drop_duplicates())
-    signs = {
-        prevailing_direction(rows[perturbations].to_numpy(float))
-        for _, rows in sessions.groupby("participant")
-    }
-    if {-1, 1} <= signs:
+    pushes = perturbations(trials, measure, pd.factorize(trials["participant"])[0])
+    is_chosen, days = trials.index.isin(chosen.index), numbers(trials, "day", 1)
+    directions: dict[float, set[int]] = {}  # those that people had on each day
+    for rows in trials.groupby("participant").indices.values():
+        for day in np.unique(days[rows][is_chosen[rows]]):
+            direction = direction_in(pushes[rows], is_chosen[rows] & (days[rows] == day))
+            directions.setdefault(day, set()).add(direction)
+    if any({-1, 1} <= of_day for of_day in directions.values()):
         problem = f"People were pushed opposite ways, so their mean {measure} shows nothing."
-        raise InputError(problem, "Give the paradigm an 'analysis' flip, or fix the direction.")
+        remedy = Remedy(
+            "Keep to one direction with {}, or measure an aligned column whose 'analysis' flip "
+            "follows this perturbation.",
+            Option("where", "FACTOR=LEVEL"),
+        )
+        raise InputError(problem, remedy)
+    found = set().union(*directions.values())
+    # Trials may also be pushed both ways at random. That does no harm unless the measure follows.
+    if {-1, 1} <= found or (
+        found == {0} and turns_with(numbers(trials, measure)[is_chosen], pushes[is_chosen])
+    ):
+        problem = f"Each person was pushed both ways, so their mean {measure} shows nothing."
+        example = "day=1" if len(directions) > 1 else "COLUMN=VALUE"
+        remedy = Remedy(
+            "Keep to the trials of one direction, as with {}.", Option("where", example)
+        )
+        raise InputError(problem, remedy)
 
 
 def power(cohort: Cohort, contrast: Contrast) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from rig.analysis.align import Array, prevailing_direction, unwrapped, wrapped
+from rig.analysis.align import Array, unwrapped, wrapped
+from rig.analysis.perturbations import direction_of_session, is_mirrored, perturbations
 from rig.analysis.statistics import t_95
 from rig.engine.records import Row
 from rig.palette import COLORS, INK
@@ -34,7 +35,6 @@ from rig.report.trials import (
     HAND_ANGLE,
     LATERAL_ERROR,
     PlottedColumn,
-    column,
 )
 
 REWARDED = PlottedColumn("rewarded", "Rewarded (%)", 100)
@@ -52,19 +52,46 @@ class Grouping:
     """Decides which sessions share a curve.
 
     If the user names factors in `by`, those form the groups. Otherwise all factors do, but levels
-    that `flip` mirrors onto each other, such as 1 and -1 or cw and ccw, are one group. `pooled`
-    lists the factors of which several levels share a group.
+    that `flip` mirrors onto each other, such as 1 and -1 or cw and ccw, are one group, unless the
+    `sessions` show that their perturbations differ in size. `pooled` lists the factors of which
+    several levels share a group.
     """
 
-    def __init__(self, paradigm: ParadigmFile | None, by: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        paradigm: ParadigmFile | None,
+        by: Collection[str] = (),
+        sessions: Sequence[SessionResults] = (),
+    ) -> None:
         self.by = by
         self._levels = paradigm.factors if paradigm else {}  # of each factor
         self._names_in_flip = set() if by else names_in_flip(paradigm)
+        self._names_in_flip -= {
+            name
+            for name in self._names_in_flip & self._levels.keys()
+            if self._changes_size(name, sessions)
+        }
         self.pooled = [
             name
             for name, levels in self._levels.items()
             if len({self._text(name, level) for level in levels}) < len(levels)
         ]
+
+    def _changes_size(self, factor: str, sessions: Sequence[SessionResults]) -> bool:
+        """Whether levels of a factor that would share a curve each have a size of perturbation."""
+        complete = [one for one in sessions if one.record.status == "complete" and one.rows]
+        for measure in _mirrored_measures(complete):
+            sizes: dict[tuple[str, int], dict[str, set[float]]] = {}  # by group and day, and level
+            for session in complete:
+                by_level = sizes.setdefault((self.label(session), session.record.day), {})
+                level = level_text(session.record.factors.get(factor))
+                by_level.setdefault(level, set()).add(_held_size(_pushes(session, measure)))
+            for by_level in sizes.values():
+                # A size that differs within a level is drawn for each person, and tells nothing.
+                is_fixed = all(len(of_level) == 1 for of_level in by_level.values())
+                if is_fixed and len(set().union(*by_level.values()) - {0}) > 1:
+                    return True
+        return False
 
     def _text(self, name: str, level: Any) -> str:
         """A level as it stands in a group's name, or '' if it does not tell groups apart."""
@@ -146,8 +173,7 @@ def group_charts(
     axis = common_axis([session.rows for session in sessions], paradigm_bin_size)
     rows = [row for session in sessions for row in session.rows]
     labels = [grouping.label(session) for session in sessions]
-    recorded_measures = trials.learning_measures(rows, sessions[0].record.columns)
-    measures = [_aligned_if_possible(measure, rows) for measure in recorded_measures]
+    measures = _drawn_measures(sessions)
     if trials.filled_cells(rows, "rewarded"):
         measures.append(REWARDED)
     binning = f"bins of {axis.size} trials" if axis.size > 1 else ""
@@ -161,6 +187,18 @@ def group_charts(
             }
             if members:
                 yield _chart(sessions, axis, members, measure, heading)
+
+
+def _drawn_measures(sessions: Sequence[SessionResults]) -> list[PlottedColumn]:
+    """The measures of learning that are drawn for these sessions."""
+    rows = [row for session in sessions for row in session.rows]
+    recorded = trials.learning_measures(rows, sessions[0].record.columns) if rows else []
+    return [_aligned_if_possible(measure, rows) for measure in recorded]
+
+
+def _mirrored_measures(sessions: Sequence[SessionResults]) -> list[PlottedColumn]:
+    """Those of the drawn measures that are mirrored when the perturbation is."""
+    return [measure for measure in _drawn_measures(sessions) if is_mirrored(measure.column)]
 
 
 def _aligned_if_possible(measure: PlottedColumn, rows: Sequence[Row]) -> PlottedColumn:
@@ -223,24 +261,30 @@ def _limits(
     return (0, high) if measure == trials.RMS_ERROR else (low, high)
 
 
-def groups_that_cancel(sessions: Sequence[SessionResults], grouping: Grouping) -> list[str]:
-    """The groups whose members were perturbed opposite ways, so that their mean shows nothing."""
-    directions: dict[tuple[str, int], set[float]] = {}  # by group and day
-    for session in sessions:
-        if direction := _perturbation_direction(session.rows):
-            group_and_day = grouping.label(session), session.record.day
-            directions.setdefault(group_and_day, set()).add(direction)
-    return list(dict.fromkeys(label for (label, _), found in directions.items() if len(found) > 1))
+def groups_that_cancel(
+    sessions: Sequence[SessionResults], grouping: Grouping
+) -> dict[str, list[str]]:
+    """The groups whose members were pushed opposite ways, each with the columns that cancel."""
+    directions: dict[tuple[str, str, int], set[int]] = {}  # by group, column and day
+    for measure in _mirrored_measures(sessions):
+        for session in sessions:
+            if trials.filled_cells(session.rows, measure.column):
+                key = grouping.label(session), measure.column, session.record.day
+                direction = direction_of_session(_pushes(session, measure))
+                directions.setdefault(key, set()).add(direction)
+    cancelling: dict[str, list[str]] = {}
+    for (label, name, _), found in directions.items():
+        if {-1, 1} <= found and name not in cancelling.setdefault(label, []):
+            cancelling[label].append(name)
+    return cancelling
 
 
-def _perturbation_direction(rows: Sequence[Row]) -> int:
-    """The direction that prevailed in a session, after any alignment: 1, -1, or 0 if none did."""
-    aligned = "_aligned" if rows and "rotation_aligned_deg" in rows[0] else ""
-    rotation, clamp = column(rows, f"rotation{aligned}_deg"), column(rows, f"clamp{aligned}_deg")
-    if direction := prevailing_direction(np.concatenate([rotation, clamp])):
-        return direction
-    if direction := prevailing_direction(column(rows, f"curl{aligned}_ns_m")):
-        return direction
-    # A reward zone draws the hand towards it, as a rotation of the opposite sign would.
-    low, high = column(rows, f"reward_low{aligned}_deg"), column(rows, f"reward_high{aligned}_deg")
-    return prevailing_direction(-(low + high) / 2)
+def _pushes(session: SessionResults, measure: PlottedColumn) -> Array:
+    """The perturbation on each of a session's trials, as far as this measure goes."""
+    return perturbations(trials.CellsByColumn(session.rows), measure.column)
+
+
+def _held_size(pushes: Array) -> float:
+    """The size of the largest perturbation, or 0 if that came only once, as a random one does."""
+    sizes = np.abs(pushes).round(6)
+    return float(sizes.max()) if np.count_nonzero(sizes == sizes.max()) > 1 else 0.0

@@ -5,7 +5,7 @@ None for an empty cell. The functions here take a column out of such rows, choos
 show learning, and divide the trials into blocks and bins.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -57,6 +57,25 @@ ALIGNED_ANGLES = {HAND_ANGLE: ALIGNED_HAND_ANGLE} | {
     )
     for angle in ANGLE_OF_EACH_HAND
 }
+
+
+class CellsByColumn(Mapping[str, list[Any]]):
+    """Some rows, as a table from which a column's cells are taken only when they are needed."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        self._names = rows[0].keys()
+
+    def __getitem__(self, name: str) -> list[Any]:
+        if name not in self._names:
+            raise KeyError(name)
+        return [row.get(name) for row in self._rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def column(rows: Sequence[Row], name: str) -> Array:

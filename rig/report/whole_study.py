@@ -69,7 +69,7 @@ def study_page(
     for name, of_paradigm in by_paradigm.items():
         title_ending = f": {name}" if several_paradigms else ""
         (first_paradigm,) = stored_paradigms(of_paradigm[:1])
-        grouping = groups.Grouping(first_paradigm, by)  # decides which sessions share a curve
+        grouping = groups.Grouping(first_paradigm, by, of_paradigm)  # which sessions share a curve
         _add_curves(page, f"Group curves{title_ending}", of_paradigm, grouping)
         if name in with_windows:
             from rig.report.windows import window_sections  # only these need pandas
@@ -122,11 +122,14 @@ def _add_curves(
     if charts:
         caption = " ".join(_caption(first, charts, grouping.pooled))
         page.sections.append(Section(title, caption, charts))
-    for label in groups.groups_that_cancel(sessions, grouping):
+    remedy = "Make the direction a factor"
+    if grouping.pooled:
+        remedy = f"Keep the directions apart with {Option('by', 'FACTOR')}"
+    for label, columns in groups.groups_that_cancel(sessions, grouping).items():
         page.warnings.append(
             f"In the group '{label}' of '{first.paradigm}', people were pushed opposite ways, so "
-            "its mean hides their learning. Make the direction a factor, or give the paradigm a "
-            "flip under 'analysis'."
+            f"its curve of {join_words(columns)} hides their learning. {remedy}, or give the "
+            "paradigm a flip under 'analysis' that follows this perturbation."
         )
 
 

@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 
 from rig.analysis.align import Array, wrapped
+from rig.analysis.perturbations import is_cross_phase, mirrored
 from rig.errors import InputError, Option, Place, Remedy, suggest
 from rig.files.tables import column_name
 from rig.fit.columns import as_numbers
@@ -174,10 +175,13 @@ def summary_of(
     if measure.is_of_hand:
         warn_of_absolute_angles(trials, values, remarks)
     sign = signs.trial_signs(trials, measure, windows, choices.flip, remarks)
-    values = wrapped(sign * values) if measure.is_angle else sign * values
+    # A mirror moves a phase and its baseline alike, and so leaves their difference as it is.
+    if not (is_cross_phase(measure.column) and baseline not in (None, Window("none"))):
+        values = mirrored(values, sign, measure.column)
+    values = wrapped(values) if measure.is_angle else values
+    signs.warn_of_cancelling(trials, measure, windows, values, sign, remarks)
     # From here on, `sign` includes any flip that an aligned column had before it was read.
     sign = signs.total_signs(trials, measure, sign)
-    signs.warn_of_cancelling(trials, measure, windows, values, sign, remarks)
 
     averager = Averager(trials, values, windows, measure.is_angle)
     counts = averager.counts()
@@ -185,7 +189,7 @@ def summary_of(
     positions = axis_positions(trials)
     # Each group's mean at each target. If each person trained at one target, the column
     # FROM_TRAINED gives the others as angles from it.
-    generalisation = averager.generalisation(sign)
+    generalisation = averager.generalisation(sign, measure.column)
     has_trained_target = generalisation is not None and FROM_TRAINED in generalisation
     is_mirrored = has_trained_target and bool((sign[in_windows] < 0).any())
     if is_mirrored:

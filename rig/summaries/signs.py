@@ -1,8 +1,8 @@
 """Align people who were perturbed in opposite directions, so that their values can be averaged.
 
-Someone who meets a +30° rotation learns to reach at -30°, and someone who meets -30° at +30°, so
-their plain mean is 0. `trial_signs` therefore gives each trial a sign, 1 or -1, by which its value
-is multiplied before averaging. `warn_of_cancelling` then looks for means that still mix directions.
+`rig.analysis.perturbations` says which way each trial was pushed. `trial_signs` gives each trial a
+sign, 1 or -1, by which its value is multiplied before averaging. `warn_of_cancelling` then looks
+for means that still mix directions.
 
 The user's option `flip` says where the signs come from: a column, 'perturbation' or 'none'. Without
 it, they come from `flip` in the paradigm's `analysis`, whose value on each trial is stored in the
@@ -20,7 +20,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rig.analysis.align import PERTURBATIONS, Array, means_by, prevailing_direction, wrapped
+from rig.analysis.align import Array, means_by
+from rig.analysis.perturbations import (
+    direction_in,
+    is_cross_phase,
+    is_mirrored,
+    perturbations,
+    prevailing_direction,
+    turns_with,
+)
 from rig.errors import InputError, Option, Remedy
 from rig.fit.coordinates import Mask
 from rig.fit.selecting import find_column
@@ -29,34 +37,12 @@ from rig.summaries.trials import Remarks, Trials, cell_texts, codes_for, first_f
 from rig.summaries.values import Measure
 
 NONE, PERTURBATION = "none", "perturbation"  # the values of `flip` that name no column
-_RECENT_TRIALS = 20  # this many perturbed trials before a window give an after-effect its sign
 _CLEAR_OF_ZERO_DEG = 5  # a mean this far from zero is more than a person's natural bias
-_PERTURBATION_WORDS = "rotation, clamp, field, target jump or shifted reward zone"
-# The measures of force-field trials that are mirrored when the field is.
-_SIDEWAYS_COLUMNS = re.compile(r"(left_|right_)?(lateral_error|(expected_|measured_)?curl)_")
+_PERTURBATION_WORDS = "rotation, clamp, shift, field, load, target jump or shifted reward zone"
 # These can be negative, but are the same whichever way a person is pushed.
 _COLUMNS_WITHOUT_DIRECTION = re.compile(
     r"compensation|^(total_|block_)?score$|^phase_|^target_deg$|_m?s$"
 )
-
-
-def perturbations(trials: Trials) -> Array:
-    """Each trial's perturbation, as a number whose sign is its direction, or 0 if it had none.
-
-    It is the clamp or else the rotation, in degrees, or else 1 or -1 for a curl field. For someone
-    who never met any of these, it comes from a target's jump or a shifted reward zone. Those draw
-    the hand towards them, as a rotation of the opposite sign would, and so are negated.
-    """
-    rows = trials.rows
-    clamp, rotation = numbers(rows, "clamp_deg"), numbers(rows, "rotation_deg", 0)
-    cursor_deg = wrapped(np.where(np.isnan(clamp), rotation, clamp))
-    cursor_or_field = np.where(cursor_deg == 0, np.sign(numbers(rows, "curl_ns_m", 0)), cursor_deg)
-    zone_middle_deg = (
-        np.nan_to_num(numbers(rows, "reward_low_deg") + numbers(rows, "reward_high_deg")) / 2
-    )
-    goal_shift_deg = wrapped(numbers(rows, "target_jump_deg", 0) + zone_middle_deg).round(6)
-    person_met_any = np.isin(trials.person, trials.person[cursor_or_field != 0])
-    return np.where(person_met_any, cursor_or_field, -goal_shift_deg)
 
 
 def trial_signs(
@@ -70,6 +56,10 @@ def trial_signs(
     if flip == NONE or (not flip and not _needs_signs(trials, measure)):
         remarks.notes.append("Signs: none was changed.")
         return np.ones(len(trials))
+    if is_cross_phase(measure.column):
+        remarks.notes.append(
+            "Phases: to change the sign of a response is to add 180° to its phase."
+        )
     if flip:
         _refuse_useless_flip(trials, measure, flip)
     if flip and flip != PERTURBATION:
@@ -85,8 +75,9 @@ def trial_signs(
         return by_paradigm
 
     # The other people go by their perturbation. Unasked, that is done only if they need aligning.
+    pushes = perturbations(trials.rows, measure.column, trials.person)
     by_perturbation = np.where(
-        has_flip, 0, _signs_from_perturbation(trials, windows)[trials.person]
+        has_flip, 0, _signs_from_perturbation(trials, windows, pushes)[trials.person]
     )
     has_both_directions = by_perturbation.min() < 0 < by_perturbation.max()
     if not flip and not has_both_directions:
@@ -99,19 +90,31 @@ def trial_signs(
     if not by_perturbation.any():
         remedy = Remedy("Name a column that holds the signs, with {}.", Option("flip", "COLUMN"))
         raise InputError(f"The trials show no {_PERTURBATION_WORDS} that goes one way.", remedy)
-    meaning = "against the clamp, rotation or field"
-    if not any(numbers(trials.rows, name, 0).any() for name in PERTURBATIONS):
-        meaning = "towards the reward zone or the target's jump"
-    remarks.notes.append(
-        f"Signs: positive is {meaning}. The signs of "
-        f"{len(np.unique(trials.person[by_perturbation < 0]))} of the people were changed."
-    )
+    meaning = _meaning_of_signs(trials, measure, windows, by_perturbation * pushes)
+    changed = len(np.unique(trials.person[by_perturbation < 0]))
+    remarks.notes.append(f"Signs: {meaning}. The signs of {changed} of the people were changed.")
     return np.where(by_perturbation == 0, by_paradigm, by_perturbation)
+
+
+def _meaning_of_signs(
+    trials: Trials, measure: Measure, windows: Mapping[str, Mask], aligned_pushes: Array
+) -> str:
+    """The words of a note that say how to read values that were aligned by the perturbation."""
+    meaning = "positive is against the perturbation, or towards a reward zone or a target's jump"
+    if is_cross_phase(measure.column):
+        meaning = "the phases are those under a clockwise perturbation"
+    table = _directions_in_windows(trials, windows, aligned_pushes)
+    if reversed_in := list(table["window"][table["sign"] > 0].unique()):
+        meaning += (
+            f". The opposite holds in {first_few(reversed_in)} for those whose perturbation was "
+            "reversed there, as each person keeps one sign throughout"
+        )
+    return meaning
 
 
 def has_direction(trials: Trials, measure: Measure) -> bool:
     """Whether the measure is known to be mirrored when the perturbation is."""
-    if measure.is_of_hand or _SIDEWAYS_COLUMNS.match(measure.column):
+    if is_mirrored(measure.column):
         return True
     return measure.is_angle and not _lacks_direction(trials, measure)
 
@@ -182,24 +185,20 @@ def _directions_in_windows(
         of_person, groups = perturbation[rows], trials.group[rows]
         for name, in_window in windows.items():
             for group in np.unique(groups[in_window[rows]]):
-                indices = np.flatnonzero(in_window[rows] & (groups == group))
-                deciding = of_person[indices]
-                is_perturbed = deciding.any()
-                if not is_perturbed:
-                    before = of_person[: indices[0]]
-                    deciding = before[before != 0][-_RECENT_TRIALS:]
-                direction = prevailing_direction(deciding)
+                chosen = in_window[rows] & (groups == group)
+                is_perturbed, direction = of_person[chosen].any(), direction_in(of_person, chosen)
                 found.append((person, group, name, direction, is_perturbed and not direction))
     return pd.DataFrame(found, columns=["person", "group", "window", "sign", "mixed"])
 
 
-def _signs_from_perturbation(trials: Trials, windows: Mapping[str, Mask]) -> Array:
+def _signs_from_perturbation(
+    trials: Trials, windows: Mapping[str, Mask], perturbation: Array
+) -> Array:
     """One sign for each person, which makes everyone's perturbations in the windows alike.
 
     After it, the first of those perturbations is negative, so that learning is positive. The sign
     is 0 for someone whose perturbation had no direction.
     """
-    perturbation = perturbations(trials)
     table = _directions_in_windows(trials, windows, perturbation)
     if table["person"].nunique() == len(table[["person", "group"]].drop_duplicates()):
         table["group"] = 0  # nobody is in two groups, so all groups are aligned with each other
@@ -237,11 +236,12 @@ def warn_of_cancelling(
 
     `values` have been aligned already, and `sign` is what each was multiplied by.
     """
-    perturbation = perturbations(trials) * sign
+    perturbation = perturbations(trials.rows, measure.column, trials.person) * sign
     if not (values < 0).any():
         return
+    # A column that a lab has added shows that it has a direction by turning with the perturbation.
     can_cancel = has_direction(trials, measure) or (
-        not _lacks_direction(trials, measure) and _turns_with_perturbation(values, perturbation)
+        not _lacks_direction(trials, measure) and turns_with(values, perturbation)
     )
     if not can_cancel:
         return
@@ -261,10 +261,11 @@ def warn_of_cancelling(
             f"In {first_few(mixed)}, one person's trials were pushed both ways, so their effects "
             f"cancel. Use {Option('flip', 'rotation_deg')} or {Option('by', 'COLUMN')}."
         )
+    is_from_zero = measure.is_angle and not is_cross_phase(measure.column)
     split = [
         name
         for name, in_window in windows.items()
-        if measure.is_angle and name not in opposed and _is_split(trials, in_window, values)
+        if is_from_zero and name not in opposed and _is_split(trials, in_window, values)
     ]
     if split:
         remarks.warnings.append(
@@ -273,20 +274,6 @@ def warn_of_cancelling(
             f"{Option('flip', 'COLUMN')}. If the angles were aligned already, use "
             f"{Option('flip', NONE)}."
         )
-
-
-def _turns_with_perturbation(values: Array, perturbation: Array) -> bool:
-    """Whether the values are mostly positive under one direction, and mostly not under the other.
-
-    This is how a column that a lab has added shows that it has a direction.
-    """
-    known = ~np.isnan(values)
-    under_positive = values[known & (perturbation > 0)]
-    under_negative = values[known & (perturbation < 0)]
-    if not len(under_positive) or not len(under_negative):
-        return False
-    lower_share, higher_share = sorted([np.mean(under_positive > 0), np.mean(under_negative > 0)])
-    return bool(lower_share < 1 / 3 and higher_share > 2 / 3)
 
 
 def _is_split(trials: Trials, in_window: Mask, values: Array) -> bool:

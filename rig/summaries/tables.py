@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from rig.analysis.align import Array, means_by, wrapped
+from rig.analysis.perturbations import perturbations
 from rig.analysis.statistics import difference_of, mean_of, t_95
 from rig.fit.coordinates import Mask
 from rig.fit.series import cursor_was_seen, numbers, target_directions
-from rig.summaries.signs import perturbations
 from rig.summaries.trials import Codes, Trials, codes_for
 
 # The number of people, their mean, its standard error, and the ends of its 95% interval.
@@ -172,16 +172,17 @@ class Averager:
             }
         )
 
-    def generalisation(self, sign: Array) -> pd.DataFrame | None:
+    def generalisation(self, sign: Array, measure: str) -> pd.DataFrame | None:
         """Each group's mean at each target of each window, or None if no window has two targets.
 
         If each person trained at a single target, the targets are given as angles from that one.
         They are mirrored where `sign`, by which each trial's value was multiplied, is negative.
+        `measure` is the column that the values came from.
         """
         if np.isnan(numbers(self._trials.rows, "target_deg")).all():
             return None
         targets, column = target_directions(self._trials.rows), "target_deg"
-        trained = _trained_targets(self._trials, targets)
+        trained = _trained_targets(self._trials, targets, measure)
         if not np.isnan(trained).all():
             targets = wrapped(sign * (targets - trained)).round(1) + 0.0  # adding 0 turns -0 into 0
             column = FROM_TRAINED
@@ -238,13 +239,14 @@ def _sort_key(levels: Mapping[str, str]) -> list[float]:
     ]
 
 
-def _trained_targets(trials: Trials, targets: Array) -> Array:
+def _trained_targets(trials: Trials, targets: Array, measure: str) -> Array:
     """For each trial, the one target at which that person met the perturbation, or NaN.
 
     That is the target of over `_TRAINED_SHARE` of their perturbed trials, or of all their trials if
     none was perturbed. All are NaN if anyone who was perturbed has no such target.
     """
-    perturbed, cursor_seen = perturbations(trials) != 0, cursor_was_seen(trials.rows)
+    perturbed = perturbations(trials.rows, measure, trials.person) != 0
+    cursor_seen = cursor_was_seen(trials.rows)
     trained = np.full(len(trials), np.nan)
     each_has_one = True
     for rows in trials.each_person():

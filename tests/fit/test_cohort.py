@@ -152,6 +152,67 @@ def test_a_contrast_that_could_show_nothing_is_refused(write):
     assert apart["difference"] < -10
 
 
+def planted(columns):
+    """A cohort of eight with two days. `columns` makes four trials from the direction and day."""
+    tables = [
+        pd.DataFrame(
+            {"participant": n, "day": day, "trial": range(1, 5), "counted": 1, "arm": "ab"[n // 4]}
+            | {"target_deg": 90, "hand_angle_deg": n, "left_hand_angle_deg": n}
+            | columns((-1) ** n, day)
+        )
+        for n in range(8)
+        for day in (1, 2)
+    ]
+    return Cohort(pd.concat(tables, ignore_index=True), pd.DataFrame(), [])
+
+
+@pytest.mark.parametrize(
+    ("measure", "columns"),
+    [
+        ("hand_angle_deg", lambda way, day: {"cursors": "shared", "left_rotation_deg": 30 * way}),
+        ("left_hand_angle_deg", lambda way, day: {"left_rotation_deg": 30 * way}),
+        ("hand_angle_deg", lambda way, day: {"shift_x_m": 0.01 * way}),
+        ("hand_angle_deg", lambda way, day: {"reward_low_deg": 8 * way, "reward_high_deg": way}),
+    ],
+)
+def test_power_is_refused_for_any_perturbation_that_goes_opposite_ways(measure, columns):
+    with pytest.raises(InputError, match="opposite ways"):
+        power(planted(columns), Contrast.read("arm", measure))
+
+
+def test_power_is_refused_over_a_reversal_unless_the_measure_does_not_follow_it():
+    by_day = planted(lambda way, day: {"rotation_deg": 30 * (-1) ** day})
+    with pytest.raises(InputError, match="both ways"):
+        power(by_day, Contrast.read("arm", "hand_angle_deg"))
+    assert power(by_day, Contrast.read("arm", "hand_angle_deg", ["day=1"]))["difference"] == -4
+    turn = np.array([30, 30, -30, -30])
+    followed = planted(lambda way, day: {"rotation_deg": turn, "hand_angle_deg": -turn})
+    with pytest.raises(InputError, match="both ways"):
+        power(followed, Contrast.read("arm", "hand_angle_deg"))
+    ignored = planted(lambda way, day: {"rotation_deg": turn})
+    assert power(ignored, Contrast.read("arm", "hand_angle_deg"))["difference"] == -4
+
+
+def test_the_curves_of_opposite_rotations_add_up_for_each_hand(write, tmp_path, capsys):
+    path = write("""
+        factors: {size: [15, 45], way: [1, -1]}
+        analysis: {bin: 1}
+        schedule:
+          - trials: 4
+            left: {start: [-6 cm, 0 cm], rotation: = size * way}
+            right: {start: [6 cm, 0 cm], rotation: = -size * way / 3}
+    """)
+    options = CohortOptions(4, 0, None, None, None, None, 1)
+    learner = "state-space:retention=1,rate=0.2,noise=0"
+    run_cohort(Study(open_paradigm(path), tmp_path / "out"), options, learner, [], 1, False)
+    (saved,) = (tmp_path / "out").glob("*/curves.csv")
+    lines, learned = pd.read_csv(saved).query("group == 45"), 1 - 0.8 ** np.arange(4)
+    for side, size in (("left", 45), ("right", 15)):
+        means = lines.loc[lines["measure"] == f"{side}_hand_angle_aligned_deg", "mean"]
+        assert list(means) == pytest.approx(size * learned, abs=1e-3)
+    assert "pushed opposite ways" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("clamp", [3.5, 15, 45])
 def test_the_default_learner_levels_off_under_a_clamp_as_people_do(write, clamp):
     path = write(f"schedule: [{{trials: 5}}, {{trials: 200, clamp: {clamp}}}]")

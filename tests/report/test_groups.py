@@ -106,6 +106,29 @@ def test_opposite_reward_zones_are_warned_of_unless_a_flip_aligns_them(write, tm
         assert ("opposite ways" in " ".join(study_page(Pool([out])).warnings)) == warned
 
 
+def test_a_flip_that_suits_only_one_hand_is_warned_of_for_the_other(write, tmp_path):
+    path = write("""
+        factors: {direction: [1, -1]}
+        analysis: {flip: = direction}
+        schedule:
+          - trials: 2
+            left: {start: [-6 cm, 0 cm], rotation: 30}
+            right: {start: [6 cm, 0 cm], rotation: = 30 * direction}
+    """)
+    for who, direction in (("P1", 1), ("P2", -1)):
+        session(path, tmp_path / "s", who, f"direction={direction}")
+    (warning,) = study_page(Pool([tmp_path / "s"])).warnings
+    assert "left_hand_angle" in warning and "right_hand_angle" not in warning
+
+
+def test_directions_of_different_sizes_are_not_pooled(write, tmp_path):
+    path = write(TURNED.replace("30 * direction", "30 if direction == 1 else -15"))
+    for who, direction in (("P1", 1), ("P2", -1)):
+        session(path, tmp_path / "s", who, f"direction={direction}")
+    html = study_page(Pool([tmp_path / "s"])).html()
+    assert "direction=-1 (n = 1)" in html and "pooled over" not in html
+
+
 def test_without_a_flip_directions_stay_apart_or_the_page_warns(write, tmp_path):
     text = (
         "factors: {direction: [1, -1]}\nlet: {size: 30}\nschedule: [{rotation: = size * direction}]"

@@ -97,6 +97,43 @@ def test_opposite_reward_zones_and_jumps_are_aligned(drawing, flip):
     assert "opposite ways" in rig.summarize(table, LATE, flip="none").warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("measure", "pushing"),
+    [
+        ("left_lateral_error_m", lambda way: {"left_curl_ns_m": 12 * way, "rotation_deg": 30}),
+        ("lateral_error_m", lambda way: {"force": f'{{"load": [{-3 * way}, 0]}}'}),
+    ],
+)
+def test_one_hands_field_and_a_load_are_aligned(measure, pushing):
+    table = both_ways(lambda way: {measure: 0.01 * way, "target_deg": 90, **pushing(way)})
+    summary = rig.summarize(table, LATE, measure=measure)
+    assert list(summary.participants["late"]) == pytest.approx([-0.01] * 2)
+
+
+def test_the_note_names_the_windows_in_which_the_perturbation_was_reversed():
+    turn = np.where(LATER, -30, 30)
+    table = both_ways(lambda way: {"rotation_deg": way * turn, "hand_angle_deg": -way * turn / 2})
+    summary = rig.summarize(table, {"first": "1-10", **LATE})
+    assert list(summary.groups["mean"]) == [15, -15]
+    assert "The opposite holds in late " in " ".join(summary.notes)
+    assert "opposite holds" not in " ".join(rig.summarize(table, LATE).notes)
+
+
+def test_a_phase_across_the_axes_is_mirrored_by_half_a_cycle():
+    table = both_ways(
+        lambda way: {
+            "analysis_flip": way,
+            "rotation_deg": 40 * way,
+            "phase_xy_1_deg": np.degrees(np.angle(way * np.exp(1j * np.radians(95)))),
+            "phase_xx_1_deg": -35.0,
+        }
+    )
+    for measure, expected in (("phase_xy_1_deg", 95), ("phase_xx_1_deg", -35)):
+        summary = rig.summarize(table, LATE, measure=measure)
+        assert list(summary.participants["late"]) == pytest.approx([expected] * 2)
+        assert not summary.warnings
+
+
 def test_a_flip_by_a_perturbation_that_is_not_there_is_refused():
     table = both_ways(lambda way: {"hand_angle_deg": 3.0 * way})
     with pytest.raises(InputError, match="show no rotation"):

@@ -47,8 +47,8 @@ class Setup(Struct, frozen=True):
                    it work the schedule out again. None does it all in one tick, which is needed
                    to replay sessions that the first release stored (session format 1).
     motors         The names of the hands that have motors.
-    first_curl     The strength of the first curl field that the participant meets. The force on
-                   a channel's walls is measured as a share of what would cancel this field.
+    first_curls    For each of those hands, the strength of its first curl field. The force on a
+                   channel's walls is measured as a share of what would cancel this field.
     asks_ready     Whether to wait for a key before the first trial, as after a resume.
     edge_m         For a pointer that the screen's edges stop, such as a mouse's: within this
                    distance of an edge, it counts as stopped. None for other devices.
@@ -58,7 +58,7 @@ class Setup(Struct, frozen=True):
     visible_m: Extent = LARGEST_SCREEN
     planned_per_s: int | None = 1000
     motors: tuple[str, ...] = ()
-    first_curl: float | None = None
+    first_curls: dict[str, float | None] = {}
     asks_ready: bool = False
     edge_m: float | None = None
 

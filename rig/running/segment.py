@@ -50,9 +50,9 @@ def start_segment(
     if hand_channels:
         setup = msgspec.structs.replace(setup, hands=TWO_HANDS)
     if motors:
-        # Compensation in a channel trial is measured against the participant's first curl field.
-        curl = first_curl(progress.paradigm, progress.conditions)
-        setup = msgspec.structs.replace(setup, motors=tuple(motors), first_curl=curl)
+        # Compensation in a channel trial is measured against that hand's first curl field.
+        curls = {hand: first_curl(progress.paradigm, progress.conditions, hand) for hand in motors}
+        setup = msgspec.structs.replace(setup, motors=tuple(motors), first_curls=curls)
     engine = Engine(progress, timing, start_s, setup)
     # With two hands, the left and the right get streams of their own. The first in `setup.hands` is
     # the hand that tasks read, which has the standard stream.

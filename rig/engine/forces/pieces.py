@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 from rig.engine.forces.measures import WallPress, lateral_error
 from rig.engine.forces.resting import TIMED_FROM_LEAVING, moves_waiting_hand
 from rig.engine.forces.spec import MOVEMENT, Force, fields_of, guide_phase, phases_of
-from rig.engine.hands import Point
+from rig.engine.hands import ONE_HAND_NAME, Point
 from rig.engine.motors import LONGEST_SWING_S, HandMotors
 from rig.engine.piece import Piece
 from rig.forces.fields import DEFAULT_RAMP_S, STOP_RAMP_S, Channel
@@ -225,7 +225,8 @@ class ForceMeasures(Piece):
         if self._wall is None:
             return
         # The curl against which a press on the wall would be complete compensation.
-        reference = self._channel.get("reference_curl", task.stage.setup.first_curl)
+        first_curl = task.stage.setup.first_curls.get(self._motors.hand or ONE_HAND_NAME)
+        reference = self._channel.get("reference_curl", first_curl)
         # The slopes of the wall's force on the hand's speed: as sent, and as a sensor measured it.
         sent, measured = self._wall.slopes(start.t, end_s)
         row["expected_curl_ns_m"], row["measured_curl_ns_m"] = sent, measured

@@ -22,14 +22,11 @@ def analyze(
     """Work out a paper's own measures from sessions of its paradigm."""
     from rig.fit import analyze as analyze_paper
     from rig.store.folder import check_outside_sessions
-    from rig.study.file import data_folder
 
     check_outside_sessions(out)
-    # `data_folder` replaces a study file by its data folder, and leaves any other path alone.
     found = analyze_paper(
-        paper, [data_folder(path) for path in inputs], columns=read_columns(column or []),
-        sheet=sheet, include=include or (),
-    )  # fmt: skip
+        paper, inputs, columns=read_columns(column or []), sheet=sheet, include=include or ()
+    )
     written = found.save(out)
     for note in found.notes:
         print(note)

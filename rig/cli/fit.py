@@ -87,12 +87,10 @@ def fit(
 
     from rig.fit import fit as fit_models
     from rig.fit.fitting import FIT_FILES
-    from rig.study.file import data_folder
 
     FIT_FILES.check(out, inputs)  # refuse an unsuitable folder now, and not after a long fit
-    paths = [data_folder(path) for path in inputs]
     results = fit_models(
-        paths, model, columns=read_columns(column or []), sheet=sheet, mean=mean, by=by or (),
+        inputs, model, columns=read_columns(column or []), sheet=sheet, mean=mean, by=by or (),
         baseline=baseline, cue=cue, method=method, keep_outliers=keep_outliers,
         hierarchical=hierarchical, cross_validate=cross_validate, bootstrap=bootstrap, seed=seed,
         tr=tr, allow_code=allow_code, include=include or (), jobs=jobs,

@@ -109,7 +109,7 @@ def fit(
     jobs: int | None = None,
     progress: OnProgress = lambda dataset_results, total: None,
 ) -> Results:
-    """Fit models to session folders, table files or data frames.
+    """Fit models to session folders, study files, table files or data frames.
 
     The options are those of the command, which docs/fitting.md describes. `columns` gives, for a
     column of ours, the table's own name for it.

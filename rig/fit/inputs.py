@@ -38,6 +38,7 @@ from rig.store.load import Sessions
 from rig.store.pool import Pool
 from rig.store.record import SessionRecord
 from rig.store.rows import TRIALS_CSV
+from rig.study.file import data_folder
 
 Source = str | PathLike[str] | pd.DataFrame | Sessions
 # What is assumed of a table that lacks each of these columns.
@@ -86,7 +87,8 @@ def read_trials(
     `needs` lists the columns that each model or measure must have. `columns` is the user's mapping,
     `sheet` names a workbook's sheet, and `include` names kinds of session that are otherwise left
     out. `accounted_for` lists other columns that the user has named, such as those to group by.
-    `with_samples` puts each tracking trial's samples in a `trace` cell.
+    `with_samples` puts each tracking trial's samples in a `trace` cell. A study file stands for its
+    data folder.
 
     A named column that the trials lack comes from the `participants` table, by default the one
     beside them, or from the fields that a study asked of each participant.
@@ -95,9 +97,9 @@ def read_trials(
     mapping = _checked_mapping(columns or {}, [*accounted_for, *needed])
     options = _ReadOptions(needs, mapping, accounted_for, with_samples, participants)
 
-    sources = list_sources(inputs)
+    sources = _list_sources(inputs)
     frames = [source for source in sources if isinstance(source, pd.DataFrame)]
-    paths = [_within_export(Path(s)) for s in sources if isinstance(s, str | PathLike)]
+    paths = [_within_export(data_folder(Path(s))) for s in sources if isinstance(s, str | PathLike)]
     stored = [path for path in paths if _is_session(path)]
     files = [path for path in paths if path not in stored]
     tables, notes, files_read = _read_tables(frames, files, sheet, options)
@@ -112,7 +114,7 @@ def read_trials(
     return ReadTrials(_joined(list(everything.values())), notes, records, files_read)
 
 
-def list_sources(inputs: Source | Sequence[Source]) -> Sequence[Source]:
+def _list_sources(inputs: Source | Sequence[Source]) -> Sequence[Source]:
     """The inputs as a list, whether one was given or several."""
     return [inputs] if isinstance(inputs, str | PathLike | pd.DataFrame | Sessions) else inputs
 

@@ -26,13 +26,12 @@ from rig.errors import InputError, Option, Place, Remedy, suggest
 from rig.files.tables import column_name
 from rig.fit.columns import as_numbers
 from rig.fit.coordinates import Mask
-from rig.fit.inputs import Source, list_sources, read_trials
+from rig.fit.inputs import Source, read_trials
 from rig.fit.participants import missing_columns
 from rig.fit.selecting import find_column
 from rig.fit.series import numbers
 from rig.paradigm.windows import MAX_WINDOWS, Window, check_name
 from rig.store.record import AnalysisRecord, SessionRecord
-from rig.study.file import data_folder
 from rig.summaries import signs
 from rig.summaries.results import WindowSummary
 from rig.summaries.tables import FROM_TRAINED, STATISTICS, Averager
@@ -112,17 +111,13 @@ def summarize(
         keep_outliers,
         outlier_limit,
     )
-    sources = list_sources(inputs)
     named_columns = list(choices.by)
     if measure:
         named_columns.append(measure)
     if flip and flip not in (signs.NONE, signs.PERTURBATION):
         named_columns.append(flip)
     loaded = read_trials(
-        [
-            data_folder(Path(source)) if isinstance(source, str | PathLike) else source
-            for source in sources
-        ],
+        inputs,
         {},  # no column is required yet
         columns=columns,
         sheet=sheet,

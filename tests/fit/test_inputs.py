@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rig.engine.registry import open_paradigm
 from rig.errors import InputError
 from rig.export.job import export
-from rig.fit import fit, simulate
+from rig.fit import analyze, fit, simulate
 from rig.models.registry import MODELS
 from rig.running.dry import run_dry
 from rig.running.prepare import prepare
@@ -69,6 +69,15 @@ def test_sessions_are_fitted_and_counterbalanced_ones_have_a_mean(store, tmp_pat
     assert (
         mean.fits.loc[0, "rate"] == pytest.approx(0.3, abs=1e-4) and "Mirrored" not in caplog.text
     )
+
+
+def test_a_study_file_stands_for_its_data_folder(store, tmp_path):
+    store("007")
+    study = tmp_path / "a.study.yaml"
+    study.write_text("paradigm: demo\ndata: data\n", encoding="utf-8")
+    assert fit(study, "state-space").fits.loc[0, "rate"] == pytest.approx(0.3, abs=1e-4)
+    with pytest.raises(InputError, match="none of the blocks"):  # so it has read the sessions
+        analyze("leow-2020", str(study))
 
 
 def test_an_outlier_does_not_decide_the_baseline(trials):

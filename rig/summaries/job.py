@@ -326,7 +326,7 @@ def _with_baseline_subtracted(
             in_baseline &= (trials.day == 1) | ~np.isnan(numbers(trials.rows, aligned_column))
         if in_baseline.any():
             name = first_few(dict.fromkeys(blocks.values()))
-            in_baseline = before_first_perturbation(trials, in_baseline)
+            in_baseline = before_first_perturbation(trials, measure, in_baseline)
             subtracted = subtract_baseline(
                 trials, values, measure, name, in_baseline, in_windows & has_baseline, remarks
             )
@@ -339,9 +339,10 @@ def _with_baseline_subtracted(
                     f"Baseline: but the stored one for {who}, whose first day was not given."
                 )
             return np.select([uses_stored, has_baseline], [stored, subtracted], values)
-        exported_baseline = numbers(trials.rows, "baseline_deg")
-        if measure.column == HAND_ANGLE and not np.isnan(exported_baseline).all():
-            remarks.notes.append("Baseline: subtracted the trials' own baseline_deg.")
+        baseline_column = measure.column.replace(HAND_ANGLE, "baseline_deg")  # each hand has one
+        exported_baseline = numbers(trials.rows, baseline_column)
+        if measure.column.endswith(HAND_ANGLE) and not np.isnan(exported_baseline).all():
+            remarks.notes.append(f"Baseline: subtracted the trials' own {baseline_column}.")
             return wrapped(values - exported_baseline)
     remarks.notes.append("Baseline: none was subtracted.")
     return values

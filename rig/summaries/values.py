@@ -54,10 +54,16 @@ class Measure(NamedTuple):
         return bool(_ANGLE_IN_NAME.search(name)) and not _OTHER_UNIT_IN_NAME.search(name)
 
     @property
+    def hand_prefix(self) -> str:
+        """'left_' or 'right_' if it is a measure of one of two hands, and otherwise ''."""
+        return next((side for side in ("left_", "right_") if self.column.startswith(side)), "")
+
+    @property
     def is_of_hand(self) -> bool:
         """Whether it is a direction of the hand, to which a paradigm's baseline applies."""
         # `hand_angle_2_deg` is the hand's angle at a second radius, `measure_also_at`.
-        return self.column in (HAND_ANGLE, "hand_angle_2_deg", "peak_speed_angle_deg")
+        plain_name = self.column.removeprefix(self.hand_prefix)
+        return plain_name in (HAND_ANGLE, "hand_angle_2_deg", "peak_speed_angle_deg")
 
     @property
     def label(self) -> str:
@@ -146,13 +152,14 @@ def baseline_trials(trials: Trials, baseline: Window) -> Mask:
     return np.asarray(inside)
 
 
-def before_first_perturbation(trials: Trials, baseline: Mask) -> Mask:
+def before_first_perturbation(trials: Trials, measure: Measure, baseline: Mask) -> Mask:
     """Narrow a paradigm's baseline to the trials before their session's first perturbation.
 
     The baseline's block may come again later, as a washout. Where too few early trials would be
     left for a session and baseline level, `before_learning` keeps them all.
     """
-    perturbed = np.any([numbers(trials.rows, name, 0) for name in PERTURBATIONS], axis=0)
+    names = [f"{measure.hand_prefix}{name}" for name in PERTURBATIONS]
+    perturbed = np.any([numbers(trials.rows, name, 0) for name in names], axis=0)
     not_yet_perturbed = pd.Series(perturbed).groupby(trials.session).cumsum().to_numpy() == 0
     rows = np.flatnonzero(baseline)
     which_baseline = codes_for(trials.session, baseline_levels(trials.rows))[rows]
@@ -192,7 +199,7 @@ def subtract_baseline(
     in_baseline = in_baseline & ~np.isnan(values)
     levels = baseline_levels(trials.rows)
     baseline_session = _baseline_sessions(trials, in_baseline, levels)
-    targets = numbers(trials.rows, "target_deg").round(1) % 360
+    targets = numbers(trials.rows, f"{measure.hand_prefix}target_deg").round(1) % 360
 
     def biases(condition: Codes) -> Array:
         """For each trial, the mean of the baseline trials in the same condition, or NaN."""

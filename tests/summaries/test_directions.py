@@ -181,3 +181,25 @@ def test_mirrored_targets_are_named_in_the_notes_and_on_the_axis():
         summary = rig.summarize(table, LATE, flip=flip)
         assert ("mirrored" in " ".join(summary.notes)) == is_mirrored
         assert ("mirrored" in summary.figure().axes[-1].get_xlabel()) == is_mirrored
+
+
+def test_each_hand_has_its_own_baseline_at_each_of_its_targets():
+    data = rig.dry_run(
+        {
+            "analysis": {"baseline": "base"},
+            "defaults": {
+                "left": {"start": ["-6 cm", "0 cm"], "target": {"cycle": [60, 120]}},
+                "right": {"start": ["6 cm", "0 cm"]},
+            },
+            "schedule": [{"block": "base", "trials": 4}, {"block": "test", "trials": 3}],
+        },
+        learner="state-space:noise=3",
+        seed=1,
+    )
+    left = data.trials["left_hand_angle_deg"].to_numpy()
+    at_60, at_120 = left[[0, 2]].mean(), left[[1, 3]].mean()
+    summary = rig.summarize(
+        data, windows={"test": "test"}, measure="left_hand_angle_deg", keep_outliers=True
+    )
+    expected = np.mean(left[4:] - [at_60, at_120, at_60])
+    assert summary.groups["mean"].item() == pytest.approx(expected, abs=0.01)

@@ -56,9 +56,10 @@ def simulate_session(
     complete only from each go cue to the end of its movement.
     """
     body = with_hands_for(paradigm, body)
+    needs = force_needs(paradigm, conditions)  # refuses forces that no session could have
     # A robot that would only carry the hand home is left out if the paradigm can do without it. A
     # ring on the screen then guides the hand: the reaches are the same, and far quicker to make.
-    if has_forces(paradigm) or not force_needs(paradigm, conditions).is_optional:
+    if has_forces(paradigm) or not needs.is_optional:
         body = on_robot(paradigm, conditions, body, None)
     log = _start_log(Progress(paradigm, conditions), timing, 0.0, body)
     log.only_movements = only_movements

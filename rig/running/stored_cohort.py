@@ -7,6 +7,7 @@ A cohort normally keeps only its tables of results. With `--store`, each of its 
 from collections.abc import Callable
 from pathlib import Path
 
+from rig.engine.forces.needs import force_needs
 from rig.engine.log import Batch
 from rig.engine.records import Row
 from rig.engine.stage import Timing
@@ -45,6 +46,7 @@ def store_session(
     the learner's name and values, for session.json.
     """
     rehearsal = rehearse_all_ways(paradigm, conditions)
+    force_needs(paradigm, conditions)  # refuses forces that no session could have
     session_info = {"pilot": False, "learner": str(learner)}
     plan = Plan(
         paradigm,

@@ -258,3 +258,14 @@ def test_curves_do_not_mix_blocks_after_an_until(write, names):
     assert trials.groupby("participant").size().nunique() > 1
     lines = curves(trials, "rotation_deg", None)
     assert set(lines["mean"]) == {0, 30} and list(lines["participants"].tail(5)) == [5] * 5
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_cohort_refuses_the_forces_that_check_refuses(write, tmp_path, stored):
+    path = write("""
+        schedule:
+          - {trials: 9, force: {curl: {cycle: [9 Ns/m, -9 Ns/m]}}}
+          - {trials: 1, force: {channel: {stiffness: 500 N/m}}}
+    """)
+    with pytest.raises(InputError, match="reference_curl"):
+        simulate_cohort(path, 1, store=tmp_path / "s" if stored else None, refit=False, jobs=1)

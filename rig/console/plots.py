@@ -25,6 +25,7 @@ from rig.console.feed import KEPT_PATHS, Feed, Ticks
 from rig.console.look import AMBER, BLUE, CARD, GREEN, INK, LINE, MUTED, ORANGE, Card, Label, row
 from rig.console.outlines import outline
 from rig.engine.records import Row
+from rig.paradigm.hands import hand_of
 
 CM_PER_M = 100
 CM_PER_N = 0.5  # the length at which a force is drawn
@@ -357,12 +358,16 @@ class ForceCurve(ByTrialPlot):
         self._limited = self.dots(ORANGE, CROSS, 12)
 
     def draw(self, done: Sequence[Row], ahead: Sequence[Row]) -> None:
-        """Draw the counted trials, and the session's curl field as a percentage of the first."""
+        """Draw the counted trials, and the curl field as a percentage of that hand's first."""
         rows = [*done, *ahead]
         self.mark_blocks(rows, named=True)
         curls = np.nan_to_num(_column(rows, "curl_ns_m"))
-        first_curl = next(iter(curls[curls != 0]), np.nan)
-        field_percent = 100 * curls / first_curl
+        hands = [hand_of(row) for row in rows]
+        first_curls: dict[str | None, float] = {}
+        for hand, curl in zip(hands, curls, strict=True):
+            if curl:
+                first_curls.setdefault(hand, curl)
+        field_percent = 100 * curls / [first_curls.get(hand, np.nan) for hand in hands]
         # Only channel trials have this column. They are left out of the field's line.
         field_percent[np.isfinite(_column(rows, "expected_curl_ns_m"))] = np.nan
         self._field.setData(step_edges(len(rows)), np.repeat(field_percent, 2))

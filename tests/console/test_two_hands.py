@@ -5,6 +5,7 @@ import pytest
 
 from rig.console.brief import StartDetails, describe
 from rig.console.feed import Feed
+from rig.console.plots import ForceCurve
 from rig.console.window import Console
 from rig.engine.registry import open_paradigm
 from rig.engine.stage import Timing
@@ -38,3 +39,14 @@ def test_it_shows_each_hand_and_its_learning(qt, write, tmp_path):
         window.dispose()
     assert [*left, *right] == pytest.approx([0, -10, -15, 0, 0, 0], abs=1e-3)
     assert [np.nanmin(path_x), np.nanmax(path_x)] == pytest.approx([-6, 6], abs=0.01)
+
+
+def test_each_hands_field_is_drawn_as_a_share_of_its_own_first(qt):
+    curls = [("left", 12), ("right", -6), ("left", 6), ("right", 6)]
+    ahead = [
+        {"hand": hand, "cursors": None, "curl_ns_m": curl, "block": "a", "block_path": "a"}
+        for hand, curl in curls
+    ]
+    plot = ForceCurve()
+    plot.draw([], ahead)
+    assert list(plot._field.getData()[1][::2]) == [100, 100, 50, -100]

@@ -127,8 +127,10 @@ def with_standard_types(frame: pd.DataFrame, place: Place) -> pd.DataFrame:
         )
         if "feedback" in frame:
             frame = _with_feedback(frame, place)
-    if "feedback_seen" in frame:
-        words = as_text(frame["feedback_seen"]).str.casefold()
+    # The column is called 'rig_feedback_seen' if a paradigm or a task has taken its name.
+    seen = frame.get("rig_feedback_seen", frame.get("feedback_seen"))
+    if seen is not None:
+        words = as_text(seen).str.casefold()
         frame = frame.assign(feedback_seen=words.map(_FEEDBACK_WORDS))
     names = [name for name in ("participant", "session", "paradigm") if name in frame]
     frame = frame.assign(**{name: as_text(frame[name]) for name in names})

@@ -1,4 +1,4 @@
-"""Work out a cohort's mean learning curves, for `reachrig cohort`.
+"""Work out a cohort's mean learning curves, for `dry-run --participants N`.
 
 `curves` averages a measure, which is any numeric column, over the participants. Angles are averaged
 on the circle. If participants did different numbers of trials, `_common_trial` first lines their

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rig
 from rig.engine.registry import open_paradigm
 from rig.errors import InputError
 from rig.export.job import export
@@ -348,3 +349,13 @@ def test_a_missing_day_shifts_no_visit():
     people = pd.concat([person("a", blocks), person("b", blocks[2:])])
     states = fit(people, "state-space", by="block", mean=True).states
     assert states.groupby("day")["participants"].agg(set).to_dict() == {"1": {1}, "2": {2}}
+
+
+def test_a_paradigm_may_take_the_name_feedback_seen():
+    steps = [{"trials": 30, "rotation": 30, "feedback": {"cycle": ["online", "online", "none"]}}]
+    data = rig.dry_run(
+        {"let": {"feedback_seen": "none"}, "schedule": steps},
+        learner="state-space:noise=0,rate=0.3",
+        seed=1,
+    )
+    assert fit(data, "state-space").fits.loc[0, "rate"] == pytest.approx(0.3, abs=1e-3)

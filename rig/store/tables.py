@@ -13,17 +13,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from hashlib import sha256
-from math import inf, isnan
+from math import inf
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
-from rig.analysis import align
-from rig.analysis.align import Array, aligned, bias, numbers
+from rig.analysis.align import Array, numbers
 from rig.analysis.kinematics import CUTOFF_HZ
-from rig.analysis.sides import for_each_hand, view_of
+from rig.analysis.sides import aligned_with_each_hand, has_baseline
 from rig.engine.records import Event
 from rig.errors import InputError
 from rig.store.cache import cached
@@ -203,18 +202,10 @@ class Tables:
         earlier, missing_day = None, None
         if "hand_angle_deg" in trials.column_names:
             earlier, missing_day = self._first_baseline(earlier_days)
-        info = self.folder.info
         # This session's own baseline may be used only if no missing day could have had the first.
-        may_use_own_baseline = missing_day is None
-
-        def align_one_hand(view: pa.Table, side: str) -> pa.Table:
-            """Align one of two hands. `view` has that hand's columns under their plain names."""
-            earlier_view = None if earlier is None else view_of(earlier, side)
-            return aligned(view, info, earlier_view, may_use_own_baseline=may_use_own_baseline)
-
-        columns_of_each_hand = {column.name for column in align.COLUMNS} - {"bin", "baseline_level"}
-        trials = aligned(trials, info, earlier, may_use_own_baseline=may_use_own_baseline)
-        return for_each_hand(trials, align_one_hand, columns_of_each_hand)
+        return aligned_with_each_hand(
+            trials, self.folder.info, earlier, may_use_own_baseline=missing_day is None
+        )
 
     def _first_baseline(self, earlier_days: list[Folder]) -> tuple[pa.Table | None, int | None]:
         """Search the earlier days, from the first on, for one that has the baseline.
@@ -230,7 +221,7 @@ class Tables:
             undamaged = [folder for folder in of_day if not damage(folder)]
             for folder in undamaged:
                 trials = Tables(folder, self.cutoff_hz, self._other_sessions).trials
-                if _has_baseline(trials, block):
+                if has_baseline(trials, block):
                     return trials, None
             if not of_day or len(undamaged) < len(of_day):
                 return None, day
@@ -284,12 +275,6 @@ def _baselines(trials: pa.Table) -> Array:
         measured = ~np.isnan(numbers(trials, f"{prefix}hand_angle_deg"))
         found.append(numbers(trials, f"{prefix}baseline_deg")[measured])
     return np.concatenate(found)
-
-
-def _has_baseline(trials: pa.Table, block: str) -> bool:
-    """Whether any hand has a mean angle in this block, which is its baseline bias."""
-    angles = ("hand_angle_deg", "left_hand_angle_deg", "right_hand_angle_deg")
-    return any(not isnan(bias(trials, block, column)) for column in angles)
 
 
 @cache

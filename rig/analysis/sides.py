@@ -40,12 +40,17 @@ def aligned_with_each_hand(
     *,
     may_use_own_baseline: bool = True,
 ) -> pa.Table:
-    """Add the aligned columns as `aligned` does, and each hand's own if both hands may move."""
+    """Add the aligned columns as `aligned` does, and each hand's own if both hands may move.
+
+    `info` is the session's session.json, and `earlier` the trials of the participant's first day
+    with a baseline. Without `may_use_own_baseline`, this session's baseline never stands in for it.
+    """
 
     def align_one_hand(view: pa.Table, side: str) -> pa.Table:
         earlier_view = None if earlier is None else view_of(earlier, side)
         return aligned(view, info, earlier_view, may_use_own_baseline=may_use_own_baseline)
 
+    # Both hands share a trial's bin and level.
     columns_of_each_hand = {column.name for column in COLUMNS} - {"bin", "baseline_level"}
     trials = aligned(trials, info, earlier, may_use_own_baseline=may_use_own_baseline)
     return for_each_hand(trials, align_one_hand, columns_of_each_hand)

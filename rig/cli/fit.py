@@ -55,7 +55,11 @@ def fit(
         Option(metavar="WINDOW|none", help="Subtract these trials' mean angle."),
     ] = None,
     cue: Annotated[
-        str | None, Option(metavar="COLUMN", help="What tells tasks apart. By default the colour.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="What tells interleaved perturbations apart. By default the target's colour.",
+        ),
     ] = None,
     method: Annotated[
         str | None,

@@ -177,7 +177,7 @@ class Speaker:
         delay_s: float = times.outputBufferDacTime - times.currentTime
         if not 0 < delay_s < 2:  # some audio systems give no times
             return now_s + (self.latency_s or 0.0)
-        if not times.currentTime:
+        if not times.currentTime:  # the audio system gives a delay, but has no running clock
             return now_s + delay_s
         # Python runs one thread at a time, so this call may have had to wait, which makes the
         # offset between the two clocks look larger. The smallest recent one is the most accurate.

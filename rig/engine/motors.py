@@ -117,7 +117,7 @@ class HandMotors:
             self._guide = guide
             self._guide_number = inf
             self.guide_result = ""
-            # If nothing but the guide changes, the fields' own ramp does not apply.
+            # Unless a new field begins with it, the guide does not take the fields' own ramp.
             if self._fields == self._declared.fields[: len(self._fields)]:
                 self._ramp_s = DEFAULT_RAMP_S
 

@@ -1,7 +1,8 @@
-"""Write a session's other streams, such as EMG, for BIDS, the Brain Imaging Data Structure.
+"""Write streams such as EMG or a robot's forces for BIDS, the Brain Imaging Data Structure.
 
-BIDS calls these physiological recordings. Each is a compressed table with no header, and has a
-sidecar: a JSON file of the same name that lists and explains its columns.
+These are all but the standard streams of samples, readings and frames. BIDS calls them
+physiological recordings. Each is a compressed table with no header, and has a sidecar: a JSON file
+of the same name that lists and explains its columns.
 """
 
 import gzip

@@ -13,7 +13,7 @@ from rig.fit.intervals import Residuals
 from rig.fit.maximise import climb_from
 from rig.fit.results import Fit
 
-BLOCK_TRIALS = 8  # so many are held out together, because neighbouring trials are alike
+BLOCK_TRIALS = 8  # at most so many are held out together, as neighbouring trials are alike
 
 
 def cross_validate(fit: Fit, folds: int) -> dict[str, float]:
@@ -21,7 +21,7 @@ def cross_validate(fit: Fit, folds: int) -> dict[str, float]:
 
     Blocks of neighbouring trials go to the folds in turn. A held-out trial stays in the history
     from which later trials are predicted, since the participant learned from it. Only its own
-    residual is kept from the fit.
+    residual is left out of the fit.
     """
     assert fit.likelihood
     # `residuals` is a function that gives each trial's residual and variance, for any candidates.

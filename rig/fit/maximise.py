@@ -49,8 +49,9 @@ def maximise(
     """Find the values with the greatest likelihood, and their intervals.
 
     `held` has the values of the parameters that are not fitted. The search climbs from the best
-    starting point. Unless that ends on a clear peak, it climbs from others too, up to `tries` in
-    all. `uncertainty` says what else must widen the intervals, such as the baseline's own error.
+    starting point, and from each starting value of a parameter that may have several peaks. Unless
+    that ends on a clear peak, it climbs from the rest of the best `tries` too. `uncertainty` says
+    what else must widen the intervals, such as the baseline's own error.
     """
     space = ParameterSpace(parameters, held)
     with np.errstate(all="ignore"):
@@ -122,8 +123,8 @@ def _is_clear(peak: Peak, optimum: Optimum, space: ParameterSpace) -> bool:
     # the fast one, may do better if the two change places.
     if not peak.converged or any(peak.point[lower] == 1 for lower, _ in space.ordered_pairs):
         return False
-    # An interval of over twice the plausible range, which is a `relative_width` of 4, is a bad
-    # sign. A parameter that needs several targets, cues or days is optional, and is let off.
+    # `relative_width` is an interval's width over the widest that still identifies the parameter.
+    # A parameter that needs several targets, cues or days is optional, and is let off.
     essential = (p.name for p in space.free if not p.needs_several)
     return all(optimum.estimates[name].relative_width <= 4 for name in essential)
 

@@ -27,6 +27,7 @@ def refuse_unsendable_markers(rig: Rig, needs: Needs) -> None:
             raise InputError(problem, hint, config.output.driver.place)
     for (name, code), place in needs.markers.items():
         output = _output_for(rig, name, place).output.build()
+        # An output that does not need codes, such as LSL, sends text and so has no limit.
         if output.needs_codes and code > output.highest_code:
             problem = f"The rig '{rig.name}' cannot send the code {code} on this output."
             raise InputError(problem, f"Use one from 1 to {output.highest_code}.", place)

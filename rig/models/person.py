@@ -45,7 +45,7 @@ class Person(StateSpace):
         PLANNING_NOISE._replace(default=0.5),
         WIDTH._replace(default=30),  # how far learning spreads to other directions, as an SD
         CUE_TRANSFER,  # the share of learning that passes to targets of other colours
-        OVERNIGHT,
+        OVERNIGHT,  # the share of the state that survives a night
         StateSpace.parameter("clamp_limit")._replace(default=25, spread_share=0.7),
         noise("bias", 2.0, "The SD of its biases, which depend on the target's direction."),
         noise("report_noise", 1.0, "The SD of a report about the aim."),
@@ -126,15 +126,17 @@ class Person(StateSpace):
         Every target forgets on every trial, so without this the limit would fall as targets are
         added.
         """
+        (process,) = self._processes  # it has one, where a two-rate model has a fast and a slow
+        any_color = None
         shares = [
-            self._generalisation(self._processes[0], None, other, cue.color, _direction(cue))
-            for other in self._implicit
+            self._generalisation(process, any_color, other, cue.color, _direction(cue))
+            for other in self._implicit  # the directions of the targets so far
         ]
         return sum(shares) / len(shares) if self.values["width"] < 360 else 1.0
 
 
 class _DirectionPattern:
-    """A random, smooth function of direction, whose SD is 1.
+    """A random, smooth function of direction, whose SD over people is 1.
 
     It is the sum of two cosines, with one and two cycles around the circle.
     """

@@ -298,6 +298,7 @@ class _EventCheck:
         def in_time(trial: Settings) -> bool:
             outcome_s = min(self._total_s(trial, until_outcome), ended_by_event_s)
             if may_end_by_time and trial["ends_by"] == "time":
+                # The end may be noticed a little late, at the next flip or reading.
                 outcome_s = min(outcome_s, trial["end_time"] + END_DELAY_S)
             after_outcome_s = self._total_s(trial, after_outcome)
             if until_outcome and "feedback_time" in after_outcome:

@@ -119,7 +119,7 @@ class ParticipantQuestion(Entry):
         return self.answer_at(draws.uniform(scope.draw_key(f"answer to {self.name}")))
 
     def keys_needed(self) -> set[str]:
-        """The keys without which some answer cannot be given."""
+        """The keys that answer it: its own, the digits of a number, or the arrows on a scale."""
         if self.form == "keys":
             return set(self.keys)
         return set(digits) if self.form == "number" else {"left", "right"}

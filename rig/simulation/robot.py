@@ -74,6 +74,7 @@ def on_robot(
     """
     if not uses_motors(paradigm):
         return body
+    # A viscous field that pushes sideways is learned like a curl, and so counts as one.
     curl = first_curl(paradigm, conditions, any_field=True)
 
     def on_its_robot(hand: str, hand_body: Body) -> Body:
@@ -90,7 +91,7 @@ def on_robot(
 class SimulatedRobot(Body):
     """Takes another body's movements as a plan, and gives the hand as the forces leave it.
 
-    A recorded movement is not pushed off its path: the forces that it meets are only logged. `curl`
+    A recorded movement is pushed off its path only by a guide: other forces are just logged. `curl`
     is the strength, in Ns/m, of the curl field that a participant is to learn, if there is one.
     With `carries_home`, the hand waits after each trial for the robot to carry it to the start.
     """
@@ -142,6 +143,8 @@ class SimulatedRobot(Body):
         if scene.ask == ask_before:
             return
         self._lateral_error = None
+        # 'watch' is asked while the feedback shows, or the robot carries the hand. The reach that
+        # came before may still be running out, so the arm goes on expecting its curl.
         if action != "watch":
             self._expected_curl = 0.0
         if action.startswith("reach"):
@@ -149,6 +152,7 @@ class SimulatedRobot(Body):
         elif action == "home" and self._carries_home:
             body.go_home(t + WAITS_FOR_ROBOT_S)
         elif action == "watch" and self._force_learner and self._guide:
+            # The learner may be asked afterwards in which direction its hand was carried.
             (x, y), (to_x, to_y) = self._carried_from, self._guide.to
             self._force_learner.carried_deg = angles.direction(to_x - x, to_y - y)
 
@@ -266,6 +270,7 @@ class SimulatedRobot(Body):
         start = plan[0]
         farthest = max(plan, key=lambda point: dist(point, start))
         self._extent = ask.extent
+        # A plain 'reach' ends at a distance. The others, such as 'reach_stop', end where they stop.
         ends_at = ask.extent if ask.action == "reach" else inf
         if has_targets_waiting(self.scene):  # the turn at a via point is no error
             ends_at = BEFORE_VIA_POINT * dist(start, farthest)

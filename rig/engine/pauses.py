@@ -72,7 +72,8 @@ def run_pause(stage: Stage, pause: Pause, planned_start_s: float | None, answers
     sounds = (settings["sound"],) if settings.get("sound") else ()
     if not settings.get("ask"):
         return (yield from _show_and_wait(stage, pause, sounds, planned_start_s))
-    has_content = any(settings.get(name) for name in ("text", "pages", "picture", "introduction"))
+    contents = ("text", "pages", "picture", "introduction", "curve")
+    has_content = any(settings.get(name) for name in contents)
     if pause.wait == "key" and has_content:
         yield from _show_and_wait(stage, pause, sounds, planned_start_s)
         sounds = ()

@@ -64,6 +64,16 @@ def test_a_curve_has_a_dot_for_each_of_the_persons_reaches(bench):
     assert heights == pytest.approx([0.045, 0.015, -0.015])
 
 
+def test_a_curve_is_shown_before_a_pauses_question(bench):
+    session = bench("""
+        schedule:
+          - {pause: key, curve: [1, 2], ask: [{name: sure, text: "Sure?", keys: [y, n]}]}
+          - {trials: 1}
+    """)
+    session.wait(0.2)
+    assert sum(item.shape == "circle" for item in session.stage.scene.items) == 2
+
+
 @pytest.mark.parametrize(
     "step", ["pause: key, text: a, pages: [b]", "pause: 5 s, pages: [a, b]", "pause: key, curve: [1], introduction: true"]
 )  # fmt: skip

@@ -17,6 +17,7 @@ further arguments of `noise` are its `starts`.
 The class `Cue` is all that a learner sees before a reach, and `Seen` is what it sees of the result.
 """
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from math import e, exp, inf
 from typing import Any, ClassVar, NamedTuple
@@ -91,9 +92,9 @@ class Linear(LearningModel):
     timed: ClassVar[bool] = False  # whether it forgets with time, and not with trials
 
     @staticmethod
+    @abstractmethod
     def processes(values: Mapping[str, Any]) -> list[Process]:
         """List the processes. The slowest comes first: planning noise fades as it does."""
-        raise NotImplementedError
 
     @classmethod
     def kept_overnight(cls, values: Mapping[str, Any], process: Process, seconds: float) -> Any:

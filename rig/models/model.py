@@ -8,6 +8,7 @@ real data, which they are handed as `Observation`s.
 A `Cue` is what a learner is told before a reach: the time, and the target's direction and colour.
 """
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 from pathlib import Path
@@ -165,6 +166,7 @@ class Filtered(LearningModel):
     first_states: ClassVar[tuple[Parameter, ...]] = ()
 
     @staticmethod
+    @abstractmethod
     def expect(
         values: Mapping[str, float], trials: Sequence[Observation]
     ) -> Iterator[tuple[float, ...]]:
@@ -172,4 +174,3 @@ class Filtered(LearningModel):
 
         Yield a tuple for each trial: the hand's mean, its variance, and then each of `states`.
         """
-        raise NotImplementedError

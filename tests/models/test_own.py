@@ -102,3 +102,9 @@ def test_a_process_without_a_share_of_transfer_is_refused(write, more):
     file = write(LINEAR.format(timed=False, more=more), "own.py")
     with pytest.raises(InputError, match=r"Write Process\(name, keep, rate, cue_transfer\)"):
         simulate(f"{file}:Own", SCHEDULE, allow_code=True)
+
+
+def test_a_linear_model_without_processes_is_refused(write):
+    file = write(LINEAR.format(timed=False, more="").replace("def processes", "def proc"), "own.py")
+    with pytest.raises(InputError, match="has no processes"):
+        simulate(f"{file}:Own", SCHEDULE, allow_code=True)

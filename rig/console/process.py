@@ -54,7 +54,7 @@ def run(parent: Parent, brief_ring: Ring, links: SessionLinks) -> None:
     timer.setSingleShot(True)
     timer.timeout.connect(refresh)
     refresh()
-    # The start's place on the desktop tells which screen is the participant's, to be kept clear.
+    # The start circle's place on the desktop tells which screen must be left to the participant.
     show_aside(window, brief, start_details.screen.start_px)
     app.exec()
     timer.stop()

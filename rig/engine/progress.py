@@ -24,7 +24,7 @@ _PLAIN_ADVANCE = Event(0.0, 0, "advance")
 class Progress:
     """A session's place in its schedule. `item` is the trial or pause that is to be done now.
 
-    These events move it:
+    It follows these events:
 
     advance          The schedule moves on. The value is skip_block, restart_block or None.
     trial_start      An attempt starts. The value is its number.

@@ -3,8 +3,9 @@
 A family is the models that are fitted in the same way:
 
 - 'linear' models learn a share of each error.
-- 'taught' models learn from a signal that is worked out from the error. One 'without a curve'
-  behaves differently when it has no noise, so it cannot be fitted as a curve, or to a group's mean.
+- 'taught' models are those of `rig.models.teaching`. They learn a share of some function of the
+  error, such as one that discounts large errors. One 'without a curve' behaves differently when it
+  has no noise, so it cannot be fitted as a curve, or to a group's mean.
 - 'aiming' models add an explicit aim.
 - 'filtered' models bring their own code for estimating their states, trial by trial.
 - 'exploration' and 'search' models learn from rewards and scores.

@@ -6,6 +6,9 @@ next one scores what was learned from it. In the group 'promote', learning more 
 and in the group 'suppress' it lowers it. The *meta rates* say how far that score moves a person's
 retention and learning rate.
 
+The paper's *blocks* are rounds of training that each end with a probe. The column `block_number`
+counts them from 1. The first round's training has no scores, so it changes nothing.
+
 One person's data cannot show this. So `group_rates` fits a state-space model to everyone's probes
 together, with a retention and a rate for each group that change from block to block.
 """

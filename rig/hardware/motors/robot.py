@@ -1,7 +1,7 @@
 """`Robot`, the base class of drivers with motors, and the types of their settings.
 
-On each tick `servo.Servo` calls a robot's `sense` and, while the motors are on, its `push`.
-`enable` and `disable` switch the motors on and off. docs/robots.md has an example.
+On each tick of the force loop, `servo.Servo` calls a robot's `sense` and, while the motors are on,
+its `push`. `enable` and `disable` switch the motors on and off. docs/robots.md has an example.
 
 Every robot must have a watchdog, and may also have a dead-man switch. To feed the watchdog is to
 restart its timer, which each `push` does.
@@ -61,7 +61,7 @@ class Robot(Driver[Settings]):
     and it is opened again.
     """
 
-    blocks = True
+    blocks = True  # its calls may have to wait for the device
     # After this long without a `push`, the hardware itself must switch the motors off.
     watchdog_s: float | None = None
     motor_count = 2

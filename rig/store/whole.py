@@ -61,7 +61,7 @@ class JournalCounts(msgspec.Struct):
             if (ticks := self.ticks.get(segment.journal, 0)) < segment.ticks:
                 return (
                     f"Its journal is damaged: {segment.journal} holds {ticks:,} of the "
-                    f"{segment.ticks:,} samples that {INFO} self."
+                    f"{segment.ticks:,} samples that {INFO} counts."
                 )
             # A different time alone proves nothing: someone may have corrected it in session.json.
             began = self.began.get(segment.journal, segment.utc)

@@ -35,7 +35,7 @@ from rig.store.segments import (
     read_headers,
 )
 from rig.store.trials import measured_trials
-from rig.store.whole import JournalCounts, cache_counts_in_session, damage
+from rig.store.whole import JournalCounts, attempts_to_expect, cache_counts_in_session, damage
 
 TABLES = ("trials", *STANDARD_TABLES)
 
@@ -49,7 +49,7 @@ class Tables:
     A baseline on an earlier day is looked for in the folders beside this session's, and among
     `other_sessions`, which holds the participant's sessions by their absolute paths.
 
-    If the journals turn out to hold less than session.json counts, `on_loss` is called with the
+    If the journals turn out to hold less than they once did, `on_loss` is called with the
     folder and a sentence that says so, once they have been read.
     """
 
@@ -117,9 +117,9 @@ class Tables:
         return self.segments if self._stays_in_memory else self._read_pieces()
 
     def _read_pieces(self, piece_bytes: float | None = None) -> Iterator[JournalPiece]:
-        counts = JournalCounts()
+        in_csv, counts = attempts_to_expect(self.folder), JournalCounts()
         yield from counts.read_and_count(self.folder, piece_bytes)
-        if problem := counts.shortfall(self.folder.record):
+        if problem := counts.shortfall(self.folder.record, in_csv):
             self._on_loss(self.folder, problem)
 
     def in_pieces(self, names: Iterable[str]) -> Iterator[dict[str, pa.Table]]:

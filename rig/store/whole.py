@@ -53,8 +53,11 @@ class JournalCounts(msgspec.Struct):
                     self.attempts.add((event.value["trial"], event.value["attempt"]))
             yield piece
 
-    def shortfall(self, record: SessionRecord) -> str:
-        """Say what the journals lack of all that session.json counts, or return '' if nothing."""
+    def shortfall(self, record: SessionRecord, in_csv: set[tuple[int, int]]) -> str:
+        """Say what the journals lack, or return '' if nothing.
+
+        They are held against session.json, and against `in_csv`, which `attempts_to_expect` gives.
+        """
         for segment in record.segments:
             if segment.journal and segment.journal not in self.ticks:
                 return f"{segment.journal} is missing."
@@ -67,7 +70,23 @@ class JournalCounts(msgspec.Struct):
             began = self.began.get(segment.journal, segment.utc)
             if segment.ticks and ticks != segment.ticks and began != segment.utc:
                 return f"{segment.journal} belongs to another session: its time and length differ."
+        if lost := in_csv - self.attempts:
+            count = number_of(len(lost), "attempt")
+            return f"Its journal is damaged: it lacks {count} that {TRIALS_CSV} has."
         return ""
+
+
+def attempts_to_expect(folder: Folder) -> set[tuple[int, int]]:
+    """The attempts in trials.csv, unless session.json is enough to show any loss.
+
+    It is not enough if a segment was killed, since a segment's samples are counted only at its end.
+    Call this before reading the journals. In a running session they are always ahead of trials.csv,
+    so in this order a new row cannot be mistaken for one that they have lost.
+    """
+    record = folder.record
+    if record.status == "complete" and all(segment.ticks for segment in record.segments):
+        return set()
+    return attempts_in_csv(folder)
 
 
 def damage(folder: Folder, recount: bool = False) -> str:
@@ -82,18 +101,11 @@ def damage(folder: Folder, recount: bool = False) -> str:
     if recovered := folder.recovered_as():
         return f"Its folder was changed while it ran, so the whole session is in {recovered}."
     try:
-        # trials.csv is read first. In a running session the journals are always ahead of it, so in
-        # this order a new row cannot be mistaken for one that they have lost.
-        in_csv = set() if record.status == "complete" else attempts_in_csv(folder)
+        in_csv = attempts_to_expect(folder)
         counts = _count(folder) if recount else _cached_counts(folder)
     except OSError as error:
         return f"{error.filename or 'A file'} cannot be read: {error.strerror or error}."
-    if problem := counts.shortfall(record):
-        return problem
-    if lost := in_csv - counts.attempts:
-        count = number_of(len(lost), "attempt")
-        return f"Its journal is damaged: it lacks {count} that {TRIALS_CSV} has."
-    return ""
+    return counts.shortfall(record, in_csv)
 
 
 def seems_undamaged(folder: Folder) -> bool:

@@ -10,6 +10,9 @@ import pandas as pd
 import pytest
 
 import rig
+from rig.running.dry import run_dry
+from rig.running.stored import plan_resume
+from rig.simulation.stand_in import StandIn
 from rig.store import cache, journal, tables
 from rig.store.folder import Folder
 from tests.export.sessions import REACH, store
@@ -150,3 +153,17 @@ def test_the_end_of_a_session_does_not_wait_for_pandas(tmp_path):
         "assert len(list((folder.path / 'cache').iterdir())) == 2 and 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=DATA.parents[1])
+
+
+def test_a_killed_segments_losses_are_found_before_and_after_a_resume(tmp_path, reads):
+    path = shutil.copytree(DATA / "format-1-killed", tmp_path / "killed")
+    journal_path = path / "journal-001.arrows"
+    whole, data = journal_path.read_bytes(), rig.load(path)
+    journal_path.write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(rig.InputError, match=r"it lacks \d attempts? that trials.csv has"):
+        _ = data.samples
+    journal_path.write_bytes(whole)
+    run_dry(plan_resume(Folder(path)), StandIn("state-space").build(1))
+    assert (Folder(path).record.status, Folder(path).damage) == ("complete", "")
+    journal_path.write_bytes(whole[: len(whole) // 2])
+    assert "that trials.csv has" in Folder(path).damage

@@ -2,7 +2,8 @@
 
 Someone who meets a +30° rotation learns to reach at -30°, and someone who meets -30° at +30°, so
 their plain mean is 0. Whatever averages over people therefore asks `perturbations` how each trial
-was pushed, and then aligns the signs, refuses or warns.
+was pushed, and then aligns the signs, refuses or warns. `pushed_opposite_ways` decides whether
+people can share a learning curve.
 
 A *push* is a number for one trial. It is positive for a perturbation that sends the cursor or the
 hand counter-clockwise of the target, negative for clockwise, and 0 for none. A `measure` is the
@@ -26,7 +27,8 @@ Table: TypeAlias = "pd.DataFrame | Mapping[str, Sequence[Any]]"  # the trials' c
 
 _HANDS = ("left_", "right_")  # how the names of each hand's own columns begin
 _RECENT_TRIALS = 20  # this many perturbed trials before an after-effect give it its direction
-_FIRST_TRIALS = 10  # so many in a row are hardly ever pushed one way by chance
+_LONG_BLOCK = 15  # so many perturbed trials are hardly ever pushed one way by chance
+_FEW_REVERSALS = 2  # a schedule with no more is neither random nor alternating
 _USUAL_DISTANCE_M = 0.1  # of a target, for a table that does not say
 _MEASURES_OF_FORCE = re.compile(r"(left_|right_)?(lateral_error|(expected_|measured_)?curl)_")
 _ANGLES_FROM_TARGET = re.compile(
@@ -52,30 +54,45 @@ def mirrored(values: Array, sign: Array, measure: str) -> Array:
     return sign * values
 
 
-def perturbations(trials: Table, measure: str, person: NDArray[Any] | None = None) -> Array:
+def perturbations(
+    trials: Table, measure: str, person: NDArray[Any] | None = None, *, trust_flip: bool = False
+) -> Array:
     """Each trial's push. `person` says whose each trial is, if they are not all one person's.
 
     The size of a push is in degrees, or for a force in Ns/m or N. A person may have met several
     kinds of perturbation, and then those count that bear most directly on the measure. The pushes
     for an aligned measure are multiplied by the paradigm's flip, as the measure was.
+
+    A reward zone or a target's jump can follow the hand, so that a poor learner seems to be pushed
+    the other way. With `trust_flip`, these go by the paradigm's flip if it has one, with a size
+    of 1. Such pushes tell only whether two trials were pushed alike.
     """
     hand = next((hand for hand in _HANDS if measure.startswith(hand)), "")
-    kinds = _kinds_of_push(trials, hand, measure)
-    if hand:  # a hand that was never perturbed can still be drawn along by the other
-        kinds += _kinds_of_push(trials, _HANDS[1 - _HANDS.index(hand)], measure)
-    pushes = np.zeros(len(kinds[0]))
+    # A hand that was never perturbed can still be drawn along by the other.
+    hands = [hand, _HANDS[1 - _HANDS.index(hand)]] if hand else [hand]
+    declared_flip = _numbers(trials, "analysis_flip")
+    flip = np.where(declared_flip < 0, -1.0, 1.0)
+    pushes, is_of_goal = np.zeros(len(flip)), np.zeros(len(flip), bool)
     person = np.zeros(len(pushes)) if person is None else person
-    for kind in kinds:
-        pushes = np.where(np.isin(person, person[pushes != 0]), pushes, kind)
-    if "_aligned_" in measure:
-        return np.where(_numbers(trials, "analysis_flip") < 0, -pushes, pushes)
-    return pushes
+    for one_hand in hands:
+        kinds = _kinds_of_push(trials, one_hand, measure)
+        for kind in kinds:
+            has_none_yet = ~np.isin(person, person[pushes != 0])
+            pushes[has_none_yet] = kind[has_none_yet]
+            is_of_goal[has_none_yet] = kind is kinds[-1]
+    if trust_flip:
+        is_replaced = is_of_goal & (pushes != 0) & ~np.isnan(declared_flip)
+        # Once they are flipped, these go the same way as the other people's perturbations.
+        usual_sign = np.sign((flip * pushes)[~is_replaced].sum()) or 1
+        pushes = np.where(is_replaced, usual_sign * flip, pushes)
+    return flip * pushes if "_aligned_" in measure else pushes
 
 
 def _kinds_of_push(trials: Table, hand: str, measure: str) -> list[Array]:
     """The pushes on one hand by each kind of perturbation, with the most telling kind first.
 
     `hand` is 'left_' or 'right_', or '' for the hand in use or the mean of two that share a cursor.
+    The last kind is that of `_of_goal`.
     """
     # The column is called 'rig_cursors' if the paradigm uses 'cursors' for a value of its own.
     cursors = _cells(trials, "rig_cursors" if "rig_cursors" in trials else "cursors")
@@ -176,10 +193,69 @@ def direction_in(pushes: Array, chosen: NDArray[np.bool_]) -> int:
     return prevailing_direction(before[before != 0][-_RECENT_TRIALS:])
 
 
-def direction_of_session(pushes: Array) -> int:
-    """The direction that prevailed in a session or, if it was reversed midway, the first one."""
-    first = np.sign(pushes[pushes != 0][:_FIRST_TRIALS])
-    return prevailing_direction(pushes) or int(first.sum() / _FIRST_TRIALS)
+def pushed_opposite_ways(trials: Table, pushes: Array, session: NDArray[Any]) -> bool:
+    """Whether some of these sessions were pushed one way while others were pushed the opposite way.
+
+    `session` says which each trial belongs to, and a session's trials are in order. Sessions are
+    compared on the same day and in the same block, so a reversal that all have does not count. Nor
+    does a block whose pushes are random or alternate.
+    """
+    reversals = {one: len(_directions(pushes[session == one])) - 1 for one in np.unique(session)}
+    for rows_of in _like_blocks(trials, session):
+        pushed = {one: pushes[rows] for one, rows in rows_of.items() if pushes[rows].any()}
+        if len(pushed) < 2:
+            continue
+        if max(map(np.count_nonzero, pushed.values())) < _LONG_BLOCK:
+            # So few trials can go one way by chance, so the rest of the sessions must be calm too.
+            is_random = any(
+                len(_directions(in_block)) > 1 or reversals[one] > _FEW_REVERSALS
+                for one, in_block in pushed.items()
+            )
+            if is_random:
+                continue
+        signs = [_steady_signs(in_block) for in_block in pushed.values()]
+        # People may come to the same reversals at different trials, as after an `until`.
+        if not all(one.any() for one in signs) or len(set(map(_directions, signs))) == 1:
+            continue
+        longest = max(map(len, signs))
+        table = np.array([np.pad(one, (0, longest - len(one))) for one in signs])
+        if ((table > 0).any(axis=0) & (table < 0).any(axis=0)).any():
+            return True
+    return False
+
+
+def _like_blocks(trials: Table, session: NDArray[Any]) -> list[dict[Any, list[int]]]:
+    """For each block of each day, the numbers of each session's rows in it.
+
+    Two blocks count as one if they begin at the same trial and no session has both, as when each
+    direction has a block of its own.
+    """
+    blocks: dict[tuple[float, str], dict[Any, list[int]]] = {}
+    places = zip(_numbers(trials, "day", 1), map(str, _cells(trials, "block_path")), strict=True)
+    for row, (place, one) in enumerate(zip(places, session, strict=True)):
+        blocks.setdefault(place, {}).setdefault(one, []).append(row)
+    trial = _numbers(trials, "trial")
+    by_start: dict[tuple[float, float], list[dict[Any, list[int]]]] = {}
+    for (day, _), rows_of in blocks.items():
+        start = min(trial[rows[0]] for rows in rows_of.values())
+        alike = by_start.setdefault((day, start), [{}])
+        if alike[-1].keys() & rows_of.keys():
+            alike.append({})
+        alike[-1].update(rows_of)
+    return [rows_of for alike in by_start.values() for rows_of in alike]
+
+
+def _directions(pushes: Array) -> tuple[float, ...]:
+    """The directions that these pushes took in turn, as (1, -1) for one reversal."""
+    signs = np.sign(pushes[pushes != 0])
+    return tuple(signs[np.diff(signs, prepend=0) != 0])
+
+
+def _steady_signs(pushes: Array) -> Array:
+    """Each push's sign or, if that changes often, the prevailing one, which may be 0."""
+    if len(_directions(pushes)) - 1 <= _FEW_REVERSALS:
+        return np.sign(pushes)
+    return np.full(len(pushes), float(prevailing_direction(pushes)))
 
 
 def turns_with(values: Array, pushes: Array) -> bool:

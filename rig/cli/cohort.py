@@ -11,7 +11,7 @@ The names after the imports, such as `Spread`, declare the options, as in `rig.c
 """
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -28,10 +28,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rig.fit.cohort import Cohort
+    from rig.fit.curves import Split
     from rig.fit.power import Contrast
     from rig.study import Study
 
 MAX_BLOCKS = 20  # whose means are printed
+_CURVE = (
+    "cohort curve"  # holds the name of each trial's curve; no paradigm's column can be named so
+)
 
 Participants = Annotated[
     int | None, Option(min=1, metavar="N", help="Simulate a cohort of N, dealt over the factors.")
@@ -118,6 +122,7 @@ def run_cohort(
     """Simulate a cohort, save its tables and plots, and print a summary."""
     from rig.fit import output
     from rig.fit.cohort import SPREAD, simulate_cohort
+    from rig.fit.curves import split_by_direction
     from rig.fit.power import power
 
     paradigm = study.paradigm
@@ -142,26 +147,20 @@ def run_cohort(
     # The column whose levels each get a curve. `varied` lists those in which the people differ.
     group = contrast.column if days_together else next(iter(cohort.varied), None)
     folder = _new_folder(study.data, paradigm.path.stem)
-    aligned = {
-        measure: values
-        for measure in plotted
-        if (values := cohort.against_perturbation(measure, group)) is not None
-    }
-    shown = trials.assign(**aligned)
-    lines = _curves(shown.assign(day=1) if days_together else shown, plotted, group, aligned)
-    _save(folder, cohort, lines, group)
+    shown = trials[trials["counted"] == 1]
+    session = shown.groupby(["participant", "day"]).ngroup().to_numpy()
+    shown = shown.assign(day=1) if days_together else shown
+    split = split_by_direction(shown, session, plotted, group, cohort.varied)
+    if split.factors:
+        shown, group = shown.assign(**{_CURVE: split.names}), _CURVE
+    _save(folder, cohort, shown, plotted, group)
 
     who = f"a: {learner}, b: {options.versus}" if options.versus else learner
     who += "".join(f", {own} for {group}" for group, own in options.group_learners().items())
     print(f"Cohort of {len(people)}: {paradigm.name}, {who}, spread {spread:g}, seed {seed}")
     for measure in plotted:
         _print_blocks(shown, measure, group)
-    if aligned:
-        print(
-            f"  Sessions were pushed opposite ways, so the signs of {' and '.join(aligned)} are "
-            "aligned here and in the curves:\n  each session is shown as if its perturbation were "
-            "clockwise, or its reward zone or target's jump counter-clockwise."
-        )
+    _print_split(split)
     _print_recovery(people, recovery)
     print(f"Data: {folder}")
     if options.store:
@@ -239,27 +238,23 @@ def _checked_contrast(
     return contrast
 
 
-def _curves(
-    trials: "pd.DataFrame", measures: Sequence[str], group: str | None, aligned: Collection[str]
-) -> "pd.DataFrame":
-    """The curves of each measure for each `group`. `aligned` names those with aligned signs."""
+def _save(
+    folder: Path,
+    cohort: "Cohort",
+    shown: "pd.DataFrame",
+    measures: Sequence[str],
+    group: str | None,
+) -> None:
+    """Write the cohort's tables and figures, with curves of the `shown` trials for each `group`."""
     import pandas as pd
 
+    from rig.fit import output, plots
     from rig.fit.curves import curves
 
-    return pd.concat(
-        curves(trials, measure, group).assign(signs_aligned=int(measure in aligned))
-        for measure in measures
-    )
-
-
-def _save(folder: Path, cohort: "Cohort", lines: "pd.DataFrame", group: str | None) -> None:
-    """Write the cohort's tables, the `lines` of its curves for each `group`, and their figures."""
-    from rig.fit import output, plots
-
+    lines = pd.concat(curves(shown, measure, group) for measure in measures)
     trials, recovery = cohort.trials, cohort.recovery()
     tables = {"trials": trials, "participants": cohort.participants, "curves": lines}
-    figures = [("curves", plots.of_curves(lines, group))]
+    figures = [("curves", plots.of_curves(lines, None if group == _CURVE else group))]
     if len(recovery):
         tables["recovery"] = recovery
         figures.append(("recovery", plots.of_recovery(cohort.participants, recovery)))
@@ -286,21 +281,37 @@ def _new_folder(out: Path, name: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def _print_blocks(trials: "pd.DataFrame", measure: str, group: str | None) -> None:
+def _print_blocks(counted: "pd.DataFrame", measure: str, group: str | None) -> None:
     """Print the mean of `measure` by level of `group`, in the first MAX_BLOCKS outermost blocks."""
     from rig.fit.curves import means_by
     from rig.fit.selecting import cell_text
 
-    counted = trials[trials["counted"] == 1]
     blocks = counted["block_path"].fillna("(no block)").str.split("/").str[0]
+    if counted["day"].nunique() > 1:  # a block may be reversed from one day to the next
+        blocks = "day " + counted["day"].map(cell_text) + ", " + blocks
     # With no group, every row gets the label 'all', since `simulated` is 1 throughout.
     groups = counted[group].map(cell_text) if group else counted["simulated"].map({1: "all"})
     means = means_by(counted[measure].astype(float), [blocks, groups], measure)
     means = means.round(6) + 0.0  # adding zero turns -0.0 into 0.0
     table = means.unstack().reindex(blocks.unique()[:MAX_BLOCKS])
-    table = table.rename_axis(index=None, columns=group)
+    table = table.rename_axis(index=None, columns=None if group == _CURVE else group)
     print(f"Mean {measure} by block")
     print(_indented(table.to_string(float_format="{:.3g}".format, na_rep="")))
+
+
+def _print_split(split: "Split") -> None:
+    """Say which factors keep opposite directions apart, and warn where none does."""
+    if split.factors:
+        factors = " and ".join(split.factors)
+        print(
+            f"  People were pushed opposite ways, so the means and curves are split by {factors}."
+        )
+    for name in split.cancelling:
+        print(
+            f"Warning: in the group '{name}', people were pushed opposite ways, so its means and "
+            "curves hide their learning. Make the direction a factor, or measure an aligned column "
+            "whose 'analysis' flip follows this perturbation."
+        )
 
 
 def _print_recovery(people: "pd.DataFrame", recovery: "pd.DataFrame") -> None:

@@ -23,8 +23,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rig.analysis.align import Array
-from rig.analysis.perturbations import direction_of_session, is_mirrored, mirrored, perturbations
 from rig.analysis.sides import aligned_with_each_hand, has_baseline
 from rig.engine.log import Batch
 from rig.engine.records import Row
@@ -36,7 +34,6 @@ from rig.fit.fitting import make_requests
 from rig.fit.inputs import with_default_columns
 from rig.fit.one_series import fit_dataset
 from rig.fit.parallel import OnProgress, run_all
-from rig.fit.series import numbers
 from rig.fit.sessions import with_traces
 from rig.fit.splitting import split
 from rig.models.model import LearningModel, Parameter
@@ -85,27 +82,6 @@ class Cohort:
     trials: pd.DataFrame
     participants: pd.DataFrame  # each one's factors, true values and fit
     varied: list[str]  # the columns by which they are grouped, the most evenly assigned first
-
-    def against_perturbation(self, measure: str, group: str | None) -> Array | None:
-        """The measure with its signs aligned, or None if its means do not cancel as they are.
-
-        They cancel if the sessions at one level of the column `group` were pushed opposite ways.
-        Each session's sign is then chosen so that positive is against its perturbation.
-        """
-        if not is_mirrored(measure):
-            return None
-        trials = self.trials
-        person = pd.factorize(trials["participant"])[0]
-        pushes = pd.Series(perturbations(trials, measure, person), trials.index)
-        directions = pushes.groupby([person, trials["day"]]).transform(
-            lambda of_session: direction_of_session(of_session.to_numpy()) or np.nan
-        )
-        levels = trials[group] if group else np.zeros(len(trials))
-        if not (directions.groupby(levels).nunique() > 1).any():
-            return None
-        # A day without a perturbation, such as a test of retention, goes by the days around it.
-        directions = directions.groupby(person).ffill().groupby(person).bfill()
-        return mirrored(numbers(trials, measure), -directions.fillna(-1).to_numpy(), measure)
 
     def recovery(self) -> pd.DataFrame:
         """Tabulate, for each parameter, how near the fits came to the truth.

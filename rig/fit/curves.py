@@ -2,16 +2,20 @@
 
 `curves` averages a measure, which is any numeric column, over the participants. Angles are averaged
 on the circle. If participants did different numbers of trials, `_common_trial` first lines their
-trials up.
+trials up. No sign is ever changed, so `split_by_direction` gives people who were pushed opposite
+ways curves of their own.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rig.analysis.align import wrapped
+from rig.analysis.perturbations import is_mirrored, perturbations, pushed_opposite_ways
 from rig.analysis.statistics import t_95
 from rig.fit.selecting import cell_text
 
@@ -41,6 +45,63 @@ def means_by(cells: "pd.Series[float]", keys: Keys, measure: str) -> "pd.Series[
     """The mean of the cells in each group of `keys`, in the order in which the groups come."""
     means = _unwrapped_by_group(cells, keys, measure).groupby(list(keys), sort=False).mean()
     return pd.Series(wrapped(np.asarray(means)), means.index) if is_angle(measure) else means
+
+
+class Split(NamedTuple):
+    """Which trials share a curve, once opposite directions have been kept apart."""
+
+    names: "pd.Series[str]"  # of each trial's curve, as in 'size=15, direction=1'
+    factors: list[str]  # those by which any curve was split
+    cancelling: list[str]  # the curves that mix directions which no factor tells apart
+
+
+def split_by_direction(
+    trials: pd.DataFrame,
+    session: NDArray[Any],
+    measures: Sequence[str],
+    group: str | None,
+    varied: Sequence[str],
+) -> Split:
+    """Split each level of `group` whose people were pushed opposite ways, by the fewest factors.
+
+    `session` numbers each trial's session, and `varied` names the factors in which people differ.
+    """
+    person = pd.factorize(trials["participant"])[0]
+    pushes = [
+        perturbations(trials, measure, person, trust_flip=True)
+        for measure in measures
+        if is_mirrored(measure)
+    ]
+    places = trials[["day", "block_path", "trial"]]
+
+    def names_by(columns: Sequence[str]) -> "pd.Series[str]":
+        """The name of each trial's curve, if the curves go by these columns."""
+        levels = [f"{name}=" + trials[name].map(cell_text) for name in columns]
+        return pd.Series(
+            [", ".join(one) for one in zip(*levels, strict=True)] or "all", trials.index
+        )
+
+    def cancels(on_curve: "pd.Series[bool]") -> bool:
+        rows = on_curve.to_numpy()
+        return any(pushed_opposite_ways(places[rows], one[rows], session[rows]) for one in pushes)
+
+    first = [group] if group else []
+    others = [name for name in varied if name != group]
+    choices = [one for size in range(len(others)) for one in combinations(others, size + 1)]
+    names, used, cancelling = names_by(first), set[str](), []
+    for name in names.unique():
+        on_curve = names == name
+        if not cancels(on_curve):
+            continue
+        for factors in choices:
+            finer = names_by([*first, *factors])
+            if not any(cancels(finer == part) for part in finer[on_curve].unique()):
+                names = names.mask(on_curve, finer)
+                used.update(factors)
+                break
+        else:
+            cancelling.append(name)
+    return Split(names, [name for name in others if name in used], cancelling)
 
 
 def curves(trials: pd.DataFrame, measure: str, group: str | None) -> pd.DataFrame:

@@ -10,7 +10,7 @@ tracking it is the gains of feedback and feedforward.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle
+from itertools import cycle, product
 from math import ceil
 from typing import Any
 
@@ -38,6 +38,7 @@ MAX_CUES = 30  # that get a line of their own. A cue, such as a target's colour,
 _PANEL_WIDTH_IN = 4.6  # inches
 _PANEL_HEIGHT_IN = 2.9
 _LEGEND_HEIGHT_IN = 0.5
+_LEGEND_LETTERS = 125  # that fit across a figure. An entry's line takes the room of 8.
 # The gains of the tracking model, each with its axis's label.
 _GAINS = {
     "position_feedback": "position (1/s²)",
@@ -80,12 +81,12 @@ def label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.set_ylabel(y, fontsize=9, parse_math=False)
 
 
-def legend(figure: Figure, axes: Sequence[Axes]) -> None:
-    """Put one legend for all the panels at the top."""
+def legend(figure: Figure, axes: Sequence[Axes], across: int = 6) -> None:
+    """Put one legend for all the panels at the top, with `across` entries in a row."""
     lines = {str(line.get_label()): line for panel in axes for line in panel.get_lines()}
     # Matplotlib calls a line without a label '_child' and a number.
     lines = {name: line for name, line in lines.items() if not name.startswith("_child")}
-    options: dict[str, Any] = {"ncols": 6, "frameon": False, "fontsize": 9, "markerscale": 1.5}
+    options: dict[str, Any] = {"ncols": across, "frameon": False, "fontsize": 9, "markerscale": 1.5}
     if lines:
         drawn = figure.legend(list(lines.values()), list(lines), loc="upper center", **options)
         for text in drawn.get_texts():
@@ -229,12 +230,16 @@ def _axis_name(column: str) -> str:
 
 
 def of_curves(curves: pd.DataFrame, group: str | None) -> Figure:
-    """Draw a cohort's mean curves, with a panel for each measure."""
+    """Draw a cohort's mean curves, with a panel for each measure.
+
+    `group` is the column whose levels name the curves, or None if their names need no more words.
+    """
     measures = list(curves.groupby("measure", sort=False))
     figure, axes = panels(len(measures))
     for panel, (_, of_measure) in zip(axes, measures, strict=True):
         _draw_curves(panel, of_measure, group)
-    legend(figure, axes)
+    longest_name = curves["group"].str.len().max() + len(group or "")
+    legend(figure, axes, across=int(np.clip(_LEGEND_LETTERS // (longest_name + 8), 1, 6)))
     return figure
 
 
@@ -242,21 +247,18 @@ def _draw_curves(axes: Axes, curves: pd.DataFrame, group: str | None) -> None:
     """Draw one measure's mean curves, day after day."""
     lengths = curves.groupby("day")["trial"].max()
     trials_before = lengths.cumsum() - lengths
-    colors = dict(zip(curves["group"].unique(), cycle(COLORS)))
+    looks = dict(zip(curves["group"].unique(), cycle(product(("-", "--", ":"), COLORS))))
     for (name, day), curve in curves.groupby(["group", "day"], sort=False):
-        x, color = curve["trial"] + trials_before.to_dict()[day], colors[name]
+        x, (dashes, color) = curve["trial"] + trials_before.to_dict()[day], looks[name]
         if curve["participants"].max() > 2:
             axes.fill_between(x, curve["low"], curve["high"], color=color, alpha=0.18, linewidth=0)
-        title = f"{group} {name}" if group else "mean"
-        axes.plot(
-            x, curve["mean"], color=color, linewidth=1.2 if len(x) < 300 else 0.7, label=title
-        )
+        title = f"{group} {name}" if group else "mean" if name == "all" else str(name)
+        width = 1.2 if len(x) < 300 else 0.7
+        axes.plot(x, curve["mean"], color=color, linestyle=dashes, linewidth=width, label=title)
     for start in trials_before.iloc[1:]:
         axes.axvline(start + 0.5, color=GREY, linewidth=0.7)
     x_name = "trial, day after day" if len(trials_before) > 1 else "trial"
     title = "Simulated means, with 95% intervals" if axes.collections else "Simulated means"
-    if curves["signs_aligned"].any():
-        title += "\nSigns aligned by the perturbation"
     label(axes, title, x_name, _axis_name(curves["measure"].iloc[0]))
 
 

@@ -14,7 +14,13 @@ import pandas as pd
 from scipy.special import nctdtr, stdtrit
 
 from rig.analysis.align import unwrapped, wrapped
-from rig.analysis.perturbations import direction_in, is_mirrored, perturbations, turns_with
+from rig.analysis.perturbations import (
+    direction_in,
+    is_mirrored,
+    perturbations,
+    pushed_opposite_ways,
+    turns_with,
+)
 from rig.errors import InputError, Option, Place, Remedy, suggest
 from rig.fit.cohort import Cohort
 from rig.fit.curves import is_angle, means_by
@@ -98,14 +104,22 @@ def _refuse_opposite(trials: pd.DataFrame, chosen: pd.DataFrame, measure: str) -
     """Refuse a measure whose mean would cancel over the `chosen` ones of the cohort's `trials`."""
     if not is_mirrored(measure):
         return
-    pushes = perturbations(trials, measure, pd.factorize(trials["participant"])[0])
+    person = pd.factorize(trials["participant"])[0]
+    pushes = perturbations(trials, measure, person, trust_flip=True)
     is_chosen, days = trials.index.isin(chosen.index), numbers(trials, "day", 1)
     directions: dict[float, set[int]] = {}  # those that people had on each day
     for rows in trials.groupby("participant").indices.values():
         for day in np.unique(days[rows][is_chosen[rows]]):
-            direction = direction_in(pushes[rows], is_chosen[rows] & (days[rows] == day))
-            directions.setdefault(day, set()).add(direction)
-    if any({-1, 1} <= of_day for of_day in directions.values()):
+            of_day = is_chosen[rows] & (days[rows] == day)
+            direction = direction_in(pushes[rows], of_day)
+            if direction or pushes[rows][of_day].any():  # so 0 stands for both ways
+                directions.setdefault(day, set()).add(direction)
+    # If anyone was pushed both ways, the others' directions may be chance.
+    found = set().union(*(of_day for of_day in directions.values() if 0 not in of_day))
+    # The directions also cover trials without a perturbation, which show the after-effect of one.
+    if {-1, 1} in directions.values() or pushed_opposite_ways(
+        chosen, pushes[is_chosen], person[is_chosen]
+    ):
         problem = f"People were pushed opposite ways, so their mean {measure} shows nothing."
         remedy = Remedy(
             "Keep to one direction with {}, or measure an aligned column whose 'analysis' flip "
@@ -113,10 +127,9 @@ def _refuse_opposite(trials: pd.DataFrame, chosen: pd.DataFrame, measure: str) -
             Option("where", "FACTOR=LEVEL"),
         )
         raise InputError(problem, remedy)
-    found = set().union(*directions.values())
     # Trials may also be pushed both ways at random. That does no harm unless the measure follows.
     if {-1, 1} <= found or (
-        found == {0} and turns_with(numbers(trials, measure)[is_chosen], pushes[is_chosen])
+        not found and turns_with(numbers(trials, measure)[is_chosen], pushes[is_chosen])
     ):
         problem = f"Each person was pushed both ways, so their mean {measure} shows nothing."
         example = "day=1" if len(directions) > 1 else "COLUMN=VALUE"

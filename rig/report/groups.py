@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from rig.analysis.align import Array, unwrapped, wrapped
-from rig.analysis.perturbations import direction_of_session, is_mirrored, perturbations
+from rig.analysis.perturbations import is_mirrored, perturbations, pushed_opposite_ways
 from rig.analysis.statistics import t_95
 from rig.engine.records import Row
 from rig.palette import COLORS, INK
@@ -265,23 +265,24 @@ def groups_that_cancel(
     sessions: Sequence[SessionResults], grouping: Grouping
 ) -> dict[str, list[str]]:
     """The groups whose members were pushed opposite ways, each with the columns that cancel."""
-    directions: dict[tuple[str, str, int], set[int]] = {}  # by group, column and day
-    for measure in _mirrored_measures(sessions):
-        for session in sessions:
-            if trials.filled_cells(session.rows, measure.column):
-                key = grouping.label(session), measure.column, session.record.day
-                direction = direction_of_session(_pushes(session, measure))
-                directions.setdefault(key, set()).add(direction)
     cancelling: dict[str, list[str]] = {}
-    for (label, name, _), found in directions.items():
-        if {-1, 1} <= found and name not in cancelling.setdefault(label, []):
-            cancelling[label].append(name)
+    for name in (measure.column for measure in _mirrored_measures(sessions)):
+        members: dict[str, list[SessionResults]] = {}
+        for session in sessions:
+            if trials.filled_cells(session.rows, name):
+                members.setdefault(grouping.label(session), []).append(session)
+        for label, of_group in members.items():
+            table = trials.CellsByColumn([row for session in of_group for row in session.rows])
+            number = np.repeat(range(len(of_group)), [len(session.rows) for session in of_group])
+            pushes = perturbations(table, name, number, trust_flip=True)
+            if pushed_opposite_ways(table, pushes, number):
+                cancelling.setdefault(label, []).append(name)
     return cancelling
 
 
 def _pushes(session: SessionResults, measure: PlottedColumn) -> Array:
     """The perturbation on each of a session's trials, as far as this measure goes."""
-    return perturbations(trials.CellsByColumn(session.rows), measure.column)
+    return perturbations(trials.CellsByColumn(session.rows), measure.column, trust_flip=True)
 
 
 def _held_size(pushes: Array) -> float:

@@ -64,7 +64,7 @@ class CellsByColumn(Mapping[str, list[Any]]):
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self._rows = rows
-        self._names = rows[0].keys()
+        self._names = set().union(*rows)  # a paradigm may gain columns between sessions
 
     def __getitem__(self, name: str) -> list[Any]:
         if name not in self._names:

@@ -16,6 +16,7 @@ from rig.errors import InputError, Place
 from rig.fit.columns import with_standard_types
 from rig.fit.inputs import with_default_columns
 from rig.palette import COLORS
+from rig.paradigm.hands import SIDES
 from rig.report.figure import PAGE_WIDTH, Chart, padded_limits
 from rig.report.page import Cell, Section
 from rig.report.trials import BlockSpan
@@ -50,17 +51,29 @@ def window_sections(
         table = with_default_columns(with_standard_types(table, Place()), "")
     except InputError as error:
         return [Section(f"Windows{title_ending}", text=error.problem)]
-    measures = field_measures(table)  # those of a force field, if that was the only perturbation
-    if not measures:
-        return _sections_of(None, title_ending, table, records, labels)
     sections = []
-    for measure in measures:
-        if measure == "lateral_error_m":  # in the unit of the page's curves
-            measure = "lateral_error_mm"
-            table[measure] = 1000 * table["lateral_error_m"]
-        title = f" of {Measure(measure).label.lower()}{title_ending}"
-        sections += _sections_of(measure, title, table, records, labels)
+    for measure in _measures(table):
+        if measure and measure.endswith("lateral_error_m"):  # in the unit of the page's curves
+            table[f"{measure}m"] = 1000 * table[measure]
+            measure = f"{measure}m"
+        title = f" of {Measure(measure).label.lower()}" if measure else ""
+        sections += _sections_of(measure, title + title_ending, table, records, labels)
     return sections
+
+
+def _measures(table: pd.DataFrame) -> list[str | None]:
+    """The columns that are summarised. None stands for the default measure of a summary.
+
+    A force field has measures of its own, and so has each hand that had its own cursor.
+    """
+    is_separate = table.reindex(columns=["cursors"])["cursors"].isin(["separate"])
+    measures: list[str | None] = []
+    if not is_separate.all():
+        measures += field_measures(table) or [None]
+    if is_separate.any():
+        for side in SIDES:
+            measures += field_measures(table, f"{side}_") or [f"{side}_hand_angle_deg"]
+    return measures
 
 
 def _sections_of(

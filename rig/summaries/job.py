@@ -209,17 +209,18 @@ def summary_of(
     )
 
 
-def field_measures(table: pd.DataFrame) -> list[str]:
+def field_measures(table: pd.DataFrame, hand: str = "") -> list[str]:
     """The columns that show learning if a force field was the only perturbation, or else none.
 
-    In a field the hand comes back to the target, so its angle there shows little.
+    In a field the hand comes back to the target, so its angle there shows little. A `hand` of
+    'left_' or 'right_' asks for the columns of a hand that has its own cursor.
     """
-    has_rotation_or_clamp = (
-        numbers(table, "rotation_deg", 0).any() or numbers(table, "clamp_deg", 0).any()
+    rotation, clamp, curl = (
+        numbers(table, f"{hand}{name}", 0) for name in ("rotation_deg", "clamp_deg", "curl_ns_m")
     )
-    if has_rotation_or_clamp or not numbers(table, "curl_ns_m", 0).any():
+    if rotation.any() or clamp.any() or not curl.any():
         return []
-    names = ("force_compensation", "lateral_error_m")
+    names = (f"{hand}force_compensation", f"{hand}lateral_error_m")
     return [name for name in names if name in table and table[name].notna().any()]
 
 

@@ -104,10 +104,12 @@ def _meaning_of_signs(
     if is_cross_phase(measure.column):
         meaning = "the phases are those under a clockwise perturbation"
     table = _directions_in_windows(trials, windows, aligned_pushes)
-    if reversed_in := list(table["window"][table["sign"] > 0].unique()):
+    opposite = table[table["sign"] > 0]
+    if len(opposite):
         meaning += (
-            f". The opposite holds in {first_few(reversed_in)} for those whose perturbation was "
-            "reversed there, as each person keeps one sign throughout"
+            f". The opposite holds in {first_few(list(opposite['window'].unique()))} for "
+            f"{opposite['person'].nunique()} of the people: someone whose perturbation was "
+            "reversed keeps one sign throughout, and the others are matched to them in each window"
         )
     return meaning
 
@@ -236,7 +238,10 @@ def warn_of_cancelling(
 
     `values` have been aligned already, and `sign` is what each was multiplied by.
     """
-    perturbation = perturbations(trials.rows, measure.column, trials.person) * sign
+    paradigm_flip = numbers(trials.rows, "analysis_flip")
+    follows_flip = np.array_equal(total_signs(trials, measure, sign) < 0, paradigm_flip < 0)
+    pushes = perturbations(trials.rows, measure.column, trials.person, trust_flip=follows_flip)
+    perturbation = pushes * sign
     if not (values < 0).any():
         return
     # A column that a lab has added shows that it has a direction by turning with the perturbation.
@@ -261,6 +266,8 @@ def warn_of_cancelling(
             f"In {first_few(mixed)}, one person's trials were pushed both ways, so their effects "
             f"cancel. Use {Option('flip', 'rotation_deg')} or {Option('by', 'COLUMN')}."
         )
+    if follows_flip and pushes.any() and not np.isnan(paradigm_flip).any():
+        return  # the flip was checked above, so people who still lie apart have learned differently
     is_from_zero = measure.is_angle and not is_cross_phase(measure.column)
     split = [
         name

@@ -14,7 +14,7 @@ from rig.engine.registry import open_paradigm
 from rig.errors import InputError
 from rig.fit import fit
 from rig.fit.cohort import SPREAD, Cohort, simulate_cohort
-from rig.fit.curves import curves
+from rig.fit.curves import curves, split_by_direction
 from rig.fit.parallel import run_all
 from rig.fit.power import Contrast, participants_needed, power, t_test_power
 from rig.study import Study
@@ -193,7 +193,23 @@ def test_power_is_refused_over_a_reversal_unless_the_measure_does_not_follow_it(
     assert power(ignored, Contrast.read("arm", "hand_angle_deg"))["difference"] == -4
 
 
-def test_the_curves_of_opposite_rotations_add_up_for_each_hand(write, tmp_path, capsys):
+def test_power_trusts_a_flip_over_a_reward_zone_that_follows_the_hand():
+    def zone(way, day):
+        return {"reward_low_deg": 8 * way, "reward_high_deg": way, "analysis_flip": 1}
+
+    assert power(planted(zone), Contrast.read("arm", "hand_angle_deg"))["difference"] == -4
+
+
+def cohort_curves(path, out, people=4):
+    """The curves of a cohort that learns a fifth of each error, and forgets nothing."""
+    options = CohortOptions(people, 0, None, None, None, None, 1)
+    learner = "state-space:retention=1,rate=0.2,noise=0"
+    run_cohort(Study(open_paradigm(path), out), options, learner, [], 1, False)
+    (saved,) = out.glob("*/curves.csv")
+    return pd.read_csv(saved)
+
+
+def test_opposite_rotations_get_curves_of_their_own_for_each_hand(write, tmp_path, capsys):
     path = write("""
         factors: {size: [15, 45], way: [1, -1]}
         analysis: {bin: 1}
@@ -202,15 +218,39 @@ def test_the_curves_of_opposite_rotations_add_up_for_each_hand(write, tmp_path, 
             left: {start: [-6 cm, 0 cm], rotation: = size * way}
             right: {start: [6 cm, 0 cm], rotation: = -size * way / 3}
     """)
-    options = CohortOptions(4, 0, None, None, None, None, 1)
-    learner = "state-space:retention=1,rate=0.2,noise=0"
-    run_cohort(Study(open_paradigm(path), tmp_path / "out"), options, learner, [], 1, False)
-    (saved,) = (tmp_path / "out").glob("*/curves.csv")
-    lines, learned = pd.read_csv(saved).query("group == 45"), 1 - 0.8 ** np.arange(4)
-    for side, size in (("left", 45), ("right", 15)):
-        means = lines.loc[lines["measure"] == f"{side}_hand_angle_aligned_deg", "mean"]
-        assert list(means) == pytest.approx(size * learned, abs=1e-3)
-    assert "pushed opposite ways" in capsys.readouterr().out
+    lines = cohort_curves(path, tmp_path / "out").groupby(["group", "measure"])["mean"].agg(list)
+    learned = 1 - 0.8 ** np.arange(4)
+    for way, (side, size) in itertools.product((1, -1), (("left", -45), ("right", 15))):
+        means = lines[f"size=45, way={way}", f"{side}_hand_angle_aligned_deg"]
+        assert means == pytest.approx(way * size * learned, abs=1e-3)
+    assert "split by way" in capsys.readouterr().out
+
+
+def test_a_groups_reversal_on_a_later_day_keeps_its_sign(write, tmp_path, capsys):
+    path = write("""
+        days: 2
+        factors: {group: [x, y]}
+        schedule: [{block: a, trials: 4, rotation: = -30 if group == "x" and day == 2 else 30}]
+    """)
+    lines = cohort_curves(path, tmp_path / "out", 2).query("day == 2").groupby("group")["mean"]
+    start, left = lines.first()["x"], 0.8**3
+    assert dict(lines.last()) == pytest.approx(
+        {"x": 30 + (start - 30) * left, "y": -30 + (start + 30) * left}, abs=1e-3
+    )
+    printed = capsys.readouterr().out
+    assert "day 2, a" in printed and "opposite" not in printed
+
+
+def test_a_curve_is_split_only_by_factors_that_tell_the_directions_apart():
+    trials = pd.DataFrame(itertools.product([1, -1], repeat=3), columns=["other", "way", "side"])
+    trials = trials.assign(participant=range(8), day=1, trial=1, block_path="a")
+    trials["rotation_deg"] = 30 * trials["way"] * trials["side"]
+
+    def split(*varied):
+        return split_by_direction(trials, np.arange(8), ["hand_angle_deg"], None, varied)
+
+    assert split("other", "way", "side").factors == ["way", "side"]
+    assert split("other", "way")[1:] == ([], ["all"])
 
 
 @pytest.mark.parametrize("clamp", [3.5, 15, 45])

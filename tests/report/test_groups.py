@@ -121,6 +121,48 @@ def test_a_flip_that_suits_only_one_hand_is_warned_of_for_the_other(write, tmp_p
     assert "left_hand_angle" in warning and "right_hand_angle" not in warning
 
 
+def test_shared_trials_do_not_hide_opposite_pushes(write, tmp_path):
+    path = write("""
+        factors: {direction: [1, -1], group: [x, y]}
+        schedule: [{block: demo, trials: 2, clamp: 45}, {trials: 4, clamp: = 10 * direction}]
+    """)
+    for who, direction in (("P1", 1), ("P2", -1)):
+        session(path, tmp_path / "s", who, f"direction={direction}", "group=x")
+    (warning,) = study_page(Pool([tmp_path / "s"]), ["group"]).warnings
+    assert "pushed opposite ways" in warning
+
+
+def test_a_flip_is_trusted_over_a_reward_zone_that_strays(write, tmp_path):
+    path = write("""
+        factors: {direction: [1, -1]}
+        let: {middle: 0}
+        analysis: {flip: = direction, windows: {late: 1-3}}
+        schedule: [{trials: 3, reward_zone: [= middle - 4, = middle + 4]}]
+    """)
+    for who, direction, middle in (("P1", 1, 8), ("P2", -1, 3)):
+        session(path, tmp_path / "s", who, f"direction={direction}", f"middle={middle}")
+    html = study_page(Pool([tmp_path / "s"])).html()
+    assert "All (n = 2)" in html and "opposite" not in html
+
+
+def test_each_hand_with_a_cursor_has_its_own_windows(write, tmp_path):
+    path = write("""
+        analysis: {windows: {late: 3-3}}
+        schedule:
+          - trials: 3
+            left: {start: [-6 cm, 0 cm], rotation: 20}
+            right: {start: [6 cm, 0 cm], rotation: -40}
+    """)
+    for who in ("P1", "P2"):
+        session(path, tmp_path / "s", who, learner="state-space:retention=1,rate=0.5,noise=0")
+    sections = study_page(Pool([tmp_path / "s"])).sections
+    means = {one.title: one.table[1][3] for one in sections if one.title.startswith("Windows")}
+    assert means == {
+        "Windows of left hand angle (°)": "-15.00",
+        "Windows of right hand angle (°)": "30.00",
+    }
+
+
 def test_directions_of_different_sizes_are_not_pooled(write, tmp_path):
     path = write(TURNED.replace("30 * direction", "30 if direction == 1 else -15"))
     for who, direction in (("P1", 1), ("P2", -1)):

@@ -115,7 +115,7 @@ def test_the_note_names_the_windows_in_which_the_perturbation_was_reversed():
     table = both_ways(lambda way: {"rotation_deg": way * turn, "hand_angle_deg": -way * turn / 2})
     summary = rig.summarize(table, {"first": "1-10", **LATE})
     assert list(summary.groups["mean"]) == [15, -15]
-    assert "The opposite holds in late " in " ".join(summary.notes)
+    assert "The opposite holds in late for 2 of the people" in " ".join(summary.notes)
     assert "opposite holds" not in " ".join(rig.summarize(table, LATE).notes)
 
 

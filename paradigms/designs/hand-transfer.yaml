@@ -41,5 +41,5 @@ analysis:
   bin: 8
   windows:
     naive: first 8 of training
-    trained: last 8 of training
+    adapted: last 8 of training
     transfer: first 8 of transfer

@@ -231,10 +231,21 @@ def wrapped(angles: Array) -> Array:
 
 
 def numbers(trials: pa.Table, name: str) -> Array:
-    """Return a column as floats, with NaN for an empty cell, and all NaN if the table lacks it."""
+    """Return a column as floats, with NaN for a cell without a number, or if the table lacks it."""
     if name not in trials.column_names:
         return np.full(len(trials), np.nan)
-    return np.array(trials[name].to_pylist(), np.float64)
+    cells = trials[name].to_pylist()
+    if pa.types.is_string(trials[name].type):
+        cells = [_number_in(text) for text in cells]
+    return np.array(cells, np.float64)
+
+
+def _number_in(text: str | None) -> float:
+    """The number that a text spells, or NaN if it spells none."""
+    try:
+        return float(text or "")
+    except ValueError:
+        return np.nan
 
 
 def _bins(trials: pa.Table, size: int) -> pa.Array:

@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 def number_array(values: NDArray[Any], empty: NDArray[np.bool_] | None = None) -> pa.Array:
     """Make an array of these numbers. The cells in `empty`, by default the NaNs, are empty."""
     values = np.ascontiguousarray(values)
+    if values.ndim != 1:  # Arrow would take the bytes as they lie, and so mix up the rows
+        raise ValueError("A column takes one number for each row")
     empty = np.isnan(values) if empty is None else empty
     buffers = [_has_value_bits(empty), pa.py_buffer(values)]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
@@ -28,9 +30,10 @@ def float_array(cells: Sequence[float | None]) -> pa.Array:
 
 
 def int_array(cells: Sequence[int | None]) -> pa.Array:
-    """Make an array of whole numbers, in which None is an empty cell."""
-    empty = np.array([cell is None for cell in cells], bool)
-    return number_array(np.array([cell or 0 for cell in cells], np.int64), empty)
+    """Make an array of whole numbers, in which None or NaN is an empty cell."""
+    empty = [cell is None or cell != cell for cell in cells]  # only NaN differs from itself
+    values = [0 if is_empty else cell for cell, is_empty in zip(cells, empty, strict=True)]
+    return number_array(np.array(values, np.int64), np.array(empty, bool))
 
 
 def text_array(cells: Sequence[object]) -> pa.Array:

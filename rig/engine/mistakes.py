@@ -1,13 +1,13 @@
 """Check what a lab's own task hands to the engine, and say plainly what is wrong with it.
 
-`Task` calls these checks on its faults, on the items (shapes and texts) that it draws, and on its
-row. They run in the engine, so a dry run finds the mistakes too. Otherwise these would first show
-in the display or the journal, with a participant in the chair. The checks raise `TaskMistake`, and
-not an `InputError`.
+`Task` calls these checks on its faults, its phases, the items (shapes and texts) that it draws, and
+its row. They run in the engine, so a dry run finds the mistakes too. Otherwise these would first
+show in the display or the journal, with a participant in the chair. The checks raise `TaskMistake`,
+and not an `InputError`.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any, get_args
@@ -16,6 +16,7 @@ from rig.engine.records import Row
 from rig.engine.scene import Action, Ask, Item, PsychoPyShape, Shape
 from rig.engine.stage import Stage
 from rig.errors import suggest
+from rig.paradigm.columns import Column, suits
 from rig.paradigm.model import ParadigmFile
 from rig.paradigm.stimuli import PATTERNS
 
@@ -23,6 +24,7 @@ from rig.paradigm.stimuli import PATTERNS
 _SHAPES = (*get_args(Shape), *get_args(PsychoPyShape))
 _ACTIONS = get_args(Action)  # what a scene can ask the participant to do, such as 'reach'
 _NUMERIC_FIELDS = ("x", "y", "width", "height", "line", "angle", "opacity")
+_MOST_PHASES_IN_A_TICK = 100  # a sound task passes through a handful at most
 
 
 class TaskMistake(Exception):
@@ -36,6 +38,27 @@ def check_faults(faults: Iterable[str], declared: Collection[str]) -> None:
             raise TaskMistake(
                 f"The fault '{fault}' is not declared. Add Fault({fault!r}, MESSAGE, DESCRIPTION) "
                 f"to the task's own_faults, or use one of: {', '.join(declared)}"
+            )
+
+
+def check_phases_yield(names: Sequence[str]) -> None:
+    """Refuse phases that go round in a circle. `names` are those that have begun on this tick."""
+    if len(names) > _MOST_PHASES_IN_A_TICK:
+        circle = dict.fromkeys(names[len(names) // 2 :])
+        raise TaskMistake(
+            f"Phases follow one another without ever yielding: {', '.join(circle)}. "
+            "Let one of them yield, or return another phase"
+        )
+
+
+def check_cells(row: Row, columns: Iterable[Column]) -> None:
+    """Refuse a cell that its column cannot hold, such as a pair of numbers."""
+    for column in columns:
+        if not suits(cell := row.get(column.name), column.type):
+            holds = "one whole number" if column.type == "int" else "one number"
+            raise TaskMistake(
+                f"The column '{column.name}' holds {holds}, but was given {cell!r}. Give each "
+                "number a Column of its own, or give this one another type: 'float' or 'text'"
             )
 
 

@@ -20,17 +20,11 @@ from rig.engine.task import Task
 from rig.errors import InputError, Place
 from rig.paradigm.settings import Column, Fault, Need, Setting, TaskSpec
 
-# The members that a task may replace or set as it likes. The last line has `TaskWithStart`'s.
-_FREE = """
-    after_feedback ask begin begun between cue draw expected_s extent faults feedback finish first
-    forced given go items judged may_begin onset origin_x origin_y rehearse rest row run say
-    score_position stage takes trial update validate
-    cursor cursor_range end home_x home_y screen start start_at
-"""
-# The further methods of `Task` that are there to be overridden.
+# The methods of `Task` that are there to be replaced.
 _HOOKS = """
-    awaits_answer derive hands_used offers_reward on_change optional_columns rehearse_optional
-    reward_by_task_rule
+    after_feedback awaits_answer between derive expected_s extent first hands_used items
+    offers_reward on_change optional_columns rehearse rehearse_optional reward_by_task_rule
+    score_position update validate
 """
 # What a task declares in its class, with the type of each entry. They are read from the class, so
 # an attribute of the same name on `self` does no harm.
@@ -51,7 +45,7 @@ def refuse_taken_names(task: type[Task]) -> None:
     """Refuse a task whose own classes take a name from its built-in base classes."""
     built_in = [base for base in task.__mro__ if base.__module__.startswith("rig.")]
     members = {name for base in built_in for name in (*vars(base), *dict(_definitions(base)))}
-    taken = {name for name in members if not name.startswith("__")} - set(_FREE.split())
+    taken = {name for name in members if not name.startswith("__")}
     for own_class in task.__mro__:
         if own_class in built_in:
             continue

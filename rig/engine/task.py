@@ -356,6 +356,8 @@ class Task(TaskSpec):
             self.pieces.append(self._events)
         if self._scenery_phases or self.backdrop.during:
             self.pieces.append(SceneryByPhase(self))
+        began_s = stage.t  # when the latest phase began
+        began_together: list[str] = []  # the phases that began on that tick
         while True:
             if self._questions:  # a question may come between two phases, or after the last
                 phase = self._questions.before(phase)
@@ -365,6 +367,10 @@ class Task(TaskSpec):
                 break
             for piece in self.pieces:
                 phase = piece.instead_of(phase)
+            if stage.t != began_s:
+                began_s, began_together = stage.t, []
+            began_together.append(phase.__name__)
+            mistakes.check_phases_yield(began_together)
             stage.enter(phase.__name__)
             self.phase_name = phase.__name__
             for piece in self.pieces:
@@ -398,6 +404,12 @@ class Task(TaskSpec):
         self.trial.fill_in(self.row, {"feedback_seen": kinds_seen[0] if kinds_seen else "none"})
         self.trial.close(self.row)  # renames a result whose name the paradigm uses for itself
         return mistakes.plain_row(self.row) if self.is_lab_code else self.row
+
+    def check_logged_row(self, row: Row) -> None:
+        """Check a lab's cells. This comes after the row is logged, so a mistake loses no trial."""
+        if self.is_lab_code:
+            own, of_paradigm = set(type(self).columns), self.trial.paradigm.columns
+            mistakes.check_cells(row, [column for column in of_paradigm if column in own])
 
     def rest(self) -> None:
         """Show the screen between trials. Its backdrop stays until the next trial's `reveal`."""

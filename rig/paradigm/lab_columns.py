@@ -6,9 +6,14 @@ cannot be kept apart, the task is refused.
 
 A name in `reserved` is never renamed. Tasks share such a column, as they do `reaction_time_s`, and
 each fills it in on its own trials.
+
+Some columns are added only when a session is loaded, and are left out if the name is taken. That is
+harmless for a measure such as `peak_speed_m_s`. But fits and summaries would mistake a lab's `bin`
+or `baseline_deg` for reachrig's, so those names are refused.
 """
 
 import inspect
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -22,6 +27,13 @@ from rig.paradigm.values import Value
 
 _NEVER_RENAMED = RESERVED_COLUMNS | RESERVED_SETTINGS
 _OF_EVERY_TASK = (*LEADING_COLUMNS, *RESULT_COLUMNS)
+# The columns that the analyses read by name, although no task fills them in.
+_OF_ANALYSIS = re.compile(
+    r"analysis_flip|baseline_level|bin|paradigm|simulated"
+    r"|(left_|right_)?(baseline_deg|peak_speed_angle_deg|curl_aligned_ns_m|lateral_error_aligned_m"
+    r"|((hand|cursor)_angle(_2)?|peak_speed_angle|task_error|report|rotation|clamp|noise"
+    r"|target_jump|reward_low|reward_high)_aligned_deg)"
+)
 
 
 def kept_columns(paradigm: ParadigmFile, values: list[Value]) -> dict[str, dict[str, Column]]:
@@ -33,14 +45,17 @@ def kept_columns(paradigm: ParadigmFile, values: list[Value]) -> dict[str, dict[
     names = {column.name for column in filled}
     if paradigm.two_hands:
         names |= {HAND.name, CURSORS.name}
+    renamable = names - _NEVER_RENAMED
     kept = {}
     for task_name, task in paradigm.tasks.items():
         # A task may take over a built-in column as it is, with `*Reach.columns`, for example.
         taken_over = {column._replace(main=False) for column in (*filled, *_inherited(task))}
         own = [column for column in task.columns if column._replace(main=False) not in taken_over]
         if own:
-            _refuse_overwritten(task, own, values, paradigm.factor_and_value_names & names)
-        kept[task_name] = {c.name: c for c in own if c.name in names - _NEVER_RENAMED}
+            inseparable = _scheduled(paradigm, task) - renamable
+            inseparable |= paradigm.factor_and_value_names & names  # these are renamed already
+            _refuse_overwritten(task, own, values, inseparable)
+        kept[task_name] = {column.name: column for column in own if column.name in renamable}
     return kept
 
 
@@ -57,6 +72,12 @@ def _filled_by_reachrig(paradigm: ParadigmFile) -> Iterator[Column]:
                     yield from setting.columns
 
 
+def _scheduled(paradigm: ParadigmFile, task: type[TaskSpec]) -> set[str]:
+    """The names of the columns in which this task's settings are logged."""
+    settings = (setting for setting in paradigm.logged if task.takes(setting.name))
+    return {column.name for setting in settings for column in setting.columns}
+
+
 def _built_in_bases(task: type[TaskSpec]) -> list[type[TaskSpec]]:
     """The classes of reachrig's from which a task is derived."""
     bases = (base for base in task.__mro__ if issubclass(base, TaskSpec) and base is not TaskSpec)
@@ -69,19 +90,22 @@ def _inherited(task: type[TaskSpec]) -> list[Column]:
 
 
 def _refuse_overwritten(
-    task: type[TaskSpec], own: Iterable[Column], values: list[Value], already_renamed: set[str]
+    task: type[TaskSpec], own: Iterable[Column], values: list[Value], inseparable: set[str]
 ) -> None:
-    """Refuse a column of a lab's own into which reachrig would write on the task's own trials."""
+    """Refuse a column of a lab's own into which reachrig would write on the task's own trials.
+
+    `inseparable` are the names for which that follows from the paradigm.
+    """
     bases = _built_in_bases(task)
     # The code of a base class writes into the same row as the lab's. Only its faults go elsewhere.
     of_bases = [*_inherited(task), *(c for base in bases for c in base.optional_columns(values))]
     taken = {column.name for column in of_bases} - task.all_faults.keys()
     taken |= {column.name for column in _OF_EVERY_TASK} & _NEVER_RENAMED
     for column in own:
-        if column.name in taken | already_renamed:
+        if column.name in taken | inseparable or _OF_ANALYSIS.fullmatch(column.name):
             raise InputError(
                 f"{task.__name__} has a column '{column.name}', which reachrig fills in too, so "
-                "its values would be lost.",
+                "one would be lost or taken for the other.",
                 "Give that Column another name, and use it in self.row.",
                 Place(Path(inspect.getfile(task))),
             )

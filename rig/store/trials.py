@@ -23,6 +23,7 @@ from rig.analysis.both_hands import with_kinematics_of_both
 from rig.analysis.kinematics import with_kinematics
 from rig.analysis.sides import for_each_hand
 from rig.engine.records import Row
+from rig.paradigm.columns import suits
 from rig.paradigm.hands import side_names
 from rig.store.dictionary import IDS, PARADIGM, RIG, SIMULATED
 from rig.store.journal import as_float_array
@@ -110,7 +111,9 @@ def _recorded_columns(record: SessionRecord, rows: list[Row], rigs: list[str | N
             cells = [constant[column.name]] * len(rows)
         else:
             cells = [row.get(column.name) for row in rows]
-        columns[column.name] = ARRAY_MAKER_OF_TYPE.get(column.type, array_of_inferred_type)(cells)
+        # A lab's task may have written what its column cannot hold, such as a pair of numbers.
+        kind = column.type if all(suits(cell, column.type) for cell in cells) else "any"
+        columns[column.name] = ARRAY_MAKER_OF_TYPE.get(kind, array_of_inferred_type)(cells)
     added = {
         PARADIGM.name: text_array([record.paradigm] * len(rows)),
         SIMULATED.name: int_array([int(record.simulated)] * len(rows)),

@@ -7,6 +7,7 @@ from textwrap import dedent, indent
 import pytest
 from pytest import approx
 
+from rig import dry_run
 from rig.engine.engine import Engine
 from rig.engine.progress import Progress
 from rig.engine.registry import open_paradigm
@@ -112,6 +113,7 @@ def test_pieces_and_a_fault_of_the_task_s_own(bench, own, write, tmp_path, words
         ("def on_onset(self): 1 / 0", f"own.py, line {FIRST_LINE}: ZeroDivisionError"),
         ("def move(self):\n  yield 0.0", "before finish"),
         ("def move(self):\n  yield", "task 'own'"),
+        ("def move(self):\n  return self.move\n  yield", "without ever yielding: move\\."),
     ],
 )
 def test_a_dry_run_names_a_task_s_mistake(dry, own, body, message):
@@ -139,6 +141,39 @@ def test_an_exception_loses_no_measurement_and_no_trial(bench, own):
 
 def test_numpy_s_numbers_can_go_into_a_row(dry, own):
     assert dry(own("def on_onset(self): self.row['report_deg'] = np.float32(2)")).report_deg[0] == 2
+
+
+CELLS = """
+    columns = (*Reach.columns, Column("mine", "Mine.", {kind!r}))
+
+    def on_onset(self):
+        self.row["mine"] = {cell}
+"""
+
+
+def test_a_cell_that_does_not_suit_its_column_ends_the_session_and_loses_no_trial(bench, own):
+    rig = bench(own(CELLS.format(kind="float", cell=(1, 2)), "trials: 2"))
+    row = rig.reach(92)
+    assert (row["hand_angle_deg"], row["counted"], row["mine"]) == (approx(2), 1, [1, 2])
+    (end,) = rig.events("session_end")
+    assert "'mine' holds one number, but was given [1, 2]" in end.value["why"]
+    assert (rig.engine.status, len(rig.rows)) == ("failed", 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "loaded"),
+    [
+        ("float", "(self.trial.number, 9)", ["[1, 9]", "[2, 9]"]),
+        ("float", "[0.5, 'far'][self.trial.number - 1]", ["0.5", "far"]),
+        ("int", "self.trial.number / 2", [0.5, 1]),
+    ],
+)
+def test_stored_cells_that_do_not_suit_their_column_load_as_they_are(
+    own, write, monkeypatch, kind, cell, loaded
+):
+    monkeypatch.setattr("rig.engine.mistakes.check_cells", lambda row, columns: None)
+    path = write(own(CELLS.format(kind=kind, cell=cell), "trials: 2"))
+    assert list(dry_run(path, allow_code=True, seed=1).trials.mine) == loaded
 
 
 TWO_HANDS = """
@@ -271,6 +306,23 @@ def test_a_second_hand_s_readings_are_logged_and_replayed(own, write, tmp_path):
         ("def scheduled(self): return 1", "scheduled", 0),
         ("size = 1\nstimuli = ['A', 'B']", "stimuli", 1),
         ("move = 0.1", "move", 0),
+        *(
+            (f"def on_onset(self):\n    self.{name} = 1", name, 1)
+            for name in (
+                "start",
+                "end",
+                "begun",
+                "forced",
+                "cursor",
+                "cue",
+                "ask",
+                "onset",
+                "trial",
+            )
+        ),
+        ("def on_onset(self):\n    self.items = []", "items", 1),
+        ("def go(self):\n    yield 0.0", "go", 0),
+        ("def feedback(self):\n    yield 0.0\n    return self.feedback", "feedback", 0),
     ],
 )
 def test_a_name_that_the_base_class_needs_is_refused_at_its_line(own, write, body, name, line):

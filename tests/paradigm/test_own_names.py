@@ -3,6 +3,7 @@
 import pytest
 
 import rig
+from rig.analysis import align
 from rig.engine.reach import Reach
 from rig.engine.registry import TASKS, open_paradigm
 from rig.errors import InputError
@@ -94,6 +95,8 @@ KEEPER = """
         def items(self):
             return []
 """
+OF_ANALYSIS = [column.name for column in align.COLUMNS]
+OF_ANALYSIS += ["analysis_flip", "paradigm", "simulated", "peak_speed_angle_deg"]
 KEEPER_HEAD = "tasks: {own: own.py:Own}\n"
 # A reach that has optional columns, logged settings and the columns of two hands.
 RICH_REACH = "{hand: left, start: [1 cm, 0 cm], shift: [0 cm, 1 cm], withhold: 200 ms}"
@@ -104,9 +107,9 @@ def test_a_lab_s_task_keeps_every_column_name_that_is_not_reserved(write):
         return rig.dry_run(write(text), learner="state-space", seed=1, allow_code=True).trials
 
     built_in = dry(f"schedule: [{RICH_REACH}]\nanalysis: {{bin: 2}}")
-    names = sorted(set(built_in) - RESERVED_COLUMNS - RESERVED_SETTINGS)
+    names = sorted(set(built_in) - RESERVED_COLUMNS - RESERVED_SETTINGS - set(OF_ANALYSIS))
     assert {"off_screen", "feedback_seen", "resisted", "moved", "hand", "shift_y_m"} < set(names)
-    assert {"peak_speed_m_s", "hand_angle_aligned_deg", "bin", "rig"} < set(names)
+    assert {"peak_speed_m_s", "rig"} < set(names)
     write(KEEPER.format(base="Task", names=names), "own.py")
     own = "{task: own, score: = off_screen + feedback_seen}"
     then = "{score: = sum(past('resisted'))}"
@@ -135,6 +138,9 @@ def test_a_lab_s_reach_keeps_the_name_of_a_fault_or_of_a_setting_s_column(write,
         ("Task", "timeout", ""),
         ("Task", "off_screen", "let: {off_screen: 1}"),
         ("Reach", "end_error_m", ""),
+        ("Reach", "rotation_deg", "defaults: {rotation: 30}"),
+        ("Reach", "target_deg", ""),
+        *(("Task", name, "") for name in OF_ANALYSIS),
         ("Reach", "moved", "defaults: {withhold: 1 s}"),
     ],
 )
@@ -142,3 +148,9 @@ def test_a_column_that_would_be_overwritten_is_refused(write, base, name, more):
     write(KEEPER.format(base=base, names=[name]), "own.py")
     with pytest.raises(InputError, match=rf"own\.py.* a column '{name}', which reachrig fills in"):
         open_paradigm(write(f"{KEEPER_HEAD}schedule: [{{task: own}}]\n{more}"), allow_code=True)
+
+
+def test_a_task_without_the_setting_logs_its_own_rotation(write, dry):
+    write(KEEPER.format(base="Task", names=["rotation_deg"]), "own.py")
+    trials = dry(f"{KEEPER_HEAD}schedule: [{{task: own}}, {{rotation: 30}}]")
+    assert list(trials.rotation_deg) == [2.5, 30]

@@ -6,6 +6,8 @@ So the source of the lab's classes is searched for such names when the paradigm 
 
 Every member of a built-in base class is protected, unless it is listed here or is a public method
 that a class such as `Reach` adds. A method that calls the one that it replaces is always allowed.
+
+The columns that log a task's settings are protected too, so that no scheduled value is overwritten.
 """
 
 import ast
@@ -56,6 +58,24 @@ def refuse_taken_names(task: type[Task]) -> None:
                     f"Rename yours wherever {own_class.__name__} uses it, as 'my_{name}'.",
                     Place(Path(inspect.getfile(own_class)), node.lineno),
                 )
+        _refuse_overwriting_settings(task, own_class)
+
+
+def _refuse_overwriting_settings(task: type[Task], own_class: type) -> None:
+    """Refuse `row["NAME"] = ...` in a class, if that column logs one of the task's settings."""
+    setting_of = {column.name: s.name for s in task.settings for column in s.columns}
+    declared = {column.name for column in task.columns}  # `lab_columns` sees to these
+    for node in ast.walk(_syntax_tree(own_class)):
+        match node:
+            case ast.Subscript(
+                ast.Name("row") | ast.Attribute(attr="row"), ast.Constant(str(name)), ast.Store()
+            ) if name in setting_of and name not in declared:
+                raise InputError(
+                    f"The column '{name}' logs the setting '{setting_of[name]}', so "
+                    f"{own_class.__name__} would overwrite what the paradigm schedules.",
+                    f"Log yours in a Column of its own, such as 'my_{name}'.",
+                    Place(Path(inspect.getfile(own_class)), node.lineno),
+                )
 
 
 def _is_meant(own_class: type, name: str, node: Definition, built_in: list[type]) -> bool:
@@ -93,17 +113,21 @@ def _calls_inherited(method: ast.AST, name: str) -> bool:
     return any(owner.startswith("super(") or owner[0].isupper() for owner in owners)
 
 
-@cache
-def _definitions(cls: type) -> list[tuple[str, Definition]]:
-    """The names that a class's source defines, each with its node in the syntax tree."""
+def _syntax_tree(cls: type) -> ast.AST:
+    """A class's source as a syntax tree, with its file's line numbers."""
     try:
         lines, first_line = inspect.getsourcelines(cls)
         tree = ast.parse(dedent("".join(lines)))
     except (OSError, TypeError, SyntaxError):  # it has no source of its own, as `object` has none
-        return []
-    ast.increment_lineno(tree, first_line - 1)
+        return ast.Pass()
+    return ast.increment_lineno(tree, first_line - 1).body[0]
+
+
+@cache
+def _definitions(cls: type) -> list[tuple[str, Definition]]:
+    """The names that a class's source defines, each with its node in the syntax tree."""
     found: list[tuple[str, Definition]] = []
-    for statement in ast.iter_child_nodes(tree.body[0]):
+    for statement in ast.iter_child_nodes(_syntax_tree(cls)):
         if isinstance(statement, ast.FunctionDef):
             found.append((statement.name, statement))
             found += [(node.attr, node) for node in _set_on_self(statement)]

@@ -332,6 +332,12 @@ def test_a_name_that_the_base_class_needs_is_refused_at_its_line(own, write, bod
     assert (place.file.name, place.line) == ("own.py", FIRST_LINE + line)
 
 
+def test_a_task_may_not_overwrite_what_the_paradigm_schedules(own, write):
+    text = own("def on_onset(self):\n    self.row['rotation_deg'] = 7.5", "rotation: 30")
+    with pytest.raises(InputError, match=f"line {FIRST_LINE + 1}: .*logs the setting 'rotation'"):
+        open_paradigm(write(text), allow_code=True)
+
+
 OWN_NAMES = """
     shapes = ("circle", "rect")
 

@@ -174,7 +174,9 @@ def summary_of(
     if not (is_cross_phase(measure.column) and baseline not in (None, Window("none"))):
         values = mirrored(values, sign, measure.column)
     values = wrapped(values) if measure.is_angle else values
-    signs.warn_of_cancelling(trials, measure, windows, values, sign, remarks)
+    signs.warn_of_cancelling(
+        trials, measure, windows, values, sign, remarks, is_from_sessions=bool(records)
+    )
     # From here on, `sign` includes any flip that an aligned column had before it was read.
     sign = signs.total_signs(trials, measure, sign)
 

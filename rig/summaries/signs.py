@@ -233,10 +233,12 @@ def warn_of_cancelling(
     values: Array,
     sign: Array,
     remarks: Remarks,
+    is_from_sessions: bool,
 ) -> None:
     """Warn of windows whose means still mix opposite directions.
 
-    `values` have been aligned already, and `sign` is what each was multiplied by.
+    `values` have been aligned already, and `sign` is what each was multiplied by. Stored sessions
+    record a perturbation with its sign, while a lab's own table may hold only its size.
     """
     paradigm_flip = numbers(trials.rows, "analysis_flip")
     follows_flip = np.array_equal(total_signs(trials, measure, sign) < 0, paradigm_flip < 0)
@@ -266,8 +268,9 @@ def warn_of_cancelling(
             f"In {first_few(mixed)}, one person's trials were pushed both ways, so their effects "
             f"cancel. Use {Option('flip', 'rotation_deg')} or {Option('by', 'COLUMN')}."
         )
-    if follows_flip and pushes.any() and not np.isnan(paradigm_flip).any():
-        return  # the flip was checked above, so people who still lie apart have learned differently
+    has_true_signs = is_from_sessions or not np.isnan(paradigm_flip).any()
+    if has_true_signs and follows_flip and pushes.any():
+        return  # the pushes were checked above, so people who lie apart have learned differently
     is_from_zero = measure.is_angle and not is_cross_phase(measure.column)
     split = [
         name

@@ -145,6 +145,14 @@ def test_a_flip_is_trusted_over_a_reward_zone_that_strays(write, tmp_path):
     assert "All (n = 2)" in html and "opposite" not in html
 
 
+def test_people_who_were_pushed_alike_are_not_warned_of_for_lying_apart(write, tmp_path):
+    path = write("analysis: {windows: {late: 1-3}}\nschedule: [{trials: 3, rotation: 8}]")
+    for who, start in (("P1", 20), ("P2", -20)):
+        session(path, tmp_path / "s", who, learner=f"exploration:start={start}")
+    html = study_page(Pool([tmp_path / "s"])).html()
+    assert "Windows" in html and "far above zero" not in html
+
+
 def test_each_hand_with_a_cursor_has_its_own_windows(write, tmp_path):
     path = write("""
         analysis: {windows: {late: 3-3}}

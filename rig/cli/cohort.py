@@ -33,9 +33,8 @@ if TYPE_CHECKING:
     from rig.study import Study
 
 MAX_BLOCKS = 20  # whose means are printed
-_CURVE = (
-    "cohort curve"  # holds the name of each trial's curve; no paradigm's column can be named so
-)
+# The column with the name of each trial's curve. No paradigm's column can be named so.
+_CURVE = "cohort curve"
 
 Participants = Annotated[
     int | None, Option(min=1, metavar="N", help="Simulate a cohort of N, dealt over the factors.")

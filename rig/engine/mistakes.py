@@ -16,7 +16,6 @@ from rig.engine.records import Row
 from rig.engine.scene import Action, Ask, Item, PsychoPyShape, Shape
 from rig.engine.stage import Stage
 from rig.errors import suggest
-from rig.paradigm.columns import Column, suits
 from rig.paradigm.model import ParadigmFile
 from rig.paradigm.stimuli import PATTERNS
 
@@ -49,17 +48,6 @@ def check_phases_yield(names: Sequence[str]) -> None:
             f"Phases follow one another without ever yielding: {', '.join(circle)}. "
             "Let one of them yield, or return another phase"
         )
-
-
-def check_cells(row: Row, columns: Iterable[Column]) -> None:
-    """Refuse a cell that its column cannot hold, such as a pair of numbers."""
-    for column in columns:
-        if not suits(cell := row.get(column.name), column.type):
-            holds = "one whole number" if column.type == "int" else "one number"
-            raise TaskMistake(
-                f"The column '{column.name}' holds {holds}, but was given {cell!r}. Give each "
-                "number a Column of its own, or give this one another type: 'float' or 'text'"
-            )
 
 
 def check_scene(items: Iterable[Item], ask: Ask, stage: Stage, paradigm: ParadigmFile) -> None:

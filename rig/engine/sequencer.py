@@ -402,7 +402,6 @@ class Sequencer:
             task.free_memory()
             return
         self._log_progress("trial_end", final_row)
-        task.check_logged_row(final_row)
 
         if row["counted"]:
             self._interruptions_in_a_row = 0

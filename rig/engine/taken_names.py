@@ -22,6 +22,9 @@ from rig.engine.task import Task
 from rig.errors import InputError, Place
 from rig.paradigm.settings import Column, Fault, Need, Setting, TaskSpec
 
+# The attributes that a task may set too, as in `self.cue = self.go(ask)`. A value of another sort
+# raises an error, and so cannot spoil a result unseen.
+_SETTABLE = ("ask", "cue", "faults", "onset", "origin_x", "origin_y")
 # The methods of `Task` that are there to be replaced.
 _HOOKS = """
     after_feedback awaits_answer between derive expected_s extent first hands_used items
@@ -81,7 +84,7 @@ def _refuse_overwriting_settings(task: type[Task], own_class: type) -> None:
 def _is_meant(own_class: type, name: str, node: Definition, built_in: list[type]) -> bool:
     """Whether this definition uses a base class's name in the way that the base class means it."""
     if isinstance(node, ast.Attribute):
-        return name in _DECLARATIONS
+        return name in _DECLARATIONS or name in _SETTABLE
     own = vars(own_class).get(name)
     inherited = next((vars(base)[name] for base in built_in if name in vars(base)), None)
     if name in _DECLARATIONS:

@@ -405,12 +405,6 @@ class Task(TaskSpec):
         self.trial.close(self.row)  # renames a result whose name the paradigm uses for itself
         return mistakes.plain_row(self.row) if self.is_lab_code else self.row
 
-    def check_logged_row(self, row: Row) -> None:
-        """Check a lab's cells. This comes after the row is logged, so a mistake loses no trial."""
-        if self.is_lab_code:
-            own, of_paradigm = set(type(self).columns), self.trial.paradigm.columns
-            mistakes.check_cells(row, [column for column in of_paradigm if column in own])
-
     def rest(self) -> None:
         """Show the screen between trials. Its backdrop stays until the next trial's `reveal`."""
         self._renew_backdrop()

@@ -7,7 +7,6 @@ In the descriptions, a report is a direction that the participant is asked to gi
 aim. The clock of `due_s` is that of paced trials, and a run is a scanner run.
 """
 
-from math import isnan
 from typing import NamedTuple
 
 
@@ -21,15 +20,6 @@ class Column(NamedTuple):
     doc: str
     type: str = "float"
     main: bool = False
-
-
-def suits(cell: object, column_type: str) -> bool:
-    """Whether a column of this type can hold the cell. None and NaN are empty cells."""
-    if cell is None or column_type not in ("float", "int"):
-        return True
-    if isinstance(cell, float) and column_type == "int":
-        return cell.is_integer() or isnan(cell)
-    return isinstance(cell, int | float)
 
 
 class Fault(NamedTuple):

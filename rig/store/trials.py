@@ -10,6 +10,7 @@ trials at a time.
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from math import isnan
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -23,7 +24,6 @@ from rig.analysis.both_hands import with_kinematics_of_both
 from rig.analysis.kinematics import with_kinematics
 from rig.analysis.sides import for_each_hand
 from rig.engine.records import Row
-from rig.paradigm.columns import suits
 from rig.paradigm.hands import side_names
 from rig.store.dictionary import IDS, PARADIGM, RIG, SIMULATED
 from rig.store.journal import as_float_array
@@ -102,6 +102,15 @@ def measured_trials(
         return pa.concat_tables(map(with_all_measures, _stretches(table))).combine_chunks()
 
 
+def _suits(cell: object, column_type: str) -> bool:
+    """Whether a column of this type can hold the cell. None and NaN are empty cells."""
+    if cell is None or column_type not in ("float", "int"):
+        return True
+    if isinstance(cell, float) and column_type == "int":
+        return cell.is_integer() or isnan(cell)
+    return isinstance(cell, int | float)
+
+
 def _recorded_columns(record: SessionRecord, rows: list[Row], rigs: list[str | None]) -> pa.Table:
     """Make a table of the columns that the engine recorded, and of those that name the session."""
     constant = record.cells  # the participant, the session and the day
@@ -112,7 +121,7 @@ def _recorded_columns(record: SessionRecord, rows: list[Row], rigs: list[str | N
         else:
             cells = [row.get(column.name) for row in rows]
         # A lab's task may have written what its column cannot hold, such as a pair of numbers.
-        kind = column.type if all(suits(cell, column.type) for cell in cells) else "any"
+        kind = column.type if all(_suits(cell, column.type) for cell in cells) else "any"
         columns[column.name] = ARRAY_MAKER_OF_TYPE.get(kind, array_of_inferred_type)(cells)
     added = {
         PARADIGM.name: text_array([record.paradigm] * len(rows)),

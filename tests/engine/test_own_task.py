@@ -151,15 +151,6 @@ CELLS = """
 """
 
 
-def test_a_cell_that_does_not_suit_its_column_ends_the_session_and_loses_no_trial(bench, own):
-    rig = bench(own(CELLS.format(kind="float", cell=(1, 2)), "trials: 2"))
-    row = rig.reach(92)
-    assert (row["hand_angle_deg"], row["counted"], row["mine"]) == (approx(2), 1, [1, 2])
-    (end,) = rig.events("session_end")
-    assert "'mine' holds one number, but was given [1, 2]" in end.value["why"]
-    assert (rig.engine.status, len(rig.rows)) == ("failed", 1)
-
-
 @pytest.mark.parametrize(
     ("kind", "cell", "loaded"),
     [
@@ -168,10 +159,7 @@ def test_a_cell_that_does_not_suit_its_column_ends_the_session_and_loses_no_tria
         ("int", "self.trial.number / 2", [0.5, 1]),
     ],
 )
-def test_stored_cells_that_do_not_suit_their_column_load_as_they_are(
-    own, write, monkeypatch, kind, cell, loaded
-):
-    monkeypatch.setattr("rig.engine.mistakes.check_cells", lambda row, columns: None)
+def test_cells_that_do_not_suit_their_column_load_as_they_are(own, write, kind, cell, loaded):
     path = write(own(CELLS.format(kind=kind, cell=cell), "trials: 2"))
     assert list(dry_run(path, allow_code=True, seed=1).trials.mine) == loaded
 
@@ -308,17 +296,7 @@ def test_a_second_hand_s_readings_are_logged_and_replayed(own, write, tmp_path):
         ("move = 0.1", "move", 0),
         *(
             (f"def on_onset(self):\n    self.{name} = 1", name, 1)
-            for name in (
-                "start",
-                "end",
-                "begun",
-                "forced",
-                "cursor",
-                "cue",
-                "ask",
-                "onset",
-                "trial",
-            )
+            for name in ("start", "end", "begun", "forced", "cursor", "trial")
         ),
         ("def on_onset(self):\n    self.items = []", "items", 1),
         ("def go(self):\n    yield 0.0", "go", 0),
@@ -330,6 +308,11 @@ def test_a_name_that_the_base_class_needs_is_refused_at_its_line(own, write, bod
         open_paradigm(write(own(body)), allow_code=True)
     place = refused.value.place
     assert (place.file.name, place.line) == ("own.py", FIRST_LINE + line)
+
+
+def test_a_task_may_keep_its_go_cue_where_the_base_class_does(dry, own):
+    body = "def go(self, ask):\n    self.cue = self.onset = super().go(ask)\n    return self.cue"
+    assert list(dry(own(body)).outcome) == ["ok"]
 
 
 def test_a_task_may_not_overwrite_what_the_paradigm_schedules(own, write):

@@ -24,9 +24,8 @@ from rig.ipc.ring import KIB, MIB, Ring
 
 LATCH = struct.Struct("<2d")  # when the display will next take a tick, and the frame's length
 STEPPED = struct.Struct("<d")  # when the newest tick that was sent to the display began
-MAX_TICK_AGE_S = (
-    0.00035  # a tick that began no longer than this before a latch is new enough for it
-)
+# A tick that began no longer than this before a latch is new enough for it.
+MAX_TICK_AGE_S = 0.00035
 encode = msgspec.msgpack.encode
 decode_scene = msgspec.msgpack.Decoder(Scene).decode
 decode_signal = msgspec.msgpack.Decoder(Signal).decode  # a key, a click or a command

@@ -11,7 +11,6 @@ set-up takes a few minutes.
 
 from __future__ import annotations
 
-import ctypes
 import hashlib
 import os
 import shutil
@@ -29,7 +28,6 @@ HOME = Path(os.environ.get("REACHRIG_WINE_FOLDER", environment.ROOT / ".wine_cac
 PREFIX, PYTHON, VENV = HOME / "prefix", HOME / "python", HOME / "venv"
 # Later releases of Qt call parts of Windows that Wine 8 lacks.
 QT_FOR_WINE = "pyqt6==6.4.*\npyqt6-qt6==6.4.*\n"
-ADDR_NO_RANDOMIZE = 0x0040000  # from Linux's personality.h
 
 
 def main() -> int:
@@ -46,7 +44,6 @@ def main() -> int:
         commands = environment.test_runs(arguments)
     else:
         commands = [[*command, *options_that_leave_out()] for command in environment.test_runs([])]
-    fix_addresses()
     set_up()
     with linux_host() as settings:
         statuses = [
@@ -54,15 +51,6 @@ def main() -> int:
             for program, *rest in commands
         ]
     return next(filter(None, statuses), 0)
-
-
-def fix_addresses() -> None:
-    """Ask Linux not to put the memory of the programs that we start at random addresses.
-
-    About one Wine process in 8,000 would otherwise get its heap where Windows keeps a shared page,
-    and fail to start with error 1359. Where a container forbids the call, nothing changes.
-    """
-    ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)
 
 
 def left_out() -> list[str]:
